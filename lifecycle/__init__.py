@@ -1,0 +1,1 @@
+"""What exists: tenants, people, the catalog, keys, the journal and the audit log."""

@@ -1,0 +1,1 @@
+"""Who may act: logins, roles, tokens and sign-in links."""

@@ -1,0 +1,90 @@
+"""Roles, what each may do, and the actor that every action is given."""
+
+from dataclasses import dataclass
+from enum import StrEnum
+from uuid import UUID
+
+from lifecycle.errors import NotAllowed
+
+
+class Role(StrEnum):
+    OWNER = "owner"
+    STEWARD = "steward"
+    OPERATOR = "operator"
+    MEMBER = "member"
+    AUDITOR = "auditor"
+    AGENT = "agent"
+    SYSTEM = "system"
+
+
+USER_ROLES = (Role.OWNER, Role.STEWARD, Role.OPERATOR, Role.MEMBER, Role.AUDITOR)
+
+
+class Via(StrEnum):
+    API = "api"
+    CONSOLE = "console"
+    CLI = "cli"
+    RECONCILER = "reconciler"
+
+
+class Permission(StrEnum):
+    """Each value completes the sentence "Your role may not ..."."""
+
+    READ_CONTENT = "read content"
+    WRITE_CONTENT = "write content"
+    IMPORT = "import data"
+    ORGANISE = "archive, trash or restore"
+    OVERSEE = "see the whole tenant's catalog, status and records"
+    REQUEST_ERASURE = "request an erasure"
+    APPROVE_ERASURE = "approve an erasure"
+    MANAGE_HOLDS = "place or release holds"
+    MANAGE_RETENTION = "change retention"
+    OPERATE = "run or pause the reconciler"
+    MANAGE_AGENTS = "pause or resume agents"
+    MANAGE_TENANT = "manage users, tokens, spaces and agents"
+
+
+_OWN_DATA = {Permission.READ_CONTENT, Permission.WRITE_CONTENT, Permission.ORGANISE}
+_GRANTS: dict[Role, set[Permission]] = {
+    Role.OWNER: set(Permission),
+    Role.STEWARD: {
+        Permission.READ_CONTENT,
+        Permission.ORGANISE,
+        Permission.OVERSEE,
+        Permission.REQUEST_ERASURE,
+        Permission.APPROVE_ERASURE,
+        Permission.MANAGE_HOLDS,
+        Permission.MANAGE_RETENTION,
+    },
+    Role.OPERATOR: {Permission.OVERSEE, Permission.OPERATE, Permission.MANAGE_AGENTS},
+    Role.MEMBER: _OWN_DATA | {Permission.REQUEST_ERASURE},
+    Role.AUDITOR: {Permission.OVERSEE},
+    Role.AGENT: _OWN_DATA,
+    Role.SYSTEM: {Permission.OVERSEE, Permission.OPERATE},
+}
+
+
+@dataclass(frozen=True, slots=True)
+class Actor:
+    tenant_id: UUID
+    role: Role
+    via: Via
+    login_id: UUID | None = None
+    agent_id: UUID | None = None
+    person_id: UUID | None = None
+    token_id: UUID | None = None
+
+    @classmethod
+    def system(cls, tenant_id: UUID) -> "Actor":
+        return cls(tenant_id, Role.SYSTEM, Via.RECONCILER)
+
+    @property
+    def id(self) -> UUID | None:
+        return self.login_id or self.agent_id
+
+    def can(self, permission: Permission) -> bool:
+        return permission in _GRANTS[self.role]
+
+    def require(self, permission: Permission) -> None:
+        if not self.can(permission):
+            raise NotAllowed(f"Your role ({self.role}) may not {permission}.")

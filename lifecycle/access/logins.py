@@ -1,0 +1,60 @@
+"""Adding users to a tenant, and finding them."""
+
+from django.contrib.auth.hashers import make_password
+from django.core.exceptions import ValidationError
+from django.core.validators import validate_email
+from django.db import transaction
+from django.db.models import QuerySet
+
+from lifecycle.access.actor import USER_ROLES, Actor, Permission, Role
+from lifecycle.access.models import Login, Membership
+from lifecycle.audit import log
+from lifecycle.audit.events import Event
+from lifecycle.errors import Conflict, InvalidInput, NotFound
+from lifecycle.jsontext import check_text
+from lifecycle.keystore.root import TenantKeys
+from lifecycle.people.identities import provide_person
+
+
+def check_email(email: str) -> str:
+    email = check_text(email, "email", 254).lower()
+    try:
+        validate_email(email)
+    except ValidationError:
+        raise InvalidInput(f"{email} is not an email address.", param="email") from None
+    return email
+
+
+def add_user(email: str, role: Role, *, actor: Actor) -> Membership:
+    """Give a login, new or not, a role here. A new one has no password until it sets one."""
+    actor.require(Permission.MANAGE_TENANT)
+    email = check_email(email)
+    if role not in USER_ROLES:
+        raise InvalidInput(f"A user can't have the role {role}.", param="role")
+    with transaction.atomic():
+        login, _ = Login.objects.get_or_create(
+            email=email, defaults={"password": make_password(None)}
+        )
+        membership, made = Membership.objects.get_or_create(
+            tenant_id=actor.tenant_id, login=login, defaults={"role": role}
+        )
+        if not made:
+            raise Conflict(f"{email} is already here, as {membership.role}.", code="user_exists")
+        if role is Role.MEMBER:
+            membership.person_id = provide_person(TenantKeys(actor.tenant_id), f"email:{email}")
+            membership.save(update_fields=["person"])
+        log.record(actor, log.Fact(Event.USER_ADDED, "login", login.id, to_state=role))
+    return membership
+
+
+def list_users(*, actor: Actor) -> QuerySet[Membership]:
+    actor.require(Permission.MANAGE_TENANT)
+    users = Membership.objects.filter(tenant_id=actor.tenant_id)
+    return users.select_related("login").order_by("created_at")
+
+
+def find_user(email: str, *, actor: Actor) -> Membership:
+    email = check_email(email)
+    if membership := list_users(actor=actor).filter(login__email=email).first():
+        return membership
+    raise NotFound(f"{email} is not a user of this tenant.")

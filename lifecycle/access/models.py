@@ -1,0 +1,71 @@
+from django.contrib.auth.base_user import AbstractBaseUser, BaseUserManager
+from django.db import models
+
+from lifecycle import clock
+from lifecycle.access.actor import USER_ROLES, Actor, Role, Via
+from lifecycle.fates import DataClass, Ends, Fate
+from lifecycle.ids import new_id
+from lifecycle.people.models import Person
+from lifecycle.tenants.models import Agent, TenantOwned
+
+
+class Login(AbstractBaseUser):
+    """An install-wide account. All of its rights come from memberships: there is no superuser."""
+
+    fate = Fate(DataClass.DESIRED_STATE, Ends.WITH_LOGIN)
+
+    id = models.UUIDField(primary_key=True, default=new_id)
+    email = models.EmailField(unique=True)
+    created_at = models.DateTimeField(default=clock.now)
+
+    objects: BaseUserManager["Login"] = BaseUserManager()
+
+    USERNAME_FIELD = "email"
+    EMAIL_FIELD = "email"
+
+
+class Membership(TenantOwned):
+    fate = Fate(DataClass.DESIRED_STATE, Ends.WITH_TENANT)
+
+    id = models.UUIDField(primary_key=True, default=new_id)
+    login = models.ForeignKey(Login, models.PROTECT, related_name="memberships")
+    role = models.CharField(max_length=16, choices=[(r.value, r.title()) for r in USER_ROLES])
+    # The data subject whose conversations are this member's own.
+    person = models.ForeignKey(Person, models.PROTECT, null=True, related_name="+")
+    created_at = models.DateTimeField(default=clock.now)
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["tenant", "login"], name="one_membership")]
+
+    def actor(self, via: Via) -> Actor:
+        return Actor(self.tenant_id, Role(self.role), via, self.login_id, person_id=self.person_id)
+
+
+class Token(TenantOwned):
+    """An API token, kept only as its hash. It acts as one agent or as one user."""
+
+    fate = Fate(DataClass.SECRET, Ends.WITH_TENANT)
+
+    id = models.UUIDField(primary_key=True, default=new_id)
+    digest = models.BinaryField(unique=True)
+    agent = models.ForeignKey(Agent, models.CASCADE, null=True, related_name="tokens")
+    membership = models.ForeignKey(Membership, models.CASCADE, null=True, related_name="tokens")
+    created_at = models.DateTimeField(default=clock.now)
+    revoked_at = models.DateTimeField(null=True)
+
+    class Meta:
+        constraints = [
+            models.CheckConstraint(
+                condition=models.Q(agent=None) ^ models.Q(membership=None), name="one_holder"
+            )
+        ]
+
+
+class SignInLink(models.Model):
+    """A one-time link, kept only as its hash. Without a membership it sets up the first owner."""
+
+    fate = Fate(DataClass.SECRET, Ends.BY_AGE)
+
+    digest = models.BinaryField(primary_key=True)
+    membership = models.ForeignKey(Membership, models.CASCADE, null=True, related_name="+")
+    expire_date = models.DateTimeField(db_index=True)

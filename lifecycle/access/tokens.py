@@ -1,0 +1,68 @@
+"""Issuing API tokens, and turning one into an actor."""
+
+import secrets
+from hashlib import sha256
+from typing import Any
+
+from django.db import InterfaceError, OperationalError, connections, transaction
+from django.db.models import QuerySet
+
+from lifecycle import sql
+from lifecycle.access.actor import Actor, Permission, Role, Via
+from lifecycle.access.models import Membership, Token
+from lifecycle.audit import log
+from lifecycle.audit.events import Event
+from lifecycle.errors import NotAuthenticated
+from lifecycle.journal.decisions import stay_current
+from lifecycle.tenants.models import Agent
+
+_FIND = """
+    SELECT t.tenant_id, m.role, m.login_id, t.agent_id, m.person_id, t.id
+    FROM lifecycle_token t LEFT JOIN lifecycle_membership m ON m.id = t.membership_id
+    WHERE t.digest = %s AND t.revoked_at IS NULL
+"""
+
+
+def hash_secret(secret: str) -> bytes:
+    """Our secrets have 256 random bits, so a fast hash is enough."""
+    return sha256(secret.encode(errors="replace")).digest()
+
+
+def create_token(holder: Agent | Membership, *, actor: Actor) -> tuple[Token, str]:
+    """Give the new token and its secret, which can't be shown again."""
+    actor.require(Permission.MANAGE_TENANT)
+    secret = "vak_" + secrets.token_urlsafe(32)
+    with transaction.atomic():
+        token = Token.objects.create(
+            tenant_id=actor.tenant_id,
+            digest=hash_secret(secret),
+            agent=holder if isinstance(holder, Agent) else None,
+            membership=holder if isinstance(holder, Membership) else None,
+        )
+        log.record(actor, log.Fact(Event.TOKEN_CREATED, "token", token.id, agent_id=token.agent_id))
+    return token, secret
+
+
+def list_tokens(*, actor: Actor) -> QuerySet[Token]:
+    actor.require(Permission.MANAGE_TENANT)
+    tokens = Token.objects.filter(tenant_id=actor.tenant_id)
+    return tokens.select_related("agent", "membership__login").order_by("created_at")
+
+
+def authenticate(secret: str) -> Actor:
+    rows = _find(secret)
+    if rows and stay_current(rows[0][0]):
+        rows = _find(secret)  # What was just caught up on may have revoked it.
+    if not rows:
+        raise NotAuthenticated("That API token is unknown or revoked.")
+    tenant_id, role, *holder = rows[0]
+    return Actor(tenant_id, Role(role or Role.AGENT), Via.API, *holder)
+
+
+def _find(secret: str) -> list[tuple[Any, ...]]:
+    try:
+        return sql.run(_FIND, [hash_secret(secret)])
+    except (OperationalError, InterfaceError):
+        # This is a request's first statement, so it is the one to meet a restarted database.
+        connections["default"].close()
+        return sql.run(_FIND, [hash_secret(secret)])

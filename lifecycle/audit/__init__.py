@@ -1,0 +1,1 @@
+"""The hash-chained, content-free record of what happened."""

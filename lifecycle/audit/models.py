@@ -1,0 +1,38 @@
+from django.db import models
+
+from lifecycle.audit.events import Event
+from lifecycle.fates import DataClass, Ends, Fate
+
+
+class AuditRecord(models.Model):
+    """Ids, codes and counts only, which is what lets it outlive the erasures that it records."""
+
+    fate = Fate(DataClass.AUDIT, Ends.WITH_INSTALL)
+
+    tenant_id = models.UUIDField()
+    n = models.BigIntegerField()
+    at = models.DateTimeField()
+    role = models.TextField()
+    actor_id = models.UUIDField(null=True)
+    via = models.TextField()
+    run_id = models.UUIDField(null=True)
+    span_id = models.TextField()
+    event = models.TextField()
+    subject_kind = models.TextField()
+    subject_id = models.UUIDField(db_index=True)
+    from_state = models.TextField()
+    to_state = models.TextField()
+    cause = models.TextField()
+    # The request or hold behind it, which holds any encrypted explanation.
+    cause_id = models.UUIDField(null=True)
+    space_id = models.UUIDField(null=True)
+    agent_id = models.UUIDField(null=True)
+    count = models.BigIntegerField(null=True)
+    link = models.BinaryField()
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["tenant_id", "n"], name="audit_order")]
+
+    @property
+    def label(self) -> str:
+        return Event(self.event).label

@@ -1,0 +1,1 @@
+"""Nodes and edges: everything that can be held, exported or erased."""

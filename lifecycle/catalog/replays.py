@@ -1,0 +1,67 @@
+"""Answering a retried write without doing it twice."""
+
+from collections.abc import Callable
+from datetime import timedelta
+from hashlib import sha256
+from uuid import UUID
+
+from lifecycle import clock, sql
+from lifecycle.access.actor import Actor
+from lifecycle.catalog.models import Replay
+from lifecycle.errors import Conflict
+from lifecycle.jsontext import check_text
+from lifecycle.keystore.keys import open_keys, refuse_if_erased
+from lifecycle.keystore.root import TenantKeys
+
+LIFETIME = timedelta(hours=24)
+LONGEST_KEY = 255
+
+
+def slot_for_key(tenant: TenantKeys, actor: Actor, key: str) -> UUID:
+    key = check_text(key, "Idempotency-Key", LONGEST_KEY)
+    return tenant.fingerprint(b"replay", f"{actor.id}:{key}".encode())
+
+
+def slot_for_last_write(actor: Actor, node_id: UUID) -> UUID:
+    writer = actor.token_id or actor.tenant_id
+    return UUID(bytes=sha256(writer.bytes + node_id.bytes).digest()[:16])
+
+
+def earlier_write(slot: UUID) -> Replay | None:
+    return Replay.objects.filter(slot=slot, expire_date__gt=clock.now()).first()
+
+
+def key_reused() -> Conflict:
+    return Conflict(
+        "That Idempotency-Key was already used for a different request.",
+        code="idempotency_key_reused",
+    )
+
+
+def once(key: str | None, request: bytes, act: Callable[[], UUID], *, actor: Actor) -> UUID:
+    """Run `act`, which gives its subject's id, unless this key has already run this request."""
+    if key is None:
+        return act()
+    tenant = TenantKeys(actor.tenant_id)
+    slot = slot_for_key(tenant, actor, key)
+    with sql.locked(sql.Lock.REPLAY, slot):
+        if earlier := earlier_write(slot):
+            refuse_if_erased([earlier.subject_id])
+            if earlier.request_digest not in _digests(tenant, earlier.subject_id, request):
+                raise key_reused()
+            return earlier.subject_id
+        subject_id = act()
+        Replay(
+            slot=slot,
+            tenant_id=actor.tenant_id,
+            subject_id=subject_id,
+            request_digest=_digests(tenant, subject_id, request)[0],
+            expire_date=clock.now() + LIFETIME,
+        ).save()
+        return subject_id
+
+
+def _digests(tenant: TenantKeys, subject_id: UUID, request: bytes) -> list[bytes]:
+    """A subject with no key of its own was given no content, so the tenant's key will do."""
+    own = [key.fingerprint(request) for key in open_keys(tenant, [subject_id])[subject_id]]
+    return [*own, tenant.fingerprint(b"request", request).bytes]

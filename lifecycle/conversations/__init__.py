@@ -1,0 +1,1 @@
+"""Conversations, stored as encrypted segments."""

@@ -1,0 +1,79 @@
+"""Entries: items exactly as they were written, with a reference and a time."""
+
+import os
+from collections.abc import Sequence
+from datetime import UTC, datetime
+from typing import Any
+
+import msgspec
+
+from lifecycle.errors import InvalidInput, TooLarge
+from lifecycle.jsontext import Json
+
+MAX_ITEMS = 1000
+LONGEST_ITEM_ID = 512
+NONCE_LENGTH = 24
+REF_LENGTH = NONCE_LENGTH + 4
+
+
+class Entry(msgspec.Struct, array_like=True, gc=False):
+    """Stored as the JSON line `[ref, milliseconds, item]`. The other fields come from its segment."""
+
+    # The write's nonce and the item's place in that write. Ids that Vak gives are made from it.
+    ref: str
+    millis: int
+    item: Json
+    position: int = 0
+    key_id: bytes = b""
+
+    @property
+    def at(self) -> datetime:
+        return datetime.fromtimestamp(self.millis / 1000, UTC)
+
+    @property
+    def given_id(self) -> str | None:
+        given = self.item.get("id")
+        return given if given and type(given) is str else None
+
+
+def new_nonce() -> str:
+    return os.urandom(NONCE_LENGTH // 2).hex()
+
+
+def make_entries(items: Sequence[Json], nonce: str, at: datetime, key_id: bytes) -> list[Entry]:
+    millis = int(at.timestamp() * 1000)
+    return [Entry(f"{nonce}{i:04x}", millis, item, i, key_id) for i, item in enumerate(items)]
+
+
+def check_items(items: Any) -> list[Json]:
+    """Check the items of one write."""
+    if not isinstance(items, list):
+        raise InvalidInput("`items` must be an array.", param="items")
+    if len(items) > MAX_ITEMS:
+        raise TooLarge(
+            f"One write takes at most {MAX_ITEMS:,} items.", code="too_many_items", param="items"
+        )
+    for index, item in enumerate(items):
+        problem = item_problem(item)
+        if not problem and not isinstance(item.get("id"), str | None):
+            problem = "has an `id` that is not a string"
+        if problem:
+            raise InvalidInput(f"items[{index}] {problem}.", param=f"items[{index}]")
+    return items
+
+
+def item_problem(item: Any) -> str | None:
+    """Why this can't be read back as an item. Unknown fields and types are no problem."""
+    if type(item) is not dict:
+        return "is not an object"
+    kind = item.get("type")
+    if kind is None or kind == "message":
+        if type(item.get("role")) is not str:
+            return "needs a `role`" if kind else "needs a `role` or a `type`"
+        if not isinstance(item.get("content"), str | list | None):
+            return "has `content` that is neither a string nor an array"
+    elif type(kind) is not str:
+        return "has a `type` that is not a string"
+    if type(given := item.get("id")) is str and len(given) > LONGEST_ITEM_ID:
+        return f"has an `id` of more than {LONGEST_ITEM_ID} characters"
+    return None

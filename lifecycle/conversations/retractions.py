@@ -1,0 +1,48 @@
+"""Deleting one item, which hides it. Its bytes end with the conversation."""
+
+from uuid import UUID
+
+from django.db.models import F
+
+from lifecycle.access.actor import Actor
+from lifecycle.audit.events import Event
+from lifecycle.catalog.models import Node
+from lifecycle.catalog.states import facts_about
+from lifecycle.conversations.models import Retraction
+from lifecycle.conversations.opening import open_for_writing
+from lifecycle.conversations.reading import find_item
+from lifecycle.errors import NotAllowed
+from lifecycle.journal.decisions import decide
+from lifecycle.journal.entries import Applying, Entry
+
+
+class ItemRetracted(Entry, tag="item.retracted"):
+    node_id: UUID
+    item_ref: str
+
+    def apply(self, to: Applying) -> None:
+        nodes = Node.objects.filter(pk=self.node_id).stored()
+        if not nodes:
+            return
+        _, made = Retraction.objects.get_or_create(
+            tenant_id=to.tenant_id,
+            node_id=self.node_id,
+            item_ref=self.item_ref,
+            defaults={"at": to.at},
+        )
+        if made:
+            to.audit(*facts_about(nodes, Event.RETRACTED))
+            nodes.update(retracted=F("retracted") + 1, revision=F("revision") + 1, index_due=True)
+
+
+def retract_item(node_id: UUID, item_id: str, *, actor: Actor) -> UUID:
+    def check() -> ItemRetracted:
+        conversation = open_for_writing(node_id, actor=actor)
+        found = find_item(conversation, item_id)
+        if actor.person_id:
+            (entry,) = conversation.entries(found.position, found.position + 1)
+            if conversation.keys[entry.key_id].person_id != actor.person_id:
+                raise NotAllowed("A member can delete only items of their own turns.")
+        return ItemRetracted(node_id, found.ref)
+
+    return decide(actor, check).node_id

@@ -1,0 +1,54 @@
+"""Merging an idle conversation's small segments into compressed blocks."""
+
+from uuid import UUID
+
+from django.db import transaction
+from django.db.models import Max, Sum
+from django.db.models.functions import Length
+
+from lifecycle import clock
+from lifecycle.access.actor import Actor
+from lifecycle.audit import log
+from lifecycle.audit.events import Cause, Event
+from lifecycle.catalog.models import LEASE, UNSEALED, Node, Status
+from lifecycle.catalog.states import facts_about
+from lifecycle.conversations.models import Segment
+from lifecycle.conversations.opening import open_many
+from lifecycle.conversations.segments import BLOCK_ENTRIES, pack_blocks, write_segments
+from lifecycle.keystore.root import TenantKeys
+
+
+def seal(tenant: TenantKeys, node_id: UUID) -> int:
+    """Seal the conversation if it is still idle, and give the bytes that this saved."""
+    with transaction.atomic():
+        idle = Node.objects.filter(UNSEALED, pk=node_id, last_activity__lte=clock.now() - LEASE)
+        node = idle.stored().filter(erasure_id=None).select_for_update(no_key=True).first()
+        if node is None:
+            return 0
+        conversation = open_many(tenant, [node_id], [node.state])[node_id]
+        segments = Segment.objects.filter(node_id=node_id)
+        start = _first_position(node)
+        before = segments.filter(stop=start).order_by("-key_id").values_list("link", flat=True)
+        link = bytes(before.first() or b"")
+        blocks = list(pack_blocks(conversation.walk(start), conversation.keys, start, link))
+
+        replaced = segments.filter(stop__gt=start)
+        old_size = replaced.aggregate(size=Sum(Length("body")))["size"] or 0
+        saved: int = old_size - sum(len(block.packed.body) for block in blocks)
+        replaced.delete()
+        write_segments(tenant.tenant_id, ((node_id, block) for block in blocks))
+        Node.objects.filter(pk=node_id).update(
+            sealed=node.length, head=blocks[-1].link if blocks else link, size=node.size - saved
+        )
+        (fact,) = facts_about([node], Event.SEALED, to_state=Status.SEALED, cause=Cause.POLICY)
+        log.record(Actor.system(tenant.tenant_id), fact._replace(from_state=Status.IDLE))
+    return saved
+
+
+def _first_position(node: Node) -> int:
+    """Take in the last sealed block if it has room, but no segment whose key is gone."""
+    segments = Segment.objects.filter(node=node)
+    last = segments.filter(stop=node.sealed).values_list("start", flat=True).first()
+    start = last if last is not None and node.sealed - last < BLOCK_ENTRIES else node.sealed
+    emptied = segments.filter(stop__gt=start, body=None).aggregate(stop=Max("stop"))["stop"]
+    return int(emptied or start)

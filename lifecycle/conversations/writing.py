@@ -1,0 +1,202 @@
+"""Starting a conversation, appending to it, and changing its metadata."""
+
+from typing import Any
+from uuid import UUID
+
+from django.db import transaction
+from django.db.models import F
+
+from lifecycle import clock, jsontext, sql
+from lifecycle.access.actor import Actor, Permission
+from lifecycle.catalog import replays
+from lifecycle.catalog.models import Kind, Node
+from lifecycle.catalog.nodes import Place, create_node, lock_ancestors, refuse_unreadable
+from lifecycle.conversations.details import check_metadata, seal_details
+from lifecycle.conversations.entries import Entry, check_items, make_entries, new_nonce
+from lifecycle.conversations.models import Details
+from lifecycle.conversations.opening import Conversation, open_for_writing
+from lifecycle.conversations.segments import pack_append
+from lifecycle.conversations.shapes import shape
+from lifecycle.conversations.speakers import join, named_person, present_key, speaker
+from lifecycle.jsontext import Json
+from lifecycle.keystore.keys import Key
+from lifecycle.keystore.root import TenantKeys
+from lifecycle.tenants.models import DEFAULT_SPACE, Agent, Space
+from lifecycle.tenants.states import admit
+
+# The UPDATE is the fence. It waits for whoever is trashing or staging the node and then tests
+# the state again, which a plain INSERT ... SELECT would not.
+_APPEND = """
+    WITH node AS (
+        UPDATE lifecycle_node
+        SET length = length + %(count)s, head = sha256(head || %(stamp)s),
+            size = size + length(%(body)s), revision = revision + 1, index_due = true,
+            last_activity = %(now)s
+        WHERE id = %(node)s AND state IN ('active', 'archived') AND erasure_id IS NULL
+        RETURNING tenant_id, id, length, head
+    ), segment AS (
+        INSERT INTO lifecycle_segment
+            (tenant_id, node_id, start, stop, key_id, id, offsets, tags, digest, link, body)
+        SELECT tenant_id, id, length - %(count)s, length, %(key_id)s, %(id)s, '', %(tags)s,
+            %(digest)s, head, %(body)s
+        FROM node
+    ), replay AS (
+        INSERT INTO lifecycle_replay
+            (slot, tenant_id, subject_id, request_digest, nonce, expire_date)
+        SELECT %(slot)s, tenant_id, id, %(request)s, %(nonce)s, %(forget_at)s
+        FROM node WHERE %(slot)s::uuid IS NOT NULL
+        ON CONFLICT (slot) DO UPDATE SET
+            subject_id = excluded.subject_id, request_digest = excluded.request_digest,
+            nonce = excluded.nonce, expire_date = excluded.expire_date
+    )
+    SELECT 1 FROM node
+"""
+
+
+def create_conversation(
+    items: Any = None, metadata: Any = None, *, person: str | None = None, actor: Actor
+) -> UUID:
+    actor.require(Permission.WRITE_CONTENT)
+    items, metadata = check_items([] if items is None else items), check_metadata(metadata)
+    tenant, place = TenantKeys(actor.tenant_id), _place_of(actor)
+    with transaction.atomic():
+        lock_ancestors(place, [])  # So that a refused write makes no person and no key.
+        default_id = _default_person(tenant, metadata, actor)
+        person_id = named_person(tenant, person, actor) or default_id
+        node = create_node(Kind.CONVERSATION, place, person_id=default_id)
+        if items or metadata or person_id:
+            key = join(tenant, place, node.id, person_id)
+            if metadata:
+                _write_details(node.id, key, metadata, default_id, actor)
+            if items:
+                _write_items(node.id, key, items, None, actor)
+    return node.id
+
+
+def append_items(
+    node_id: UUID,
+    items: Any,
+    *,
+    person: str | None = None,
+    idempotency_key: str | None = None,
+    is_retry: bool = False,
+    actor: Actor,
+) -> list[Json]:
+    """Store the items and give them back shaped, with their ids.
+
+    A repeat is stored once: with the same `idempotency_key`, or as a retry of this token's last
+    append here.
+    """
+    conversation = open_for_writing(node_id, actor=actor)
+    admit(conversation.tenant_state, conversation.agent_state)
+    if not check_items(items):
+        return []
+    if idempotency_key is None:
+        slot = replays.slot_for_last_write(actor, node_id)
+    else:
+        slot = replays.slot_for_key(conversation.tenant, actor, idempotency_key)
+    key = present_key(conversation, person, actor)
+    if key and idempotency_key is None and not is_retry:
+        entries = _write_items(node_id, key, items, slot, actor)
+    else:
+        with transaction.atomic():
+            sql.lock(sql.Lock.REPLAY, slot)
+            _lock_for_change(conversation, actor)  # A first attempt may still be committing.
+            key = key or _join(conversation, person, actor)
+            earlier = replays.earlier_write(slot) if idempotency_key or is_retry else None
+            if earlier and earlier.request_digest == key.fingerprint(jsontext.encode(items)):
+                entries = make_entries(items, earlier.nonce, clock.now(), key.id.bytes)
+            elif earlier and idempotency_key:
+                raise replays.key_reused()
+            else:
+                entries = _write_items(node_id, key, items, slot, actor)
+    return [item for entry in entries for _, item in shape(entry)]
+
+
+def set_metadata(node_id: UUID, metadata: Any, *, person: str | None = None, actor: Actor) -> UUID:
+    """Replace the metadata. The earlier version is hidden, and ends with the conversation."""
+    conversation = open_for_writing(node_id, actor=actor)
+    admit(conversation.tenant_state, conversation.agent_state)
+    metadata = check_metadata(metadata)
+    person = metadata.get("person") if person is None else person
+    with transaction.atomic():
+        _lock_for_change(conversation, actor)
+        key = present_key(conversation, person, actor) or _join(conversation, person, actor)
+        default_id = _default_person(conversation.tenant, metadata, actor)
+        _write_details(node_id, key, metadata, default_id, actor)
+    return node_id
+
+
+def _place_of(actor: Actor) -> Place:
+    if actor.agent_id:
+        space_id = Agent.objects.values_list("space_id", flat=True).get(pk=actor.agent_id)
+    else:
+        space_id = Space.objects.get(tenant_id=actor.tenant_id, name=DEFAULT_SPACE).id
+    return Place(actor.tenant_id, space_id, actor.agent_id)
+
+
+def _default_person(tenant: TenantKeys, metadata: Json, actor: Actor) -> UUID | None:
+    identity = metadata.get("person")
+    return None if identity is None else named_person(tenant, identity, actor)
+
+
+def _lock_for_change(conversation: Conversation, actor: Actor) -> None:
+    """Pass the fence before making a person or a key, so that a refused write leaves neither."""
+    lock_ancestors(conversation.place, [])
+    _lock(conversation.id, actor)
+
+
+def _join(conversation: Conversation, identity: str | None, actor: Actor) -> Key:
+    person_id = speaker(conversation, identity, actor)
+    return join(conversation.tenant, conversation.place, conversation.id, person_id)
+
+
+def _lock(node_id: UUID, actor: Actor) -> int:
+    """Lock a node that still takes writes, and give its revision."""
+    node = Node.objects.readable().filter(pk=node_id).select_for_update(no_key=True)
+    for revision in node.values_list("revision", flat=True):
+        return revision
+    refuse_unreadable(node_id, actor=actor, writing=True)
+
+
+def _write_items(
+    node_id: UUID, key: Key, items: list[Json], slot: UUID | None, actor: Actor
+) -> list[Entry]:
+    now, nonce = clock.now(), new_nonce()
+    entries = make_entries(items, nonce, now, key.id.bytes)
+    packed = pack_append(key, entries)
+    params = packed._asdict() | {
+        "node": node_id,
+        "count": len(items),
+        "stamp": packed.stamp,
+        "now": now,
+        "slot": slot,
+        "request": key.fingerprint(jsontext.encode(items)),
+        "nonce": nonce,
+        "forget_at": now + replays.LIFETIME,
+    }
+    if not sql.run(_APPEND, params):
+        refuse_unreadable(node_id, actor=actor, writing=True)
+    return entries
+
+
+def _write_details(
+    node_id: UUID, key: Key, metadata: Json, default_id: UUID | None, actor: Actor
+) -> None:
+    details_id, body = seal_details(key, {"metadata": metadata})
+    revision = _lock(node_id, actor) + 1
+    Details.objects.create(
+        tenant_id=actor.tenant_id,
+        node_id=node_id,
+        revision=revision,
+        key_id=key.id,
+        id=details_id,
+        body=body,
+    )
+    Node.objects.filter(pk=node_id).update(
+        revision=revision,
+        size=F("size") + len(body),
+        person_id=default_id,
+        index_due=True,
+        last_activity=clock.now(),
+    )

@@ -1,0 +1,63 @@
+"""What class of data each model holds, and how it ends."""
+
+from dataclasses import dataclass
+from enum import StrEnum
+
+from django.apps import apps
+from django.db.models import Model
+
+
+class DataClass(StrEnum):
+    RECORD = "record"
+    OBJECT = "object"
+    DOCUMENT = "document"
+    DESIRED_STATE = "desired_state"
+    SECRET = "secret"
+    DERIVED = "derived"
+    EPHEMERAL = "ephemeral"
+    TELEMETRY = "telemetry"
+    AUDIT = "audit"
+
+
+class Ends(StrEnum):
+    WITH_NODE = "purged, by its node_id column, when that node is erased"
+    AS_TOMBSTONE = "emptied by erasure; ids and dates stay, to say why it is gone"
+    WITH_TENANT = "kept as long as its tenant"
+    WITH_LOGIN = "kept as long as its login"
+    WITH_INSTALL = "kept as long as the install"
+    BY_AGE = "removed by the reconciler once its expire_date passes"
+    WHEN_DONE = "removed when the work that it stands for is done"
+    NEVER_WRITTEN = "Vak writes no row to it"
+
+
+@dataclass(frozen=True)
+class Fate:
+    data_class: DataClass
+    ends: Ends
+
+
+_THIRD_PARTY = {
+    "account.EmailAddress": Fate(DataClass.DESIRED_STATE, Ends.WITH_LOGIN),
+    "account.EmailConfirmation": Fate(DataClass.EPHEMERAL, Ends.NEVER_WRITTEN),
+    "admin.LogEntry": Fate(DataClass.AUDIT, Ends.NEVER_WRITTEN),
+    "auth.Group": Fate(DataClass.DESIRED_STATE, Ends.NEVER_WRITTEN),
+    "auth.Permission": Fate(DataClass.DERIVED, Ends.WITH_INSTALL),
+    "contenttypes.ContentType": Fate(DataClass.DERIVED, Ends.WITH_INSTALL),
+    "django_q.OrmQ": Fate(DataClass.EPHEMERAL, Ends.WHEN_DONE),
+    "django_q.Schedule": Fate(DataClass.DESIRED_STATE, Ends.WITH_INSTALL),
+    "django_q.Task": Fate(DataClass.TELEMETRY, Ends.WHEN_DONE),
+    "sessions.Session": Fate(DataClass.EPHEMERAL, Ends.BY_AGE),
+}
+
+
+def fate_of(model: type[Model]) -> Fate | None:
+    concrete = model._meta.concrete_model or model
+    return vars(concrete).get("fate") or _THIRD_PARTY.get(concrete._meta.label)
+
+
+def models_that_end(ends: Ends) -> list[type[Model]]:
+    return [
+        model
+        for model in apps.get_models()
+        if not model._meta.proxy and (fate := fate_of(model)) and fate.ends is ends
+    ]

@@ -1,0 +1,25 @@
+"""Identifiers, and their public spelling."""
+
+from uuid import UUID
+
+from uuid_utils.compat import uuid7
+
+from lifecycle.errors import NotFound
+
+CONVERSATION_PREFIX = "conv_"
+
+
+def new_id() -> UUID:
+    return uuid7()
+
+
+def conversation_ref(node_id: UUID) -> str:
+    return CONVERSATION_PREFIX + node_id.hex
+
+
+def parse_id(text: str) -> UUID:
+    """Read an id as any surface prints it. Text that is no id names nothing."""
+    try:
+        return UUID(text.removeprefix(CONVERSATION_PREFIX))
+    except ValueError:
+        raise NotFound("Nothing has that id.") from None

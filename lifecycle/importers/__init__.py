@@ -1,0 +1,1 @@
+"""Readers of outside formats, and the one writer that they feed."""

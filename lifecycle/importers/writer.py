@@ -1,0 +1,135 @@
+"""Storing a batch of imported conversations: sealed, indexed, and all or none."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from datetime import datetime
+from uuid import UUID
+
+from django.db import transaction
+
+from lifecycle import clock, sql
+from lifecycle.access.actor import Actor
+from lifecycle.audit import log
+from lifecycle.audit.events import Event
+from lifecycle.catalog.models import Kind, Node, Participant, State
+from lifecycle.catalog.nodes import Place, lock_ancestors
+from lifecycle.conversations.details import seal_details
+from lifecycle.conversations.entries import MAX_ITEMS, Entry, make_entries, new_nonce
+from lifecycle.conversations.models import Details
+from lifecycle.conversations.segments import pack_blocks, write_segments
+from lifecycle.conversations.speakers import key_spec
+from lifecycle.importers.shape import Incoming
+from lifecycle.keystore import database, fingerprints
+from lifecycle.keystore.keys import Key, erased_among, provide_keys
+from lifecycle.keystore.root import TenantKeys
+from lifecycle.people.identities import provide_people
+from lifecycle.search.index import Fingerprinter, write_entries
+from lifecycle.search.texts import data_text, item_text
+from lifecycle.search.words import distinct_words
+
+_NODE_COLUMNS = {
+    **dict.fromkeys(("tenant_id", "space_id", "agent_id", "id", "person_id"), "uuid"),
+    **dict.fromkeys(("kind", "state", "restores_to"), "text"),
+    **dict.fromkeys(("created_at", "last_activity"), "timestamptz"),
+    **dict.fromkeys(("revision", "size", "length", "sealed"), "int8"),
+    **{"head": "bytea", "retracted": "int4", "index_due": "bool", "expired": "bool"},
+}
+_PARTICIPANT_COLUMNS = dict.fromkeys(("tenant_id", "node_id", "key_id", "person_id"), "uuid")
+_DETAILS_COLUMNS = {
+    **dict.fromkeys(("tenant_id", "node_id", "key_id", "id"), "uuid"),
+    **{"revision": "int8", "body": "bytea"},
+}
+
+
+@dataclass
+class Totals:
+    conversations: int = 0
+    messages: int = 0
+    people: int = 0
+    skipped: int = 0
+
+
+class Writer:
+    def __init__(self, place: Place, actor: Actor) -> None:
+        self.totals = Totals()
+        self._place = place
+        self._actor = actor
+        self._tenant = TenantKeys(actor.tenant_id)
+        self._printer = Fingerprinter.newest(self._tenant)
+
+    def write(self, batch: Sequence[Incoming]) -> None:
+        tenant_id, space_id, agent_id = self._place
+        with transaction.atomic(durable=True):
+            sql.lock(sql.Lock.IMPORT, tenant_id)
+            lock_ancestors(self._place, [])
+            new = self._not_yet_stored(batch)
+            people, new_people = provide_people(
+                self._tenant, {one.person for one in new.values() if one.person}
+            )
+            lock_ancestors(self._place, people.values())
+            with database.writing(tenant_id):
+                node_ids = fingerprints.claim(tenant_id, new)
+                specs = [
+                    key_spec(self._place, node_ids[print_], people.get(one.person or ""))
+                    for print_, one in new.items()
+                ]
+                keys = provide_keys(self._tenant, specs)
+            if new:
+                ids = [spec.subject_id for spec in specs]
+                self._store(list(zip(ids, keys, new.values(), strict=True)))
+                fact = log.Fact(Event.IMPORTED, "space", space_id, count=len(new))
+                log.record(self._actor, fact._replace(space_id=space_id, agent_id=agent_id))
+        self.totals.conversations += len(new)
+        self.totals.messages += sum(len(one.items) for one in new.values())
+        self.totals.people += new_people
+        self.totals.skipped += len(batch) - len(new)
+
+    def _not_yet_stored(self, batch: Sequence[Incoming]) -> dict[UUID, Incoming]:
+        """Leave out what is here or was erased.
+
+        A known fingerprint with neither a node nor a tombstone was cut off by a crash or a
+        restore. It is stored again, with the id and the key that it had.
+        """
+        by_print = {self._tenant.fingerprint(b"import", one.import_id): one for one in batch}
+        known = fingerprints.look_up(by_print)
+        stored = Node.objects.filter(pk__in=known.values()).values_list("id", flat=True)
+        done = erased_among(known.values()).union(stored)
+        return {print_: one for print_, one in by_print.items() if known.get(print_) not in done}
+
+    def _store(self, batch: list[tuple[UUID, Key, Incoming]]) -> None:
+        tenant_id, now = self._place.tenant_id, clock.now()
+        nodes, segments, details = [], [], []
+        for node_id, key, incoming in batch:
+            blocks = list(pack_blocks(_entries(incoming, key, now), {key.id.bytes: key}, 0, b""))
+            segments += [(node_id, block) for block in blocks]
+            size = sum(len(block.packed.body) for block in blocks)
+            if incoming.details:
+                details_id, body = seal_details(key, incoming.details)
+                details.append((tenant_id, node_id, key.id, details_id, 0, body))
+                size += len(body)
+            length, head = len(incoming.items), blocks[-1].link if blocks else b""
+            named = key.person_id if incoming.details.get("metadata", {}).get("person") else None
+            nodes.append(
+                (
+                    *(*self._place, node_id, named, Kind.CONVERSATION, State.ACTIVE, State.ACTIVE),
+                    *(now, now, 0, size, length, length, head, 0, False, False),
+                )
+            )
+        parts = ((tenant_id, node_id, key.id, key.person_id) for node_id, key, _ in batch)
+        sql.copy_rows(Node, _NODE_COLUMNS, nodes)
+        sql.copy_rows(Participant, _PARTICIPANT_COLUMNS, parts)
+        sql.copy_rows(Details, _DETAILS_COLUMNS, details)
+        write_segments(tenant_id, segments)
+        # A generator, so that PostgreSQL indexes one row while we split the next into words.
+        words = ((node_id, len(one.items), self._words(one)) for node_id, _, one in batch)
+        write_entries(tenant_id, self._printer, words)
+
+    def _words(self, incoming: Incoming) -> bytes:
+        text = "\n".join([*map(item_text, incoming.items), data_text(incoming.details)])
+        return self._printer.array(distinct_words(text))
+
+
+def _entries(incoming: Incoming, key: Key, at: datetime) -> Iterator[Entry]:
+    for start in range(0, len(incoming.items), MAX_ITEMS):
+        items = incoming.items[start : start + MAX_ITEMS]
+        yield from make_entries(items, new_nonce(), at, key.id.bytes)

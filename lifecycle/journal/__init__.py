@@ -1,0 +1,1 @@
+"""Decisions that must survive a database restore."""

@@ -1,0 +1,125 @@
+"""Making decisions, and catching the database up with those already made."""
+
+from collections.abc import Callable
+from typing import TypeVar
+from uuid import UUID
+from weakref import WeakKeyDictionary
+
+import msgspec
+from django.db import IntegrityError, transaction
+
+from lifecycle import clock, sql
+from lifecycle.access.actor import Actor
+from lifecycle.audit import log
+from lifecycle.errors import StoreRefused
+from lifecycle.journal import entries, pinning
+from lifecycle.journal.entries import Applying, Entry
+from lifecycle.journal.models import JournalCursor
+from lifecycle.keystore import database
+from lifecycle.keystore.models import JournalEntry
+
+Decided = TypeVar("Decided", bound=Entry | None)
+
+_REPLAY_BATCH = 100
+# For each open database connection, the tenants that it has caught up on.
+_current: WeakKeyDictionary[object, set[UUID]] = WeakKeyDictionary()
+
+
+class _Overtaken(Exception):
+    """Another decision took this one's place in the journal."""
+
+
+def decide(actor: Actor, check: Callable[[], Decided]) -> Decided:
+    """Make one decision. `check` refuses it, or gives its entry, or None if there is nothing to do.
+
+    `check` runs under the tenant's lock on a caught-up database, and may run more than once.
+    The journal's commit is the decision: if the database's then fails, catching up repeats it.
+    """
+    while True:
+        try:
+            with transaction.atomic(durable=True):
+                n, replayed = _lock_and_replay(actor.tenant_id)
+                if replayed:
+                    continue  # Commit that first, so that a refusal doesn't undo it.
+                entry = check()
+                if entry is not None:
+                    to = Applying(actor.tenant_id, clock.now(), log.Trace.of(actor))
+                    _apply(to, n + 1, entry)
+                    log.append(to.tenant_id, to.records())
+                    _append(to, n + 1, entry)
+                return entry
+        except _Overtaken:
+            continue
+
+
+def catch_up(tenant_id: UUID) -> None:
+    """Apply every journal entry that the database lacks, after a crash or a restore."""
+    while _cursor(tenant_id) != _head(tenant_id):
+        with transaction.atomic(durable=True):
+            _lock_and_replay(tenant_id)
+
+
+def stay_current(tenant_id: UUID) -> bool:
+    """Catch up, unless this connection already has. Call it before serving a tenant.
+
+    Returns True when it looked, since what the caller read before may then be out of date.
+    """
+    tenants = _current.setdefault(sql.raw_connection(), set())
+    if tenant_id in tenants:
+        return False
+    if not tenants:
+        pinning.check_pins()
+    catch_up(tenant_id)
+    tenants.add(tenant_id)
+    return True
+
+
+def _cursor(tenant_id: UUID) -> int:
+    return JournalCursor.objects.get(tenant_id=tenant_id).n
+
+
+def _head(tenant_id: UUID) -> int:
+    journal = JournalEntry.objects.filter(tenant_id=tenant_id)
+    return journal.order_by("-n").values_list("n", flat=True).first() or 0
+
+
+def _lock_and_replay(tenant_id: UUID) -> tuple[int, bool]:
+    sql.lock(sql.Lock.DECISION, tenant_id)
+    n, head = _cursor(tenant_id), _head(tenant_id)
+    if head < n:
+        raise StoreRefused(
+            "The key store is older than the database: its journal ends at decision "
+            f"{head}, and the database has applied {n}. Put the newest key store back."
+        )
+    if head == n:
+        return n, False
+    records = []
+    missed = JournalEntry.objects.filter(tenant_id=tenant_id, n__gt=n).order_by("n")
+    for row in missed[:_REPLAY_BATCH]:
+        to = Applying(tenant_id, row.at, msgspec.json.decode(row.trace, type=log.Trace))
+        _apply(to, row.n, entries.load(row.kind, row.version, row.body))
+        records += to.records()
+    log.append(tenant_id, records)
+    return n, True
+
+
+def _apply(to: Applying, n: int, entry: Entry) -> None:
+    entry.apply(to)
+    JournalCursor.objects.filter(tenant_id=to.tenant_id).update(n=n)
+
+
+def _append(to: Applying, n: int, entry: Entry) -> None:
+    with database.writing(to.tenant_id):
+        try:
+            JournalEntry.objects.create(
+                tenant_id=to.tenant_id,
+                n=n,
+                kind=entry.kind(),
+                version=entry.version,
+                at=to.at,
+                trace=msgspec.json.encode(to.trace).decode(),
+                body=msgspec.json.encode(entry).decode(),
+            )
+        except IntegrityError:
+            raise _Overtaken from None
+        entry.commit_keys(to)

@@ -1,0 +1,89 @@
+"""Keeping a database and its key store together, and noticing when the database goes back."""
+
+from django.conf import settings
+from django.contrib.sessions.models import Session
+from django.db import transaction
+
+from lifecycle import clock
+from lifecycle.access.actor import Actor, Permission
+from lifecycle.access.models import SignInLink
+from lifecycle.audit import log
+from lifecycle.audit.events import Cause, Event
+from lifecycle.errors import Damaged, StoreRefused
+from lifecycle.ids import new_id
+from lifecycle.journal.models import Install
+from lifecycle.keystore import database, signing
+from lifecycle.keystore.models import Pin, TenantKey
+from lifecycle.tenants.models import Tenant
+
+MISSING_KEYSTORE = (
+    "This database's key store is missing or empty. Nothing can be read without it, so Vak "
+    "won't make a new one. Put it back, or point VAK_KEYSTORE_URL at it."
+)
+
+
+def pin_together() -> None:
+    """Introduce a new database to a new key store. It does nothing once they are pinned."""
+    if Install.objects.exists():
+        return
+    if TenantKey.objects.exists():
+        raise StoreRefused(
+            "This key store belongs to a database that has data, but this database is empty. "
+            "Put the database back, or point VAK_DATABASE_URL at it."
+        )
+    with transaction.atomic(using=database.KEYS):
+        pin = Pin.objects.first()
+        if pin is None:
+            pin = Pin.objects.create(
+                install_id=new_id(), database_address=settings.DATABASE_ADDRESS
+            )
+            signing.create_signing_key()
+    Install.objects.create(id=pin.install_id)
+
+
+def check_pins(*, any_address: bool = False) -> None:
+    pin = Pin.objects.first()
+    if pin is None:
+        raise StoreRefused(MISSING_KEYSTORE)
+    if not Install.objects.filter(pk=pin.install_id).exists():
+        raise StoreRefused("This key store belongs to another install of Vak.")
+    if pin.database_address != settings.DATABASE_ADDRESS and not any_address:
+        raise StoreRefused(database.WRONG_ADDRESS)
+    try:
+        signing.public_key_digest()
+    except Damaged:
+        raise StoreRefused("The root key doesn't open this key store.") from None
+
+
+def adopt_database(*, actor: Actor) -> None:
+    """Accept this database's address. Processes that use the old one can no longer write."""
+    actor.require(Permission.MANAGE_TENANT)
+    check_pins(any_address=True)
+    Pin.objects.update(database_address=settings.DATABASE_ADDRESS)
+    log.record(actor, log.Fact(Event.DATABASE_ADOPTED, "tenant", actor.tenant_id))
+
+
+def count_tick() -> None:
+    """Commit a counter in the database, then copy it to the key store.
+
+    The database is thus never behind the copy, unless it was restored from an older state.
+    """
+    check_pins()
+    with transaction.atomic(durable=True):
+        install = Install.objects.select_for_update().get()
+        copy = Pin.objects.get().ticks
+        if install.ticks < copy:
+            _react_to_restore()
+        install.ticks = max(install.ticks, copy) + 1
+        install.save(update_fields=["ticks"])
+    Pin.objects.filter(ticks__lt=install.ticks).update(ticks=install.ticks)
+
+
+def _react_to_restore() -> None:
+    # The restore brought back links that were used and sessions that were ended.
+    SignInLink.objects.all().delete()
+    Session.objects.all().delete()
+    Tenant.objects.update(expiry_paused_at=clock.now())
+    for tenant_id in Tenant.objects.order_by("id").values_list("id", flat=True):
+        fact = log.Fact(Event.RESTORE_DETECTED, "tenant", tenant_id, cause=Cause.POLICY)
+        log.record(Actor.system(tenant_id), fact)

@@ -1,0 +1,1 @@
+"""The second database: keys, tombstones, fingerprints and the journal."""

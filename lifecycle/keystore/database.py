@@ -1,0 +1,79 @@
+"""Routing to the key store, and its transactions."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from typing import Any
+from uuid import UUID
+
+from django.conf import settings
+from django.db import connections, transaction
+from django.db.models import Model
+
+from lifecycle.errors import StoreRefused
+
+KEYS = "keys"
+WRONG_ADDRESS = (
+    "This key store serves a database at another address. If the database has moved for good, "
+    "an owner can run `vak data keys adopt`, which shuts the old one out."
+)
+_SCRUB_WAIT_MS = 500
+
+
+class Router:
+    def db_for_read(self, model: type[Model], **hints: object) -> str:
+        return KEYS if model._meta.app_label == "keystore" else "default"
+
+    db_for_write = db_for_read
+
+    def allow_migrate(self, db: str, app_label: str, **hints: object) -> bool:
+        return (db == KEYS) == (app_label == "keystore")
+
+
+def is_sqlite() -> bool:
+    return connections[KEYS].vendor == "sqlite"
+
+
+def query(statement: str, params: Sequence[object]) -> list[tuple[Any, ...]]:
+    """Read with plain SQL, for the lookups that every turn makes. Pass ids as hex."""
+    with connections[KEYS].cursor() as cursor:
+        cursor.execute(statement, params)  # type: ignore[arg-type]
+        rows: list[tuple[Any, ...]] = cursor.fetchall()
+    return rows
+
+
+def insert(model: type[Model], columns: Sequence[str], rows: Sequence[Sequence[Any]]) -> None:
+    """Insert many rows without building a model instance for each. Pass ids as hex."""
+    marks = ", ".join(["%s"] * len(columns))
+    with connections[KEYS].cursor() as cursor:
+        cursor.executemany(
+            f"INSERT INTO {model._meta.db_table} ({', '.join(columns)}) VALUES ({marks})", rows
+        )
+
+
+def as_uuid(value: UUID | str) -> UUID:
+    """SQLite gives an id as hex, and PostgreSQL as a UUID."""
+    return UUID(value) if isinstance(value, str) else value
+
+
+@contextmanager
+def writing(tenant_id: UUID) -> Iterator[None]:
+    """A write transaction that runs alone for its tenant, and only for the pinned database."""
+    with transaction.atomic(using=KEYS):
+        if not is_sqlite():  # SQLite's immediate transaction already runs alone.
+            query("SELECT 1 FROM keystore_tenantkey WHERE id = %s FOR UPDATE", [tenant_id.hex])
+        if query("SELECT database_address FROM keystore_pin", []) != [(settings.DATABASE_ADDRESS,)]:
+            raise StoreRefused(WRONG_ADDRESS)
+        yield
+
+
+def scrub() -> bool:
+    """Drop overwritten keys from SQLite's log. False while a reader keeps the log alive."""
+    if not is_sqlite():
+        return True
+    ((usual_wait,),) = query("PRAGMA busy_timeout", [])
+    query(f"PRAGMA busy_timeout = {_SCRUB_WAIT_MS}", [])  # Writers wait as long as we do.
+    try:
+        ((busy, _, _),) = query("PRAGMA wal_checkpoint(TRUNCATE)", [])
+    finally:
+        query(f"PRAGMA busy_timeout = {usual_wait}", [])
+    return not busy

@@ -1,0 +1,33 @@
+"""Looking subjects up by keyed fingerprint."""
+
+from collections.abc import Collection
+from uuid import UUID
+
+from lifecycle.ids import new_id
+from lifecycle.keystore import database
+from lifecycle.keystore.models import Fingerprint
+
+
+def look_up(prints: Collection[UUID]) -> dict[UUID, UUID]:
+    """Map each known fingerprint to the id of its subject."""
+    if not prints:
+        return {}
+    marks = ",".join(["%s"] * len(prints))
+    rows = database.query(
+        f"SELECT id, subject_id FROM keystore_fingerprint WHERE id IN ({marks})",
+        [one.hex for one in prints],
+    )
+    return {database.as_uuid(one): database.as_uuid(subject) for one, subject in rows}
+
+
+def claim(tenant_id: UUID, prints: Collection[UUID]) -> dict[UUID, UUID]:
+    """Like `look_up`, but an unknown fingerprint gets a new subject id, for good."""
+    with database.writing(tenant_id):
+        known = look_up(prints)
+        new = {one: new_id() for one in prints if one not in known}
+        database.insert(
+            Fingerprint,
+            ("id", "tenant_id", "subject_id"),
+            [(one.hex, tenant_id.hex, subject.hex) for one, subject in new.items()],
+        )
+    return known | new

@@ -1,0 +1,146 @@
+"""Making, opening and destroying data keys."""
+
+import os
+from collections import defaultdict
+from collections.abc import Collection, Sequence
+from datetime import datetime
+from typing import NamedTuple
+from uuid import UUID
+
+from lifecycle.errors import Gone
+from lifecycle.ids import new_id
+from lifecycle.keystore import database
+from lifecycle.keystore.cipher import Cipher, fingerprint, is_destroyed
+from lifecycle.keystore.models import DataKey, KeyPurpose, Tombstone
+from lifecycle.keystore.root import TenantKeys
+
+# 32 bytes for AES and 16 for fingerprints, so that both die together.
+_KEY_BYTES = 48
+_ZEROS = bytes(1 + 12 + _KEY_BYTES + 16)
+_COLUMNS = (
+    "id",
+    "tenant_id",
+    "purpose",
+    "subject_id",
+    "space_id",
+    "agent_id",
+    "person_id",
+    "wrapped",
+)
+
+
+class KeySpec(NamedTuple):
+    """What a key protects. A subject has one key for each person in it."""
+
+    purpose: KeyPurpose
+    subject_id: UUID
+    person_id: UUID | None = None
+    space_id: UUID | None = None
+    agent_id: UUID | None = None
+
+
+class Key:
+    """An unwrapped data key. Never keep one past the request or job that needed it."""
+
+    def __init__(self, key_id: UUID, person_id: UUID | None, secret: bytes, context: bytes) -> None:
+        self.id = key_id
+        self.person_id = person_id
+        self._cipher = Cipher(secret[:32])
+        self._fingerprint_key = secret[32:]
+        self._context = context
+
+    def seal(self, plaintext: bytes, record: bytes, *, compress: bool = False) -> bytes:
+        """Encrypt, binding the tenant, the subject and the id of the record that holds it."""
+        return self._cipher.seal(plaintext, self._context + record, compress=compress)
+
+    def open(self, sealed: bytes, record: bytes) -> bytes:
+        return self._cipher.open(sealed, self._context + record)
+
+    def fingerprint(self, data: bytes, size: int = 16) -> bytes:
+        return fingerprint(self._fingerprint_key, data, size)
+
+
+def open_keys(tenant: TenantKeys, subject_ids: Collection[UUID]) -> dict[UUID, list[Key]]:
+    """The live keys of each subject, oldest first."""
+    found: dict[UUID, list[Key]] = defaultdict(list)
+    if not subject_ids:
+        return found
+    rows = database.query(
+        "SELECT id, subject_id, person_id, wrapped FROM keystore_datakey WHERE tenant_id = %s "
+        f"AND subject_id IN ({','.join(['%s'] * len(subject_ids))}) ORDER BY id",
+        [tenant.tenant_id.hex, *(subject.hex for subject in subject_ids)],
+    )
+    for raw_id, raw_subject, person, wrapped in rows:
+        if not is_destroyed(wrapped):
+            key_id, subject_id = database.as_uuid(raw_id), database.as_uuid(raw_subject)
+            context = tenant.tenant_id.bytes + subject_id.bytes
+            secret = tenant.kek.open(wrapped, context + key_id.bytes)
+            found[subject_id].append(
+                Key(key_id, person and database.as_uuid(person), secret, context)
+            )
+    return found
+
+
+def provide_keys(tenant: TenantKeys, specs: Sequence[KeySpec]) -> list[Key]:
+    """Give the key for each spec, making those that are missing. They are durable on return."""
+    with database.writing(tenant.tenant_id):
+        scopes = {
+            scope
+            for spec in specs
+            for scope in (spec.subject_id, spec.person_id, spec.space_id, spec.agent_id)
+            if scope
+        }
+        refuse_if_erased([tenant.tenant_id, *scopes])
+        keys = {
+            (subject_id, key.person_id): key
+            for subject_id, ring in open_keys(tenant, {s.subject_id for s in specs}).items()
+            for key in ring
+        }
+        rows = []
+        for spec in specs:
+            if (spec.subject_id, spec.person_id) in keys:
+                continue
+            key_id, secret = new_id(), os.urandom(_KEY_BYTES)
+            context = tenant.tenant_id.bytes + spec.subject_id.bytes
+            keys[spec.subject_id, spec.person_id] = Key(key_id, spec.person_id, secret, context)
+            owners = (spec.space_id, spec.agent_id, spec.person_id)
+            rows.append(
+                (
+                    *(key_id.hex, tenant.tenant_id.hex, spec.purpose.value, spec.subject_id.hex),
+                    *(owner and owner.hex for owner in owners),
+                    tenant.kek.seal(secret, context + key_id.bytes),
+                )
+            )
+        database.insert(DataKey, _COLUMNS, rows)
+    return [keys[spec.subject_id, spec.person_id] for spec in specs]
+
+
+def refuse_if_erased(subject_ids: Collection[UUID]) -> None:
+    if stone := Tombstone.objects.filter(subject_id__in=subject_ids).first():
+        raise Gone(stone.at, stone.request_id, stone.cause)
+
+
+def erased_among(subject_ids: Collection[UUID]) -> set[UUID]:
+    stones = Tombstone.objects.filter(subject_id__in=subject_ids)
+    return set(stones.values_list("subject_id", flat=True))
+
+
+def live_key_ids(tenant_id: UUID, subject_ids: Collection[UUID]) -> list[UUID]:
+    keys = DataKey.objects.filter(tenant_id=tenant_id, subject_id__in=subject_ids)
+    return list(keys.exclude(wrapped=_ZEROS).values_list("id", flat=True))
+
+
+def destroy_keys(
+    tenant_id: UUID, node_ids: Collection[UUID], *, request_id: UUID, cause: str, at: datetime
+) -> None:
+    """Overwrite every key of these nodes, and leave a tombstone for each key and each node.
+
+    Runs only inside a decision's key-store transaction.
+    """
+    key_ids = live_key_ids(tenant_id, node_ids)
+    DataKey.objects.filter(tenant_id=tenant_id, subject_id__in=node_ids).update(wrapped=_ZEROS)
+    Tombstone.objects.bulk_create(
+        Tombstone(subject, kind, tenant_id, request_id, cause, at)
+        for kind, subjects in (("key", key_ids), ("node", node_ids))
+        for subject in subjects
+    )

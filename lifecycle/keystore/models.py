@@ -1,0 +1,113 @@
+"""The key store's tables.
+
+A row that holds a key is never deleted and never changes size: destroying a key overwrites it
+with zeros in place. SQLite moves rows between pages when they shrink or go, and can leave a
+moved row's old bytes behind, where a later overwrite would miss them.
+"""
+
+from django.db import models
+
+from lifecycle.fates import DataClass, Ends, Fate
+
+
+class Pin(models.Model):
+    """The one row that ties this key store to its database."""
+
+    fate = Fate(DataClass.DESIRED_STATE, Ends.WITH_INSTALL)
+
+    install_id = models.UUIDField(primary_key=True)
+    database_address = models.TextField()
+    ticks = models.BigIntegerField(default=0)
+
+
+class SigningKey(models.Model):
+    fate = Fate(DataClass.SECRET, Ends.WITH_INSTALL)
+
+    id = models.UUIDField(primary_key=True)
+    wrapped = models.BinaryField()
+    created_at = models.DateTimeField()
+
+
+class TenantKey(models.Model):
+    """A tenant's key-encryption key, and the key of its identity and import fingerprints."""
+
+    fate = Fate(DataClass.SECRET, Ends.WITH_TENANT)
+
+    id = models.UUIDField(primary_key=True)
+    wrapped_kek = models.BinaryField()
+    wrapped_fingerprint_key = models.BinaryField()
+
+
+class KeyPurpose(models.TextChoices):
+    NODE = "node"
+    PERSON = "person"
+    NOTE = "note"
+
+
+class DataKey(models.Model):
+    fate = Fate(DataClass.SECRET, Ends.AS_TOMBSTONE)
+
+    id = models.UUIDField(primary_key=True)
+    tenant_id = models.UUIDField()
+    purpose = models.CharField(max_length=8, choices=KeyPurpose)
+    # What it protects: a node, a person, or the hold or request that a note explains.
+    subject_id = models.UUIDField(db_index=True)
+    space_id = models.UUIDField(null=True)
+    agent_id = models.UUIDField(null=True)
+    person_id = models.UUIDField(null=True)
+    wrapped = models.BinaryField()
+
+
+class IndexKey(models.Model):
+    """One generation of the key behind a tenant's word fingerprints."""
+
+    fate = Fate(DataClass.SECRET, Ends.AS_TOMBSTONE)
+
+    tenant_id = models.UUIDField(db_index=True)
+    wrapped = models.BinaryField()
+
+
+class IndexKeyDeadline(models.Model):
+    """When a generation must be gone by, since it has seen words that are now erased."""
+
+    fate = Fate(DataClass.DESIRED_STATE, Ends.WITH_TENANT)
+
+    key = models.OneToOneField(IndexKey, models.PROTECT, primary_key=True, related_name="deadline")
+    replace_by = models.DateTimeField()
+    destroyed_at = models.DateTimeField(null=True)
+
+
+class Tombstone(models.Model):
+    """Says that a key, or a whole scope, was destroyed on purpose."""
+
+    fate = Fate(DataClass.AUDIT, Ends.WITH_INSTALL)
+
+    subject_id = models.UUIDField(primary_key=True)
+    kind = models.CharField(max_length=16)
+    tenant_id = models.UUIDField()
+    request_id = models.UUIDField(db_index=True)
+    cause = models.CharField(max_length=16)
+    at = models.DateTimeField()
+
+
+class Fingerprint(models.Model):
+    """Finds a person by identity, or a conversation by import id, without storing either."""
+
+    fate = Fate(DataClass.DERIVED, Ends.WITH_TENANT)
+
+    id = models.UUIDField(primary_key=True)  # 128 bits of keyed hash.
+    tenant_id = models.UUIDField()
+    subject_id = models.UUIDField()
+
+
+class JournalEntry(models.Model):
+    fate = Fate(DataClass.AUDIT, Ends.WITH_INSTALL)
+
+    pk = models.CompositePrimaryKey("tenant_id", "n")
+    tenant_id = models.UUIDField()
+    n = models.BigIntegerField()
+    kind = models.CharField(max_length=48)
+    version = models.SmallIntegerField()
+    at = models.DateTimeField()
+    trace = models.TextField()
+    body = models.TextField()

@@ -1,0 +1,79 @@
+"""Signing documents with the install's Ed25519 key, and checking them offline."""
+
+import base64
+import json
+from hashlib import sha256
+from typing import Any
+
+import rfc8785
+from cryptography.exceptions import InvalidSignature, UnsupportedAlgorithm
+from cryptography.hazmat.primitives import serialization
+from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey, Ed25519PublicKey
+
+from lifecycle import clock
+from lifecycle.errors import InvalidInput
+from lifecycle.ids import new_id
+from lifecycle.jsontext import Json
+from lifecycle.keystore.models import SigningKey
+from lifecycle.keystore.root import root_cipher
+
+canonical = rfc8785.dumps
+
+
+def create_signing_key() -> None:
+    key_id, secret = new_id(), Ed25519PrivateKey.generate().private_bytes_raw()
+    wrapped = root_cipher().seal(secret, b"signing" + key_id.bytes)
+    SigningKey.objects.create(id=key_id, wrapped=wrapped, created_at=clock.now())
+
+
+def _private_key() -> Ed25519PrivateKey:
+    row = SigningKey.objects.latest("created_at")
+    secret = root_cipher().open(bytes(row.wrapped), b"signing" + row.id.bytes)
+    return Ed25519PrivateKey.from_private_bytes(secret)
+
+
+def public_key_pem() -> str:
+    pem = serialization.Encoding.PEM, serialization.PublicFormat.SubjectPublicKeyInfo
+    return _private_key().public_key().public_bytes(*pem).decode()
+
+
+def public_key_digest() -> str:
+    return sha256(_private_key().public_key().public_bytes_raw()).hexdigest()
+
+
+def sign(document: Json) -> str:
+    return base64.b64encode(_private_key().sign(canonical(document))).decode()
+
+
+def verify(signed: bytes, field: str, public_pem: bytes) -> Json:
+    """Give the document under `field` if the file is that and its signature, and nothing else."""
+    try:
+        key = serialization.load_pem_public_key(public_pem)
+    except (ValueError, UnsupportedAlgorithm):
+        key = None
+    if not isinstance(key, Ed25519PublicKey):
+        raise InvalidInput("The public key is not an Ed25519 key in PEM form.")
+    try:
+        file = json.loads(signed, object_pairs_hook=_without_repeats)
+        if not isinstance(file, dict) or file.keys() != {field, "signature"}:
+            raise ValueError(f"it must hold exactly '{field}' and 'signature'")
+        signature = base64.b64decode(file["signature"], validate=True)
+        # Base64 has spare bits, so several spellings decode alike. Accept only one.
+        if base64.b64encode(signature).decode() != file["signature"]:
+            raise InvalidSignature
+        key.verify(signature, canonical(file[field]))
+    except (ValueError, TypeError, RecursionError) as error:
+        raise InvalidInput(f"This is not a signed {field}: {error}", code="malformed") from None
+    except InvalidSignature:
+        raise InvalidInput(
+            f"The signature doesn't match: the {field} was changed, or signed with another key.",
+            code="bad_signature",
+        ) from None
+    document: Json = file[field]
+    return document
+
+
+def _without_repeats(pairs: list[tuple[str, Any]]) -> Json:
+    if len(found := dict(pairs)) != len(pairs):
+        raise ValueError("a field appears twice")
+    return found

@@ -1,0 +1,1 @@
+"""Data subjects and their outside identities."""

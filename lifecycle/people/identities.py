@@ -1,0 +1,75 @@
+"""Finding people by an outside identity, such as `email:ana@example.com` or a user id."""
+
+import re
+import unicodedata
+from collections.abc import Collection
+from uuid import UUID
+
+from lifecycle import jsontext
+from lifecycle.keystore import database, fingerprints
+from lifecycle.keystore.keys import KeySpec, open_keys, provide_keys
+from lifecycle.keystore.models import KeyPurpose
+from lifecycle.keystore.root import TenantKeys
+from lifecycle.people.models import Person
+
+LONGEST_IDENTITY = 320
+_EMAIL = re.compile(r"(?:email:\s*)?([^\s:@]+@[^\s:@]+\.[^\s:@]+)", re.IGNORECASE)
+
+
+def normalise(identity: str) -> str:
+    """One spelling for each identity. An email address is the same with or without its prefix."""
+    identity = jsontext.check_text(identity, "person", LONGEST_IDENTITY)
+    identity = unicodedata.normalize("NFC", identity)
+    email = _EMAIL.fullmatch(identity)
+    return f"email:{email[1].lower()}" if email else identity
+
+
+def find_person(tenant: TenantKeys, identity: str) -> UUID | None:
+    print_ = _fingerprint(tenant, normalise(identity))
+    return fingerprints.look_up([print_]).get(print_)
+
+
+def provide_person(tenant: TenantKeys, identity: str) -> UUID:
+    identity = normalise(identity)
+    return provide_people(tenant, [identity])[0][identity]
+
+
+def provide_people(tenant: TenantKeys, identities: Collection[str]) -> tuple[dict[str, UUID], int]:
+    """Find or create the person of each normalised identity. Also says how many were new."""
+    prints = {identity: _fingerprint(tenant, identity) for identity in identities}
+    ids = fingerprints.look_up(prints.values())
+    stored = set(Person.objects.filter(pk__in=ids.values()).values_list("id", flat=True))
+    # A fingerprint without its row is left by a crash or a restore. It keeps its id and key.
+    new = sorted(identity for identity, one in prints.items() if ids.get(one) not in stored)
+    if new:
+        with database.writing(tenant.tenant_id):
+            ids |= fingerprints.claim(tenant.tenant_id, [prints[identity] for identity in new])
+            new_ids = [ids[prints[identity]] for identity in new]
+            keys = provide_keys(tenant, [KeySpec(KeyPurpose.PERSON, one, one) for one in new_ids])
+        Person.objects.bulk_create(
+            (
+                Person(
+                    id=person_id,
+                    tenant_id=tenant.tenant_id,
+                    profile=key.seal(jsontext.encode({"identities": [identity]}), b"profile"),
+                )
+                for identity, person_id, key in zip(new, new_ids, keys, strict=True)
+            ),
+            ignore_conflicts=True,
+        )
+    return {identity: ids[one] for identity, one in prints.items()}, len(new)
+
+
+def identities_of(tenant: TenantKeys, person_ids: Collection[UUID]) -> dict[UUID, str]:
+    """Each person's first identity. The caller has checked that its reader may see content."""
+    keys = open_keys(tenant, person_ids)
+    people = Person.objects.filter(tenant_id=tenant.tenant_id, pk__in=person_ids)
+    return {
+        person.id: jsontext.decode(key.open(bytes(person.profile), b"profile"))["identities"][0]
+        for person in people
+        for key in keys[person.id]
+    }
+
+
+def _fingerprint(tenant: TenantKeys, identity: str) -> UUID:
+    return tenant.fingerprint(b"identity", identity.encode())

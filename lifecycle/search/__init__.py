@@ -1,0 +1,1 @@
+"""Word search over encrypted content."""

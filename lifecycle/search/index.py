@@ -1,0 +1,115 @@
+"""Writing the search index. This is off the write path: search decrypts what isn't here yet."""
+
+import struct
+from collections.abc import Collection, Iterable, Iterator
+from datetime import timedelta
+from uuid import UUID
+
+from django.db import transaction
+
+from lifecycle import clock, sql
+from lifecycle.access.actor import Actor, Permission
+from lifecycle.audit import log
+from lifecycle.audit.events import Event
+from lifecycle.catalog.models import READABLE, Node, State
+from lifecycle.conversations.details import read_details
+from lifecycle.conversations.opening import Conversation, open_many
+from lifecycle.conversations.shapes import as_written
+from lifecycle.hooks import wake_worker
+from lifecycle.keystore import database, index_keys
+from lifecycle.keystore.cipher import fingerprint
+from lifecycle.keystore.root import TenantKeys
+from lifecycle.search.models import SearchEntry
+from lifecycle.search.texts import data_text, item_text
+from lifecycle.search.words import distinct_words
+
+# Replacing a key starts this long before its deadline, to leave time for indexing again.
+REPLACEMENT_LEAD = timedelta(hours=12)
+
+_COLUMNS = {
+    "tenant_id": "uuid",
+    "node_id": "uuid",
+    "generation": "int8",
+    "length": "int8",
+    "words": "bytea",  # Already in PostgreSQL's binary form of int4[].
+}
+_INT4_OID = 23
+_INT4_LENGTH = struct.pack(">i", 4)
+_REMEMBERED_WORDS = 500_000
+
+
+class Fingerprinter(dict[bytes, bytes]):
+    """Maps a word to its fingerprint, as an element of a binary array. Lives for one job."""
+
+    def __init__(self, generation: int, key: bytes) -> None:
+        self.generation = generation
+        self._key = key
+
+    def __missing__(self, word: bytes) -> bytes:
+        if len(self) > _REMEMBERED_WORDS:
+            self.clear()
+        element = self[word] = _INT4_LENGTH + fingerprint(self._key, word, 4)
+        return element
+
+    @classmethod
+    def newest(cls, tenant: TenantKeys) -> "Fingerprinter":
+        return cls(*max(index_keys.open_index_keys(tenant).items()))
+
+    def numbers(self, words: Iterable[bytes]) -> list[int]:
+        return [int.from_bytes(self[word][4:], signed=True) for word in words]
+
+    def array(self, words: Collection[bytes], earlier: Iterable[int] = ()) -> bytes:
+        elements = [*map(self.__getitem__, words)]
+        if earlier:
+            elements = [*{*elements, *(struct.pack(">ii", 4, number) for number in earlier)}]
+        return struct.pack(">5i", 1, 0, _INT4_OID, len(elements), 1) + b"".join(elements)
+
+
+def texts_of(conversation: Conversation, start: int = 0) -> Iterator[tuple[str | None, str]]:
+    """Each visible item's id and text, then the text of the details, which has no id."""
+    for entry in conversation.walk(start):
+        for item in as_written(entry, conversation.hidden):
+            yield str(item["id"]), item_text(item)
+    yield None, data_text(read_details(conversation))
+
+
+def write_entries(
+    tenant_id: UUID, printer: Fingerprinter, entries: Iterable[tuple[UUID, int, bytes]]
+) -> None:
+    """Insert (node id, length, array) rows. The caller holds each node's lock, or just made it."""
+    rows = ((tenant_id, node_id, printer.generation, *rest) for node_id, *rest in entries)
+    sql.copy_rows(SearchEntry, _COLUMNS, rows)
+
+
+def index_nodes(tenant: TenantKeys, node_ids: Collection[UUID]) -> None:
+    """Bring these nodes' entries up to date, reading only what an entry doesn't cover yet."""
+    printer = Fingerprinter.newest(tenant)
+    current = SearchEntry.objects.filter(node_id__in=node_ids, generation=printer.generation)
+    earlier = {entry.node_id: entry for entry in current}
+    conversations = open_many(tenant, node_ids, [*READABLE, State.TRASHED])
+    arrays = {}
+    for node_id, conversation in conversations.items():
+        entry = earlier.get(node_id)
+        words: set[bytes] = set()
+        for _, text in texts_of(conversation, entry.length if entry else 0):
+            words |= distinct_words(text)
+        arrays[node_id] = printer.array(words, entry.words if entry else ())
+    with transaction.atomic():
+        # The fence: an erasure that was staged since we read must not get its words back.
+        nodes = Node.objects.filter(pk__in=arrays, erasure_id=None).order_by("id")
+        revisions = dict(nodes.select_for_update(no_key=True).values_list("id", "revision"))
+        SearchEntry.objects.filter(node_id__in=revisions).delete()
+        rows = ((one, conversations[one].length, arrays[one]) for one in revisions)
+        write_entries(tenant.tenant_id, printer, rows)
+        unchanged = [one for one, seen in revisions.items() if seen == conversations[one].revision]
+        Node.objects.filter(pk__in=unchanged).update(index_due=False)
+
+
+def replace_index_key(*, actor: Actor) -> None:
+    """Have the reconciler rebuild the whole index under a new key now, and destroy the old one."""
+    if not actor.can(Permission.APPROVE_ERASURE):
+        actor.require(Permission.OPERATE)
+    with database.writing(actor.tenant_id):
+        index_keys.set_deadline(actor.tenant_id, clock.now() + REPLACEMENT_LEAD)
+    log.record(actor, log.Fact(Event.INDEX_KEY_RETIRED, "tenant", actor.tenant_id))
+    wake_worker(actor.tenant_id)

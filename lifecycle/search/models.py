@@ -1,0 +1,27 @@
+from django.contrib.postgres.fields import ArrayField
+from django.contrib.postgres.indexes import GinIndex
+from django.db import models
+
+from lifecycle.catalog.models import Node
+from lifecycle.fates import DataClass, Ends, Fate
+from lifecycle.tenants.models import TenantOwned
+
+
+class SearchEntry(TenantOwned):
+    """The keyed fingerprints of a node's distinct words, in no meaningful order."""
+
+    fate = Fate(DataClass.DERIVED, Ends.WITH_NODE)
+
+    node = models.OneToOneField(
+        Node, models.DO_NOTHING, primary_key=True, related_name="+", db_constraint=False
+    )
+    generation = models.BigIntegerField()
+    # How many of the node's entries it covers.
+    length = models.BigIntegerField()
+    words = ArrayField(models.IntegerField())
+
+    class Meta:
+        indexes = [
+            GinIndex(fields=["words"], name="search_words"),
+            models.Index(fields=["tenant", "generation"], name="search_generation"),
+        ]

@@ -1,0 +1,98 @@
+"""Searching: the index narrows the field, and decrypting confirms each hit."""
+
+import re
+from collections.abc import Iterator
+from typing import NamedTuple
+from uuid import UUID
+
+from lifecycle.access.actor import Actor, Permission
+from lifecycle.audit import log
+from lifecycle.audit.events import Event
+from lifecycle.catalog.models import READABLE, Node, NodeQuerySet
+from lifecycle.conversations.opening import Conversation, open_many
+from lifecycle.errors import Gone, InvalidInput
+from lifecycle.jsontext import check_text
+from lifecycle.keystore.index_keys import open_index_keys
+from lifecycle.keystore.root import TenantKeys
+from lifecycle.search.index import Fingerprinter, texts_of
+from lifecycle.search.models import SearchEntry
+from lifecycle.search.words import distinct_words, phrase, word_stream
+
+LONGEST_QUERY = 1000
+_TERMS = re.compile(r'["“”]([^"“”]+)["“”]|(\S+)')
+_OPEN_AT_ONCE = 100
+_SNIPPET_SIDE = 70
+
+
+class Hit(NamedTuple):
+    node_id: UUID
+    # None when the match is in the metadata.
+    item_id: str | None
+    snippet: str
+
+
+def search(text: str, *, actor: Actor, within: NodeQuerySet | None = None) -> Iterator[Hit]:
+    """One hit for each readable conversation that has every term, newest activity first.
+
+    A term is a whole word, or a phrase in double quotes. Hits are confirmed as they are taken.
+    """
+    actor.require(Permission.READ_CONTENT)
+    text = check_text(text, "search text", LONGEST_QUERY)
+    terms = {found: term for q, w in _TERMS.findall(text) if (found := phrase(term := q or w))}
+    if not terms:
+        raise InvalidInput("Search for at least one word.", param="q")
+    tenant = TenantKeys(actor.tenant_id)
+    nodes = (Node.objects.all() if within is None else within).visible_to(actor).readable()
+    candidates = _candidates(tenant, nodes, distinct_words(" ".join(terms.values())))
+    if actor.can(Permission.OVERSEE):
+        log.record(actor, log.Fact(Event.SEARCHED, "tenant", actor.tenant_id))
+    return _confirmed(tenant, candidates, terms)
+
+
+def _candidates(tenant: TenantKeys, nodes: NodeQuerySet, words: set[bytes]) -> list[UUID]:
+    keys = open_index_keys(tenant)
+    entries = SearchEntry.objects.filter(tenant_id=tenant.tenant_id).values("node_id")
+    unindexed = Node.objects.filter(tenant_id=tenant.tenant_id, index_due=True).values("id")
+    possible = unindexed.union(
+        # Entries under a key that is gone come back with a restore. A newer one may just have come.
+        entries.filter(generation__lt=min(keys)),
+        entries.filter(generation__gt=max(keys)),
+        *(
+            entries.filter(generation=g, words__contains=Fingerprinter(g, key).numbers(words))
+            for g, key in keys.items()
+        ),
+    )
+    ordered = nodes.filter(pk__in=possible).order_by("-last_activity", "-id")
+    return list(ordered.values_list("id", flat=True))
+
+
+def _confirmed(tenant: TenantKeys, node_ids: list[UUID], terms: dict[bytes, str]) -> Iterator[Hit]:
+    for start in range(0, len(node_ids), _OPEN_AT_ONCE):
+        chunk = node_ids[start : start + _OPEN_AT_ONCE]
+        opened = open_many(tenant, chunk, READABLE)
+        for node_id in chunk:
+            try:
+                if node_id in opened and (hit := _confirm(opened[node_id], terms)):
+                    yield hit
+            except Gone:
+                continue
+
+
+def _confirm(conversation: Conversation, terms: dict[bytes, str]) -> Hit | None:
+    missing, hit = dict(terms), None
+    for item_id, text in texts_of(conversation):
+        stream = word_stream(text)
+        for found in [one for one in missing if one in stream]:
+            term = missing.pop(found)
+            hit = hit or Hit(conversation.id, item_id, _snippet(text, term))
+        if not missing:
+            return hit
+    return None
+
+
+def _snippet(text: str, term: str) -> str:
+    word = re.escape(term)
+    match = re.search(rf"\b{word}\b", text, re.IGNORECASE) or re.search(word, text, re.IGNORECASE)
+    first, last = match.span() if match else (0, _SNIPPET_SIDE)
+    start, stop = max(0, first - _SNIPPET_SIDE), last + _SNIPPET_SIDE
+    return "…" * (start > 0) + " ".join(text[start:stop].split()) + "…" * (stop < len(text))

@@ -1,0 +1,79 @@
+"""The few things that the ORM can't do, or not fast enough, on the main database."""
+
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
+from enum import IntEnum
+from typing import Any
+from uuid import UUID
+
+import psycopg
+from django.db import InterfaceError, OperationalError, connections
+from django.db.models import Model
+
+Params = Sequence[object] | Mapping[str, object]
+
+
+class Lock(IntEnum):
+    """Advisory lock spaces. Whoever needs several takes them in this order, AUDIT last."""
+
+    SETUP = 1
+    TICK = 2
+    REPLAY = 3
+    IMPORT = 4
+    DECISION = 5
+    AUDIT = 6
+
+
+def raw_connection() -> psycopg.Connection[Any]:
+    database = connections["default"]
+    if database.connection is None:
+        database.ensure_connection()
+    raw: psycopg.Connection[Any] = database.connection
+    return raw
+
+
+def run(statement: str, params: Params) -> list[tuple[Any, ...]]:
+    """Run a prepared statement in Django's current transaction, if any, and give its rows."""
+    try:
+        cursor = psycopg.Cursor(raw_connection())
+        return cursor.execute(statement, params, prepare=True, binary=True).fetchall()
+    except psycopg.Error:
+        with connections["default"].wrap_database_errors:
+            raise
+
+
+def copy_rows(
+    model: type[Model], columns: Mapping[str, str], rows: Iterable[Sequence[object]]
+) -> None:
+    """Insert rows with a binary COPY. `columns` maps each name to its PostgreSQL type."""
+    statement = f"COPY {model._meta.db_table} ({', '.join(columns)}) FROM STDIN (FORMAT BINARY)"
+    with (
+        connections["default"].wrap_database_errors,
+        raw_connection().cursor() as cursor,
+        cursor.copy(statement) as copy,
+    ):
+        copy.set_types(list(columns.values()))
+        for row in rows:
+            copy.write_row(row)
+
+
+def lock(space: Lock, subject: UUID) -> None:
+    """Hold an advisory lock until the transaction ends."""
+    run("SELECT pg_advisory_xact_lock(%s::int, %s::int)", _lock_key(space, subject))
+
+
+@contextmanager
+def locked(space: Lock, subject: UUID) -> Iterator[None]:
+    """Hold an advisory lock across several transactions."""
+    key = _lock_key(space, subject)
+    run("SELECT pg_advisory_lock(%s::int, %s::int)", key)
+    try:
+        yield
+    finally:
+        # A lost connection has let go of the lock already.
+        with suppress(OperationalError, InterfaceError):
+            run("SELECT pg_advisory_unlock(%s::int, %s::int)", key)
+
+
+def _lock_key(space: Lock, subject: UUID) -> tuple[int, int]:
+    return int(space), int.from_bytes(subject.bytes[-4:], signed=True)

@@ -1,0 +1,1 @@
+"""Tenants, with their spaces and agents."""

@@ -1,0 +1,79 @@
+"""Creating and finding tenants, spaces and agents."""
+
+from contextlib import suppress
+from typing import TypeVar
+from uuid import UUID
+
+from django.db import transaction
+from django.db.models import QuerySet
+
+from lifecycle import sql
+from lifecycle.access.actor import Actor, Permission, Role, Via
+from lifecycle.access.logins import add_user, check_email
+from lifecycle.access.models import Membership
+from lifecycle.audit import log
+from lifecycle.audit.events import Event
+from lifecycle.errors import Conflict, NotFound
+from lifecycle.journal.models import JournalCursor
+from lifecycle.jsontext import check_text
+from lifecycle.keystore.index_keys import add_generation
+from lifecycle.keystore.root import TenantKeys, create_tenant_keys
+from lifecycle.tenants.models import DEFAULT_SPACE, LONGEST_NAME, Agent, Space, Tenant
+
+Named = TypeVar("Named", Tenant, Space, Agent)
+
+
+def create_tenant(name: str, owner_email: str, *, via: Via, is_demo: bool = False) -> Membership:
+    """Make a tenant with its keys, its default space and its first owner."""
+    name = check_text(name, "tenant name", LONGEST_NAME)
+    check_email(owner_email)
+    with transaction.atomic():
+        sql.lock(sql.Lock.SETUP, UUID(int=0))
+        if Tenant.objects.filter(name=name).exists():
+            raise Conflict(f"There is already a tenant named {name}.", code="name_taken")
+        tenant = Tenant.objects.create(name=name, is_demo=is_demo)
+        create_tenant_keys(tenant.id)
+        add_generation(TenantKeys(tenant.id))
+        JournalCursor.objects.create(tenant=tenant)
+        Space.objects.create(tenant=tenant, name=DEFAULT_SPACE)
+        founder = Actor(tenant.id, Role.OWNER, via)
+        log.record(founder, log.Fact(Event.TENANT_CREATED, "tenant", tenant.id))
+        return add_user(owner_email, Role.OWNER, actor=founder)
+
+
+def find(candidates: QuerySet[Named], name_or_id: str) -> Named:
+    what = candidates.model.__name__.lower()
+    name_or_id = check_text(name_or_id, f"{what} name", LONGEST_NAME)
+    found = candidates.filter(name=name_or_id).first()
+    with suppress(ValueError):
+        found = found or candidates.filter(pk=UUID(name_or_id)).first()
+    if found is None:
+        raise NotFound(f"There is no {what} named {name_or_id}.")
+    return found
+
+
+def provide_space(name: str, *, actor: Actor) -> Space:
+    """Find a space by name or id. A new name creates it."""
+    with suppress(NotFound):
+        return find(Space.objects.filter(tenant_id=actor.tenant_id), name)
+    actor.require(Permission.MANAGE_TENANT)
+    with transaction.atomic():
+        space, made = Space.objects.get_or_create(tenant_id=actor.tenant_id, name=name.strip())
+        if made:
+            log.record(actor, log.Fact(Event.SPACE_CREATED, "space", space.id))
+    return space
+
+
+def provide_agent(name: str, space_name: str | None = None, *, actor: Actor) -> Agent:
+    """Find an agent by name or id. A new name creates it, in the given space."""
+    with suppress(NotFound):
+        return find(Agent.objects.filter(tenant_id=actor.tenant_id), name)
+    actor.require(Permission.MANAGE_TENANT)
+    space = provide_space(space_name or DEFAULT_SPACE, actor=actor)
+    with transaction.atomic():
+        agent, made = Agent.objects.get_or_create(
+            tenant_id=actor.tenant_id, name=name.strip(), defaults={"space": space}
+        )
+        if made:
+            log.record(actor, log.Fact(Event.AGENT_CREATED, "agent", agent.id, space_id=space.id))
+    return agent
