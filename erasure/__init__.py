@@ -1,0 +1,1 @@
+"""Destroying data, and proving it."""

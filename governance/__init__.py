@@ -1,0 +1,1 @@
+"""Whether data may be destroyed: holds and retention."""

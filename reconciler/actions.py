@@ -1,0 +1,72 @@
+"""What a plan is made of."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from datetime import datetime
+from typing import NamedTuple
+from uuid import UUID
+
+from django.db import models
+
+from lifecycle.catalog.models import NodeQuerySet
+from lifecycle.tenants.models import Tenant
+
+# A plan lists at most this many actions of a kind. The next tick follows at once for the rest.
+PER_TICK = 500
+
+
+class ActionKind(models.TextChoices):
+    """In the order that a tick runs them."""
+
+    SCRUB = "scrub", "Remove expired sessions, links and retry records"
+    BLOCK = "block", "Block an erasure"
+    ERASE = "erase", "Carry out an erasure"
+    EXPIRE = "expire", "Stage trash for erasure"
+    PURGE = "purge", "Purge rows that a restore brought back"
+    SEAL = "seal", "Seal a conversation"
+    NEW_INDEX_KEY = "new_index_key", "Make a new search index key"
+    INDEX = "index", "Update the search index"
+    DESTROY_INDEX_KEY = "destroy_index_key", "Destroy an old search index key"
+
+
+class Guard(models.TextChoices):
+    """Why a planned action is left alone for now."""
+
+    HELD = "held", "A hold covers it"
+    LEASED = "leased", "A live turn has it"
+    GRACE = "grace", "It can still be restored"
+    BACKOFF = "backoff", "It failed, and waits to be retried"
+    EXPIRY_PAUSED = "expiry_paused", "Expiry is paused after a database restore"
+    PAUSED = "paused", "The reconciler is paused"
+
+
+class Action(NamedTuple):
+    kind: ActionKind
+    # "conversation", "erasure" or "tenant".
+    subject_kind: str
+    subject_id: UUID
+    reason: str
+    guard: Guard | None = None
+    until: datetime | None = None
+
+
+@dataclass(frozen=True)
+class Observation:
+    """What every rule is given."""
+
+    tenant: Tenant
+    now: datetime
+    # For each kind, the subjects that failed and when to try each again.
+    backing_off: dict[str, dict[UUID, datetime]] = field(default_factory=dict)
+
+    def for_nodes(
+        self, kind: ActionKind, nodes: NodeQuerySet, reason: str, guard: Guard | None = None
+    ) -> list[Action]:
+        """Failing nodes are listed apart, so that they can't crowd the others out of a plan."""
+        failing = self.backing_off.get(kind, {})
+        nodes = nodes.filter(tenant=self.tenant)
+        ids: Iterable[tuple[str, UUID]] = [
+            *nodes.exclude(pk__in=failing).values_list("kind", "id")[:PER_TICK],
+            *nodes.filter(pk__in=failing).values_list("kind", "id")[:PER_TICK],
+        ]
+        return [Action(kind, *subject, reason, guard) for subject in ids]

@@ -1,0 +1,85 @@
+"""What an operator can ask of the reconciler."""
+
+import time
+from uuid import UUID
+
+from erasure.models import RUNNABLE, ErasureRequest, RequestStatus
+from erasure.requests import get_request
+from lifecycle import clock
+from lifecycle.access.actor import Actor, Permission
+from lifecycle.audit.events import Event
+from lifecycle.audit.log import Fact
+from lifecycle.hooks import wake_worker
+from lifecycle.journal.decisions import decide
+from lifecycle.journal.entries import Applying, Entry
+from lifecycle.tenants.models import Tenant
+from reconciler.actions import ActionKind, Guard
+from reconciler.models import Setback
+from reconciler.tick import Outcome, tick
+
+WAIT_SECONDS = 60
+
+
+class PauseSet(Entry, tag="reconciler.pause"):
+    paused: bool
+
+    def apply(self, to: Applying) -> None:
+        tenant = Tenant.objects.filter(pk=to.tenant_id, reconciler_paused=not self.paused)
+        if tenant.update(reconciler_paused=self.paused):
+            event = Event.RECONCILER_PAUSED if self.paused else Event.RECONCILER_RESUMED
+            to.audit(Fact(event, "tenant", to.tenant_id))
+
+
+def pause(*, actor: Actor) -> None:
+    """While it is paused nothing is destroyed, and approved requests become overdue."""
+    actor.require(Permission.OPERATE)
+    decide(actor, lambda: PauseSet(paused=True))
+
+
+def resume(*, actor: Actor) -> None:
+    actor.require(Permission.OPERATE)
+    decide(actor, lambda: PauseSet(paused=False))
+    wake_worker(actor.tenant_id)
+
+
+def tick_now(*, actor: Actor) -> Outcome:
+    actor.require(Permission.OPERATE)
+    outcome = tick(actor.tenant_id)
+    if outcome.did_work:
+        wake_worker(actor.tenant_id)
+    return outcome
+
+
+def tick_until_settled(*, actor: Actor) -> Outcome:
+    """Tick until one does nothing. The outcome has the first plan, and the sum of what was done."""
+    actor.require(Permission.OPERATE)
+    total = latest = tick(actor.tenant_id)
+    while latest.done:
+        latest = tick(actor.tenant_id)
+        total.done += latest.done
+        total.bytes_reclaimed += latest.bytes_reclaimed
+        total.errors += latest.errors
+    return total
+
+
+def retry_failed(*, actor: Actor) -> int:
+    """End the backoff of every failed action, and say how many there were."""
+    actor.require(Permission.OPERATE)
+    number = Setback.objects.filter(tenant_id=actor.tenant_id).update(retry_at=clock.now())
+    wake_worker(actor.tenant_id)
+    return number
+
+
+def wait_for(request_id: UUID, *, actor: Actor) -> ErasureRequest:
+    """Run the reconciler's erasure steps here until the request ends, fails, or can't move."""
+    give_up = time.monotonic() + WAIT_SECONDS
+    request = get_request(request_id, actor=actor)
+    while request.status in RUNNABLE and time.monotonic() < give_up:
+        outcome = tick(actor.tenant_id, only=(ActionKind.BLOCK, ActionKind.ERASE))
+        request.refresh_from_db()
+        guards = {action.guard for action in outcome.plan if action.subject_id == request_id}
+        if request.status == RequestStatus.FAILED or guards - {None, Guard.BACKOFF}:
+            break
+        if Guard.BACKOFF in guards:
+            time.sleep(0.5)
+    return request

@@ -1,0 +1,74 @@
+"""How each kind of action is carried out. Every one checks again what its plan assumed."""
+
+from collections.abc import Callable
+from typing import NamedTuple
+from uuid import UUID
+
+from erasure import saga
+from erasure.models import ErasureRequest
+from lifecycle.access.actor import Actor
+from lifecycle.audit import log
+from lifecycle.audit.events import Cause, Event
+from lifecycle.conversations.sealing import seal
+from lifecycle.keystore import index_keys
+from lifecycle.keystore.root import TenantKeys
+from lifecycle.search.index import index_nodes
+from reconciler.actions import PER_TICK, ActionKind, Observation
+from reconciler.rules.ephemera import expired_rows
+from reconciler.rules.indexing import spent_generations
+
+
+class Work(NamedTuple):
+    seen: Observation
+    subject_ids: list[UUID]
+    has_time: Callable[[], bool]
+
+    @property
+    def tenant_id(self) -> UUID:
+        return self.seen.tenant.id
+
+
+class Executor(NamedTuple):
+    # Gives the bytes that it reclaimed, if any.
+    run: Callable[[Work], int | None]
+    at_once: int = 1
+
+
+def _scrub(work: Work) -> None:
+    for rows in expired_rows(work.seen):
+        rows.delete()
+
+
+def _advance(work: Work) -> int:
+    (request_id,) = work.subject_ids
+    saga.advance(work.tenant_id, request_id, has_time=work.has_time)
+    request = ErasureRequest.objects.get(pk=request_id)
+    return int(request.erased.get("bytes", 0)) if request.finished_at else 0
+
+
+def _purge(work: Work) -> None:
+    for name, verdict in saga.purge(work.tenant_id, work.subject_ids).items():
+        raise saga.NotVerified(f"{name} could not be purged. {verdict.detail}")
+
+
+def _destroy_index_keys(work: Work) -> None:
+    for generation in spent_generations(work.seen):
+        if not index_keys.destroy_generation(work.tenant_id, generation):
+            raise saga.NotVerified("A reader has the key store's log open.")
+        fact = log.Fact(Event.INDEX_KEY_DESTROYED, "tenant", work.tenant_id, cause=Cause.POLICY)
+        log.record(Actor.system(work.tenant_id), fact)
+
+
+EXECUTORS = {
+    ActionKind.SCRUB: Executor(_scrub),
+    ActionKind.BLOCK: Executor(_advance),
+    ActionKind.ERASE: Executor(_advance),
+    ActionKind.EXPIRE: Executor(lambda w: saga.expire_trash(w.tenant_id, w.subject_ids), PER_TICK),
+    ActionKind.PURGE: Executor(_purge, PER_TICK),
+    ActionKind.SEAL: Executor(lambda w: seal(TenantKeys(w.tenant_id), w.subject_ids[0])),
+    ActionKind.NEW_INDEX_KEY: Executor(
+        lambda w: index_keys.add_generation(TenantKeys(w.tenant_id))
+    ),
+    ActionKind.INDEX: Executor(lambda w: index_nodes(TenantKeys(w.tenant_id), w.subject_ids), 100),
+    ActionKind.DESTROY_INDEX_KEY: Executor(_destroy_index_keys),
+}

@@ -1,0 +1,55 @@
+"""A tenant's data health. Every figure is read from the stores when asked for."""
+
+from dataclasses import dataclass
+from datetime import datetime
+
+from erasure.models import OPEN, ErasureRequest
+from erasure.requests import list_requests
+from governance.coverage import standing
+from lifecycle import clock
+from lifecycle.access.actor import Actor
+from lifecycle.catalog.listing import Usage, unattributed, usage
+from lifecycle.keystore.index_keys import deadlines
+from lifecycle.tenants.models import Tenant
+from reconciler.integrity import last_verification
+from reconciler.models import LastTick, LastVerification, Setback
+from reconciler.tick import INTERVAL
+
+
+@dataclass(frozen=True)
+class Health:
+    tenant: Tenant
+    usage: list[Usage]
+    unattributed: int
+    standing_holds: int
+    open_requests: list[ErasureRequest]
+    last_tick: LastTick | None
+    setbacks: list[Setback]
+    last_verification: LastVerification | None
+    # When the search index's key must be replaced by, if an erasure has called for that.
+    index_key_deadline: datetime | None
+
+    @property
+    def overdue_requests(self) -> list[ErasureRequest]:
+        return [request for request in self.open_requests if request.is_overdue]
+
+    @property
+    def reconciler_is_late(self) -> bool:
+        """It has missed a whole tick, so no worker seems to be running."""
+        last = self.last_tick.at if self.last_tick else self.tenant.created_at
+        return clock.now() - last > 2 * INTERVAL
+
+
+def data_health(*, actor: Actor) -> Health:
+    tenant_id = actor.tenant_id
+    return Health(
+        usage=usage(actor=actor),
+        tenant=Tenant.objects.get(pk=tenant_id),
+        unattributed=unattributed(actor=actor).count(),
+        standing_holds=standing(tenant_id).count(),
+        open_requests=list(list_requests(actor=actor).filter(status__in=OPEN)),
+        last_tick=LastTick.objects.filter(tenant_id=tenant_id).first(),
+        setbacks=list(Setback.objects.filter(tenant_id=tenant_id).order_by("-failed_at")),
+        last_verification=last_verification(actor=actor),
+        index_key_deadline=min(filter(None, deadlines(tenant_id).values()), default=None),
+    )

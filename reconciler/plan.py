@@ -1,0 +1,46 @@
+"""Observing, planning and guarding. A dry run is this same plan, printed."""
+
+from collections import defaultdict
+from datetime import datetime
+from uuid import UUID
+
+from lifecycle import clock
+from lifecycle.access.actor import Actor, Permission
+from lifecycle.tenants.models import Tenant
+from reconciler.actions import Action, ActionKind, Guard, Observation
+from reconciler.models import Setback
+from reconciler.rules.ephemera import plan_scrub
+from reconciler.rules.erasures import plan_expiry, plan_purge, plan_requests
+from reconciler.rules.indexing import plan_indexing
+from reconciler.rules.sealing import plan_sealing
+
+_RULES = (plan_scrub, plan_requests, plan_expiry, plan_purge, plan_sealing, plan_indexing)
+
+
+def observe(tenant_id: UUID) -> Observation:
+    now = clock.now()
+    backing_off: dict[str, dict[UUID, datetime]] = defaultdict(dict)
+    for setback in Setback.objects.filter(tenant_id=tenant_id, retry_at__gt=now):
+        backing_off[setback.kind][setback.subject_id] = setback.retry_at
+    return Observation(Tenant.objects.get(pk=tenant_id), now, backing_off)
+
+
+def make_plan(seen: Observation) -> list[Action]:
+    actions = [_guarded(action, seen) for rule in _RULES for action in rule(seen)]
+    return sorted(actions, key=lambda action: ActionKind.values.index(action.kind))
+
+
+def pending_plan(*, actor: Actor) -> list[Action]:
+    """What a tick would do now, and what it would leave alone, with why."""
+    actor.require(Permission.OVERSEE)
+    return make_plan(observe(actor.tenant_id))
+
+
+def _guarded(action: Action, seen: Observation) -> Action:
+    if action.guard:
+        return action
+    if seen.tenant.reconciler_paused:
+        return action._replace(guard=Guard.PAUSED)
+    if retry_at := seen.backing_off.get(action.kind, {}).get(action.subject_id):
+        return action._replace(guard=Guard.BACKOFF, until=retry_at)
+    return action

@@ -1,0 +1,14 @@
+from lifecycle.catalog.models import LEASE, UNSEALED, Node
+from reconciler.actions import Action, ActionKind, Guard, Observation
+
+
+def plan_sealing(seen: Observation) -> list[Action]:
+    """Sealing loses nothing, so a hold doesn't stop it."""
+    unsealed = Node.objects.filter(UNSEALED, erasure_id=None).order_by("last_activity")
+    idle = unsealed.filter(last_activity__lte=seen.now - LEASE)
+    live = unsealed.filter(last_activity__gt=seen.now - LEASE)
+    reason = "It has messages that aren't compressed yet"
+    return [
+        *seen.for_nodes(ActionKind.SEAL, idle, reason),
+        *seen.for_nodes(ActionKind.SEAL, live, reason, Guard.LEASED),
+    ]

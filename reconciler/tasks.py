@@ -1,0 +1,59 @@
+"""The queue's side of the reconciler. Tasks carry ids only, and all are safe to run twice."""
+
+import logging
+from uuid import UUID
+
+from django.db.models import Q
+from django_q.models import Schedule, Task
+from django_q.tasks import async_task
+
+from erasure.models import RUNNABLE, ErasureRequest
+from lifecycle import clock
+from lifecycle.tenants.models import Tenant
+from reconciler.models import LastTick, Setback
+from reconciler.tick import INTERVAL, tick
+
+logger = logging.getLogger(__name__)
+
+
+def wake(tenant_id: UUID) -> None:
+    async_task("reconciler.tasks.run_tick", str(tenant_id))
+
+
+def run_tick(tenant_id: str) -> None:
+    """One tick. If it did anything, the next joins the back of the queue, behind other tenants'."""
+    try:
+        if tick(UUID(tenant_id)).did_work:
+            wake(UUID(tenant_id))
+    except Exception:
+        # The queue would store the traceback, message and all. The heartbeat tries again.
+        logger.exception("The tick of tenant %s failed", tenant_id)
+
+
+def heartbeat() -> None:
+    """Each minute, wake the tenants whose interval has passed or that have work waiting."""
+    now = clock.now()
+    waiting = ErasureRequest.objects.filter(status__in=RUNNABLE).exclude(not_before__gt=now)
+    due = Tenant.objects.filter(
+        ~Q(pk__in=LastTick.objects.filter(at__gt=now - INTERVAL).values("tenant_id"))
+        | Q(pk__in=waiting.values("tenant_id"))
+        | Q(pk__in=Setback.objects.filter(retry_at__lte=now).values("tenant_id"))
+    )
+    for tenant_id in due.values_list("id", flat=True):
+        wake(tenant_id)
+    # The queue never prunes the rows of tasks that timed out.
+    Task.objects.all().delete()
+
+
+def start_ticking() -> None:
+    """Set up the heartbeat, and queue the boot pass."""
+    Schedule.objects.update_or_create(
+        name="heartbeat",
+        defaults={
+            "func": "reconciler.tasks.heartbeat",
+            "schedule_type": Schedule.MINUTES,
+            "minutes": 1,
+        },
+    )
+    for tenant_id in Tenant.objects.values_list("id", flat=True):
+        wake(tenant_id)

@@ -1,0 +1,103 @@
+"""One pass for one tenant: catch up, plan, carry out what the guards allow, and record it."""
+
+import logging
+import time
+from collections import Counter
+from collections.abc import Collection
+from dataclasses import dataclass, field
+from datetime import timedelta
+from uuid import UUID
+
+from lifecycle import clock, sql
+from lifecycle.errors import StoreRefused, VakError
+from lifecycle.journal.decisions import catch_up
+from lifecycle.journal.pinning import count_tick
+from reconciler.actions import Action, ActionKind, Guard
+from reconciler.executors import EXECUTORS, Work
+from reconciler.models import LastTick, Setback
+from reconciler.plan import make_plan, observe
+
+INTERVAL = timedelta(minutes=10)
+# A tick starts nothing new after this long, so that other tenants and new requests get a turn.
+BUDGET_SECONDS = 2.0
+
+logger = logging.getLogger(__name__)
+
+
+@dataclass
+class Outcome:
+    plan: list[Action]
+    done: Counter[str] = field(default_factory=Counter)
+    bytes_reclaimed: int = 0
+    errors: int = 0
+
+    @property
+    def did_work(self) -> bool:
+        """If so, there may be more: a plan is cut to size, and one step can make another due."""
+        return bool(self.done or self.errors)
+
+
+def tick(tenant_id: UUID, only: Collection[ActionKind] | None = None) -> Outcome:
+    with sql.locked(sql.Lock.TICK, tenant_id):
+        started = time.monotonic()
+        count_tick()
+        catch_up(tenant_id)
+        seen = observe(tenant_id)
+        outcome = Outcome(make_plan(seen))
+
+        def has_time() -> bool:
+            return time.monotonic() - started < BUDGET_SECONDS
+
+        for kind in only or ActionKind:
+            ids = [a.subject_id for a in outcome.plan if a.kind is kind and a.guard is None]
+            step = EXECUTORS[kind].at_once
+            for start in range(0, len(ids), step):
+                if outcome.did_work and not has_time():
+                    break
+                _attempt(kind, Work(seen, ids[start : start + step], has_time), outcome)
+        if only is None:
+            _record(tenant_id, outcome, time.monotonic() - started)
+        return outcome
+
+
+def _attempt(kind: ActionKind, work: Work, outcome: Outcome) -> None:
+    """If a batch fails, try its subjects singly, so that one bad item holds up only itself."""
+    setbacks = Setback.objects.filter(tenant_id=work.tenant_id, kind=kind)
+    try:
+        outcome.bytes_reclaimed += EXECUTORS[kind].run(work) or 0
+    except StoreRefused:
+        raise
+    except Exception as error:
+        if len(work.subject_ids) > 1:
+            for subject_id in work.subject_ids:
+                _attempt(kind, work._replace(subject_ids=[subject_id]), outcome)
+            return
+        (subject_id,) = work.subject_ids
+        logger.exception("%s failed for %s", kind, subject_id)
+        outcome.errors += 1
+        setback = setbacks.filter(subject_id=subject_id).first() or Setback(
+            tenant_id=work.tenant_id, kind=kind, subject_id=subject_id, attempts=0
+        )
+        setback.attempts += 1
+        # Our own messages name no content. Anyone else's might.
+        setback.error = str(error) if isinstance(error, VakError) else type(error).__name__
+        setback.failed_at = clock.now()
+        setback.retry_at = setback.failed_at + timedelta(seconds=2 ** min(setback.attempts, 10))
+        setback.save()
+    else:
+        outcome.done[kind.value] += len(work.subject_ids)
+        setbacks.filter(subject_id__in=work.subject_ids).delete()
+
+
+def _record(tenant_id: UUID, outcome: Outcome, seconds: float) -> None:
+    planned = {action.subject_id for action in outcome.plan}
+    Setback.objects.filter(tenant_id=tenant_id).exclude(subject_id__in=planned).delete()
+    LastTick(
+        tenant_id=tenant_id,
+        at=clock.now(),
+        seconds=seconds,
+        actions=dict(outcome.done),
+        bytes_reclaimed=outcome.bytes_reclaimed,
+        held=sum(a.guard is Guard.HELD or a.kind is ActionKind.BLOCK for a in outcome.plan),
+        errors=outcome.errors,
+    ).save()
