@@ -1,0 +1,105 @@
+"""A whole install in a folder of its own, driven as a user would: by command and over HTTP."""
+
+import json
+import os
+import subprocess
+import sys
+import time
+import urllib.error
+import urllib.request
+from pathlib import Path
+
+import pytest
+
+ROOT = Path(__file__).resolve().parents[2]
+VAK = str(Path(sys.executable).with_name("vak"))
+
+
+def sample(name):
+    """A public sample file. Set SAMPLES to the folder that holds them."""
+    path = Path(os.environ.get("SAMPLES") or ROOT.parent / "shared" / "samples") / name
+    if not path.exists():
+        pytest.skip(f"The sample {name} is missing.")
+    return path
+
+
+def eventually(condition, seconds=30):
+    deadline = time.monotonic() + seconds
+    while not (result := condition()):
+        assert time.monotonic() < deadline, "It didn't happen in time."
+        time.sleep(0.05)
+    return result
+
+
+class Install:
+    def __init__(self, home, command=(VAK,), **environment):
+        self.home = Path(home)
+        self.command = list(command)
+        ours = ("VAK_", "DJANGO_SETTINGS_MODULE")
+        inherited = {name: value for name, value in os.environ.items() if not name.startswith(ours)}
+        self.environment = inherited | {"VAK_HOME": str(home)} | environment
+        self.log = self.home.parent / f"{self.home.name}.log"
+        self.server = self.url = self.setup_url = None
+
+    def run(self, *arguments, expect=0):
+        done = subprocess.run(
+            [*self.command, *map(str, arguments)],
+            env=self.environment,
+            cwd=self.home.parent,
+            stdin=subprocess.DEVNULL,
+            capture_output=True,
+            text=True,
+        )
+        assert done.returncode == expect, done.stdout + done.stderr
+        assert "Traceback" not in done.stderr or expect, done.stderr
+        return done
+
+    def json(self, *arguments, expect=0):
+        return json.loads(self.run(*arguments, "--json", expect=expect).stdout)
+
+    def init(self):
+        return self.json("init", "--tenant", "Acme", "--owner", "owner@acme.example")
+
+    def token(self, *holder):
+        return self.json("tokens", "create", *(holder or ("--agent", "helper")))["token"]
+
+    def erase(self, conversation, expect=0):
+        scope = ("data", "erase", "--scope", f"conversation:{conversation}")
+        digest = self.json(*scope, "--preview")["confirm_digest"]
+        return self.json(*scope, "--confirm", digest, "--wait", expect=expect)
+
+    def serve(self):
+        with self.log.open("ab") as log:
+            self.server = subprocess.Popen(
+                [*self.command, "serve", "--port", "0", "--json"],
+                env=self.environment,
+                cwd=self.home.parent,
+                stdout=subprocess.PIPE,
+                stderr=log,
+            )
+        with self.server.stdout:
+            started = json.loads(self.server.stdout.readline() or "{}")
+        assert "url" in started, self.log.read_text()
+        self.url, self.setup_url = started["url"], started["setup_url"]
+        return self
+
+    def http(self, method, path, token=None, body=None):
+        """Give the status and the JSON body."""
+        request = urllib.request.Request(
+            self.url + path,
+            None if body is None else json.dumps(body).encode(),
+            {"Authorization": f"Bearer {token}", "Content-Type": "application/json"},
+            method=method,
+        )
+        try:
+            response = urllib.request.build_opener(urllib.request.ProxyHandler({})).open(request)
+        except urllib.error.HTTPError as error:
+            response = error
+        with response:
+            return response.status, json.loads(response.read())
+
+    def stop(self):
+        self.run("stop")
+        if self.server:
+            self.server.wait(30)
+            self.server = None

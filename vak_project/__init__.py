@@ -1,0 +1,1 @@
+"""Settings, the embedded servers, and the surfaces: API, console and CLI."""

@@ -1,0 +1,70 @@
+"""Search, catalog entries, and moving a conversation between states."""
+
+from collections.abc import Callable
+from itertools import islice
+
+from django.http import HttpResponse
+from drf_spectacular.utils import extend_schema
+from rest_framework import serializers as s
+from rest_framework.request import Request
+
+from lifecycle.catalog import listing
+from lifecycle.catalog.lineage import edges_of
+from lifecycle.catalog.models import Node
+from lifecycle.catalog.nodes import get_node, get_stored_node
+from lifecycle.ids import parse_id
+from lifecycle.search.query import LONGEST_QUERY, search
+from vak_project.api.base import Paging, View, list_of
+from vak_project.documents import ConversationRef, Document, HitDocument, NodeDocument
+
+
+class Query(Paging):
+    q = s.CharField(max_length=LONGEST_QUERY, help_text="Words, and phrases in double quotes.")
+
+
+class EdgeDocument(Document):
+    node = ConversationRef(source="node_id")
+    relation = s.CharField()
+    source_node = ConversationRef(source="source_id")
+
+
+class Lineage(Document):
+    edges = EdgeDocument(many=True)
+
+
+class Search(View):
+    @extend_schema(parameters=[Query], responses=list_of(HitDocument))
+    def get(self, request: Request) -> HttpResponse:
+        return self._search()
+
+    @extend_schema(request=Query, responses=list_of(HitDocument))
+    def post(self, request: Request) -> HttpResponse:
+        """The same search, with the words kept out of proxies' logs."""
+        return self._search()
+
+    def _search(self) -> HttpResponse:
+        given, within = self.given(Query), Node.objects.all()
+        if given.get("after"):
+            within = listing.after(within, get_node(parse_id(given["after"]), actor=self.actor))
+        hits = islice(search(given["q"], actor=self.actor, within=within), given["limit"] + 1)
+        return self.page(HitDocument, list(hits), given["limit"], cursor="conversation")
+
+
+class OneNode(View):
+    @extend_schema(responses=NodeDocument)
+    def get(self, request: Request, id: str) -> HttpResponse:
+        """A catalog entry, also of what is in the trash. An erased one answers 410."""
+        return self.answer(NodeDocument, get_stored_node(parse_id(id), actor=self.actor))
+
+
+class NodeLineage(View):
+    @extend_schema(responses=Lineage)
+    def get(self, request: Request, id: str) -> HttpResponse:
+        return self.answer(Lineage, {"edges": edges_of(parse_id(id), actor=self.actor)})
+
+
+class Transition(View):
+    @extend_schema(request=None, responses=NodeDocument)
+    def post(self, request: Request, id: str, action: Callable[..., Node]) -> HttpResponse:
+        node_id = self.once(lambda: action(parse_id(id), actor=self.actor).id)
+        return self.answer(NodeDocument, get_node(node_id, actor=self.actor))

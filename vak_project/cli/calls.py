@@ -1,0 +1,113 @@
+"""What commands share: who is acting, and how results and refusals are printed."""
+
+import re
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass
+from functools import cached_property, wraps
+from typing import Any
+
+import click
+from django.db import InterfaceError, OperationalError
+
+from lifecycle import jsontext
+from lifecycle.access.actor import Actor, Role, Via
+from lifecycle.access.logins import check_email
+from lifecycle.access.models import Membership
+from lifecycle.errors import InvalidInput, NotFound, StoreRefused, VakError
+from lifecycle.journal.decisions import stay_current
+from lifecycle.tenants.directory import find
+from lifecycle.tenants.models import Tenant
+from vak_project.server.install import prepare
+
+# Stored text must not be able to drive the terminal that shows it.
+_CONTROLS = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
+
+
+@dataclass
+class Call:
+    as_json: bool
+    tenant_name: str | None
+    email: str | None
+
+    @cached_property
+    def actor(self) -> Actor:
+        prepare()
+        return self.find_actor()
+
+    def find_actor(self, *, catch_up: bool = True) -> Actor:
+        tenant = self._tenant()
+        if catch_up:
+            stay_current(tenant.id)
+        users = Membership.objects.filter(tenant=tenant).order_by("created_at")
+        wanted = {"login__email": check_email(self.email)} if self.email else {"role": Role.OWNER}
+        if user := users.filter(**wanted).first():
+            return user.actor(Via.CLI)
+        raise NotFound(f"{self.email} is not a user of {tenant.name}.")
+
+    def show(self, value: object, text: str | Iterable[str]) -> None:
+        """Print `value` for --json, and otherwise the text or its lines."""
+        if self.as_json:
+            click.echo(jsontext.encode(value))
+        else:
+            for line in [text] if isinstance(text, str) else text:
+                click.echo(printable(line))
+
+    def show_table(self, rows: list[dict[str, Any]], columns: Sequence[str], empty: str) -> None:
+        cells = [[column.upper().replace("_", " ") for column in columns]]
+        cells += [["-" if row[c] in (None, "") else str(row[c]) for c in columns] for row in rows]
+        widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
+        lines = ["  ".join(map(str.ljust, row, widths)).rstrip() for row in cells]
+        self.show(rows, lines if rows else empty)
+
+    def _tenant(self) -> Tenant:
+        if self.tenant_name:
+            return find(Tenant.objects.all(), self.tenant_name)
+        # The demo never gets in the way of a real tenant.
+        tenants = list(Tenant.objects.filter(is_demo=False)) or list(Tenant.objects.all())
+        if not tenants:
+            raise NotFound("There is no tenant yet. Run `vak init --tenant NAME --owner EMAIL`.")
+        if len(tenants) > 1:
+            names = ", ".join(sorted(tenant.name for tenant in tenants))
+            raise click.UsageError(f"There are several tenants. Choose one with --tenant: {names}.")
+        return tenants[0]
+
+
+def printable(text: str) -> str:
+    return _CONTROLS.sub("\ufffd", text.encode(errors="replace").decode())
+
+
+def with_call(command: Callable[..., None]) -> Callable[..., None]:
+    """Add the common options, and pass a Call as the first argument."""
+
+    @click.option("--json", "as_json", is_flag=True, help="Print one JSON value.")
+    @click.option(
+        "--tenant", "tenant_name", metavar="NAME", help="The tenant, if there are several."
+    )
+    @click.option("--as", "as_", metavar="EMAIL", help="Act as this user, not as the first owner.")
+    @wraps(command)
+    def run(as_json: bool, tenant_name: str | None, as_: str | None, **arguments: Any) -> None:
+        root = click.get_current_context().find_root().params
+        call = Call(as_json or root["as_json"], tenant_name or root["tenant"], as_ or root["as_"])
+        try:
+            try:
+                command(call, **arguments)
+            except (OperationalError, InterfaceError) as error:
+                raise StoreRefused(f"A store stopped answering: {error}") from None
+        except VakError as error:
+            if call.as_json:
+                click.echo(
+                    jsontext.encode({"error": {"code": error.code, "message": _said(error)}})
+                )
+            refusal = click.ClickException(_said(error))
+            refusal.exit_code = 2 if _is_wrong_usage(error) else 1
+            raise refusal from None
+
+    return run
+
+
+def _said(error: VakError) -> str:
+    return printable(str(error))
+
+
+def _is_wrong_usage(error: VakError) -> bool:
+    return isinstance(error, InvalidInput) and error.code == InvalidInput.code and bool(error.param)

@@ -1,0 +1,58 @@
+"""The entry point. Commands load on demand, so that help doesn't wait for Django."""
+
+from importlib import import_module
+from typing import Any
+
+import click
+
+from lifecycle.errors import VakError
+
+# Each command's place, and its line in the help.
+COMMANDS = {
+    "serve": ("server:serve", "Run the database, the web server and the worker."),
+    "stop": ("server:stop", "Stop whatever runs on this VAK_HOME."),
+    "demo": ("accounts:demo", "Fill a demo tenant, and print a sign-in link for each role."),
+    "init": ("accounts:init", "Create a tenant and its owner."),
+    "import": ("importing:import_", "Import conversations in OpenAI's chat format."),
+    "data": ("data:data", "Read, search, trash, hold and erase data."),
+    "users": ("accounts:users", "Add and remove users, and issue sign-in links."),
+    "tokens": ("accounts:tokens", "Create and revoke API tokens."),
+    "agents": ("accounts:agents", "List, pause and resume agents."),
+    "tenant": ("accounts:tenant", "Suspend or resume the tenant."),
+}
+
+
+class _Vak(click.Group):
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return list(COMMANDS)
+
+    def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        with formatter.section("Commands"):
+            formatter.write_dl([(name, line) for name, (_, line) in COMMANDS.items()])
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        if cmd_name not in COMMANDS:
+            return None
+        improperly_configured = import_module("django.core.exceptions").ImproperlyConfigured
+        try:
+            import_module("vak_project.setup").setup_django()
+        except improperly_configured as error:
+            raise click.ClickException(str(error)) from None
+        module, name = COMMANDS[cmd_name][0].split(":")
+        command: click.Command = getattr(import_module(f"vak_project.cli.{module}"), name)
+        return command
+
+    def invoke(self, ctx: click.Context) -> Any:
+        try:
+            return super().invoke(ctx)
+        except VakError as error:
+            raise click.ClickException(str(error)) from None
+
+
+@click.group(cls=_Vak, context_settings={"help_option_names": ["-h", "--help"]})
+@click.version_option(package_name="vak")
+@click.option("--tenant", help="The tenant, if there are several.")
+@click.option("--as", "as_", metavar="EMAIL", help="Act as this user, not as the first owner.")
+@click.option("--json", "as_json", is_flag=True, help="Print one JSON value.")
+def main(**options: object) -> None:
+    """Keep what AI agents hear, remember and make, and prove that it is gone afterwards."""

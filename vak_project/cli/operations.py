@@ -1,0 +1,184 @@
+"""Commands for the reconciler, retention, integrity and keys."""
+
+from collections.abc import Callable, Iterator
+
+import click
+
+from governance.retention import resume_expiry, retention_of, set_retention
+from lifecycle.audit.log import records
+from lifecycle.catalog import listing
+from lifecycle.catalog.scopes import parse_scope
+from lifecycle.ids import parse_id
+from lifecycle.journal.pinning import adopt_database
+from lifecycle.keystore.signing import public_key_pem
+from lifecycle.phrases import counted
+from lifecycle.search.index import replace_index_key
+from reconciler import controls
+from reconciler.actions import ActionKind
+from reconciler.health import Health, data_health
+from reconciler.integrity import verify_integrity
+from reconciler.plan import pending_plan
+from vak_project import documents
+from vak_project.cli.calls import Call, with_call
+from vak_project.server.install import prepare
+
+
+@click.command()
+@with_call
+def status(call: Call) -> None:
+    """Show storage, holds, open requests and how the reconciler is doing."""
+    health = data_health(actor=call.actor)
+    call.show(documents.HealthDocument.of(health, call.actor), _health_lines(health))
+
+
+def _health_lines(health: Health) -> Iterator[str]:
+    nodes, size = sum(u.nodes for u in health.usage), sum(u.bytes for u in health.usage)
+    yield f"{health.tenant.name}: {counted(nodes, 'conversation')} in {size:,} bytes."
+    yield f"Unattributed: {health.unattributed:,}. Standing holds: {health.standing_holds:,}."
+    yield f"Open erasure requests: {len(health.open_requests)}, overdue: {len(health.overdue_requests)}."
+    last = health.last_tick
+    yield f"Last tick: {last.at:%Y-%m-%d %H:%M} UTC." if last else "The reconciler has never run."
+    if health.tenant.reconciler_paused:
+        yield "The reconciler is paused. `vak data resume` resumes it."
+    if health.tenant.expiry_paused_at:
+        yield "The database was restored, so expiry is paused. `vak data resume-expiry` resumes it."
+    if health.index_key_deadline:
+        yield f"The index key is replaced by {health.index_key_deadline:%Y-%m-%d %H:%M} UTC."
+    for setback in health.setbacks:
+        yield f"Failed: {setback.kind} {setback.subject_id}: {setback.error}"
+
+
+@click.command()
+@click.option("--scope", metavar="KIND:ID")
+@with_call
+def usage(call: Call, scope: str | None) -> None:
+    """Show how much is stored, by kind and state."""
+    within = None if scope is None else parse_scope(scope, actor=call.actor)
+    rows = documents.UsageDocument.list_of(
+        listing.usage(actor=call.actor, scope=within), call.actor
+    )
+    call.show_table(rows, ("kind", "state", "nodes", "entries", "bytes"), "Nothing is stored.")
+
+
+def _show_plan(call: Call) -> None:
+    rows = documents.ActionDocument.list_of(pending_plan(actor=call.actor), call.actor)
+    call.show_table(rows, ("action", "subject_id", "guard", "reason"), "Nothing is due.")
+
+
+@click.command()
+@with_call
+def plan(call: Call) -> None:
+    """Show what the next tick will do, and what a guard holds back."""
+    _show_plan(call)
+
+
+@click.command()
+@click.option("--dry-run", is_flag=True, help="Print the plan, and do nothing.")
+@with_call
+def gc(call: Call, dry_run: bool) -> None:
+    """Run the reconciler here until nothing more is due."""
+    if dry_run:
+        _show_plan(call)
+        return
+    outcome = controls.tick_until_settled(actor=call.actor)
+    lines = [f"{ActionKind(kind).label}: {number:,}" for kind, number in outcome.done.items()]
+    if outcome.errors:
+        lines.append(f"Failed: {outcome.errors:,}. `vak data status` says why.")
+    call.show(documents.OutcomeDocument.of(outcome, call.actor), lines or "Nothing was due.")
+    if outcome.errors:
+        raise click.exceptions.Exit(1)
+
+
+@click.command()
+@click.argument("subject", metavar="[ID]", required=False)
+@click.option("--limit", type=click.IntRange(0), default=100, show_default=True, help="0 for all.")
+@with_call
+def audit(call: Call, subject: str | None, limit: int) -> None:
+    """List audit records, newest first: all of them, or one subject's."""
+    found = records(actor=call.actor)
+    if subject is not None:
+        found = found.filter(subject_id=parse_id(subject))
+    rows = documents.AuditDocument.list_of(found[: limit or None], call.actor)
+    call.show_table(rows, ("n", "at", "event", "subject_id", "role", "via"), "There are none.")
+
+
+@click.command()
+@with_call
+def verify(call: Call) -> None:
+    """Check every conversation's hash chain and keys, and the audit log's chain."""
+    result = verify_integrity(actor=call.actor)
+    checked = f"{counted(result.nodes, 'conversation')} and {counted(result.audit_records, 'audit record')}"
+    call.show(
+        documents.VerificationDocument.of(result, call.actor),
+        result.findings or f"Checked {checked}. All are intact.",
+    )
+    if result.findings:
+        raise click.exceptions.Exit(1)
+
+
+@click.command()
+@click.option("--trash-days", type=int, help="How long the trash keeps a conversation.")
+@click.option("--cooling-days", type=int, help="The least wait after a change makes something due.")
+@with_call
+def retention(call: Call, trash_days: int | None, cooling_days: int | None) -> None:
+    """Show or change the trash window."""
+    if trash_days is None and cooling_days is None:
+        tenant = retention_of(actor=call.actor)
+    else:
+        tenant = set_retention(trash_days=trash_days, cooling_days=cooling_days, actor=call.actor)
+    call.show(
+        documents.TenantDocument.of(tenant, call.actor),
+        f"The trash keeps a conversation for {counted(tenant.trash_days, 'day')}. What a change "
+        f"makes due waits at least {counted(tenant.cooling_days, 'day')}.",
+    )
+
+
+def _control(name: str, act: Callable[..., object], summary: str, done: str) -> click.Command:
+    @click.command(name, help=summary)
+    @with_call
+    def control(call: Call) -> None:
+        act(actor=call.actor)
+        call.show({"ok": True}, done)
+
+    return control
+
+
+@click.group()
+def keys() -> None:
+    """The receipt-signing key, and the key store's pin."""
+
+
+@keys.command()
+@with_call
+def public(call: Call) -> None:
+    """Print the public key that checks receipts, as PEM."""
+    prepare()
+    pem = public_key_pem()
+    call.show({"public_key": pem}, pem.rstrip())
+
+
+@keys.command()
+@click.confirmation_option(prompt="This shuts out the database at the old address. Go ahead?")
+@with_call
+def adopt(call: Call) -> None:
+    """Pin the key store to the database's new address, and shut the old one out."""
+    prepare(any_address=True)
+    adopt_database(actor=call.find_actor(catch_up=False))
+    call.show({"ok": True}, "The key store now serves this database only.")
+
+
+COMMANDS = [
+    *(status, usage, plan, gc, audit, verify, retention, keys),
+    _control("pause", controls.pause, "Pause the reconciler, erasures included.", "Paused."),
+    _control("resume", controls.resume, "Resume the reconciler.", "Resumed."),
+    _control("retry", controls.retry_failed, "Retry failed actions at the next tick.", "Queued."),
+    _control(
+        "resume-expiry", resume_expiry, "Resume expiry after a database restore.", "Expiry resumed."
+    ),
+    _control(
+        "rebuild-catalog",
+        replace_index_key,
+        "Rebuild the search index under a new key, and destroy the old one.",
+        "The worker will rebuild it. Without one, run `vak data gc`.",
+    ),
+]

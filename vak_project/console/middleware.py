@@ -1,0 +1,2 @@
+def guard_pages(get_response):
+    return get_response

@@ -1,0 +1,94 @@
+"""Building the demo tenant. The clock is set back for each step, so that it has a history."""
+
+from collections.abc import Callable
+from datetime import timedelta
+from functools import partial
+from uuid import UUID
+
+from erasure.preview import preview_erasure
+from erasure.requests import request_erasure
+from governance.holds import place_hold
+from lifecycle import clock
+from lifecycle.access.actor import Actor, Role, Via
+from lifecycle.access.logins import add_user
+from lifecycle.access.models import Membership
+from lifecycle.catalog.scopes import Scope, ScopeKind
+from lifecycle.catalog.states import archive, trash
+from lifecycle.conversations.writing import append_items, create_conversation
+from lifecycle.tenants.directory import create_tenant, provide_agent
+from reconciler.controls import tick_until_settled
+from reconciler.integrity import verify_integrity
+from vak_project.demo import scripts
+from vak_project.demo.scripts import Script
+
+NAME = "Larkspur Cycles (demo)"
+_OWNER = "maren.holt@larkspur.example"
+_STAFF = {
+    Role.STEWARD: "adaeze.obi@larkspur.example",
+    Role.OPERATOR: "felix.marsh@larkspur.example",
+    Role.MEMBER: scripts.MEMBER,
+    Role.AUDITOR: "ruth.lindqvist@larkspur.example",
+}
+
+
+def provide_demo() -> Membership:
+    """Give the demo tenant's owner, building the tenant the first time."""
+    owners = Membership.objects.filter(tenant__is_demo=True, role=Role.OWNER)
+    return owners.order_by("created_at").first() or _Company().live()
+
+
+class _Company:
+    def __init__(self) -> None:
+        with clock.shifted(-timedelta(days=60)):
+            self._founder = create_tenant(NAME, _OWNER, via=Via.CLI, is_demo=True)
+            self._owner = self._founder.actor(Via.CLI)
+            self._staff = {
+                role: add_user(email, role, actor=self._owner).actor(Via.CLI)
+                for role, email in _STAFF.items()
+            }
+            self._agents = {
+                name: provide_agent(name, space, actor=self._owner).id
+                for name, space in scripts.SPACES.items()
+            }
+        self._ids: dict[str, UUID] = {}
+
+    def live(self) -> Membership:
+        s, steward = scripts, self._staff[Role.STEWARD]
+        told = (s.FORK, s.CLOSED_ACCOUNT, s.OLD_DRAFT, s.WRONG_CHAT, s.WINTER_HOURS, s.SICK_NOTE)
+        hold_reason = "Injury claim SAFE-114. Keep everything until counsel says otherwise."
+        history: list[tuple[float, Callable[[], object]]] = [
+            *((script.days_ago, partial(self._talk, script)) for script in (*told, *s.OTHERS)),
+            (50, lambda: place_hold(self._scope(s.FORK), hold_reason, actor=steward)),
+            (46, lambda: trash(self._scope(s.OLD_DRAFT).id, actor=steward)),
+            (30, lambda: archive(self._scope(s.WINTER_HOURS).id, actor=steward)),
+            (20, lambda: self._erase(s.CLOSED_ACCOUNT, steward)),
+            (18, lambda: self._erase(s.FORK, steward)),
+            (15.9, lambda: None),  # The old draft's trash window has ended.
+            (15.8, lambda: None),
+            (5, lambda: trash(self._scope(s.WRONG_CHAT).id, actor=steward)),
+            (1, lambda: self._erase(s.SICK_NOTE, self._staff[Role.MEMBER])),
+            (0, lambda: verify_integrity(actor=self._staff[Role.OPERATOR])),
+        ]
+        for days_ago, step in sorted(history, key=lambda event: -event[0]):
+            with clock.shifted(-timedelta(days=days_ago)):
+                step()
+                tick_until_settled(actor=self._owner)
+        return self._founder
+
+    def _talk(self, script: Script) -> None:
+        agent = Actor(
+            self._owner.tenant_id, Role.AGENT, Via.CLI, agent_id=self._agents[script.agent]
+        )
+        first, *later = script.turns
+        node_id = self._ids[script.title] = create_conversation(
+            first.items, {"title": script.title}, person=first.person, actor=agent
+        )
+        for turn in later:
+            append_items(node_id, turn.items, person=turn.person, actor=agent)
+
+    def _scope(self, script: Script) -> Scope:
+        return Scope(ScopeKind.CONVERSATION, self._ids[script.title])
+
+    def _erase(self, script: Script, actor: Actor) -> None:
+        scope = self._scope(script)
+        request_erasure(scope, preview_erasure(scope, actor=actor).confirm_digest, actor=actor)

@@ -1,0 +1,95 @@
+"""Bringing an install's two stores up, up to date, and into agreement."""
+
+from pathlib import Path
+
+from django.apps import apps
+from django.conf import settings
+from django.core.management import call_command
+from django.db import DatabaseError, connections
+from django.db.migrations.recorder import MigrationRecorder
+
+from lifecycle.errors import StoreRefused
+from lifecycle.journal import pinning
+from lifecycle.journal.decisions import catch_up
+from lifecycle.journal.models import Install
+from lifecycle.keystore.database import KEYS, is_sqlite
+from lifecycle.keystore.models import Pin
+from lifecycle.tenants.models import Tenant
+from vak_project.home import provide_secret
+from vak_project.server.postgres import Postgres
+from vak_project.server.processes import last_url
+
+LOCK_FILE = "install.lock"
+
+
+def base_url() -> str:
+    return settings.PUBLIC_URL or last_url(settings.VAK_HOME)
+
+
+def start_stores() -> None:
+    try:
+        settings.VAK_HOME.create()
+    except OSError as error:
+        raise StoreRefused(f"The data folder can't be made: {error}") from None
+    if settings.EMBEDDED_DATABASE:
+        Postgres(settings.VAK_HOME).ensure_running()
+
+
+def prepare(*, any_address: bool = False) -> None:
+    """Start, migrate and pin the stores, or refuse if they don't belong together."""
+    start_stores()
+    with settings.VAK_HOME.lock(LOCK_FILE):
+        if not _has_row(Install):
+            _create()
+        elif not _key_store_exists() or not _has_row(Pin):
+            raise StoreRefused(pinning.MISSING_KEYSTORE)
+        pinning.check_pins(any_address=any_address)
+        _migrate()
+
+
+def catch_up_everyone() -> None:
+    """Replay what a crash or a restore left undone, and notice a restore, before serving."""
+    pinning.count_tick()
+    for tenant_id in Tenant.objects.values_list("id", flat=True):
+        catch_up(tenant_id)
+
+
+def _create() -> None:
+    settings.ROOT_KEY_FILE.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+    if is_sqlite():
+        Path(settings.DATABASES[KEYS]["NAME"]).parent.mkdir(0o700, parents=True, exist_ok=True)
+    if not _has_row(Pin):
+        provide_secret(settings.ROOT_KEY_FILE)
+    _migrate()
+    pinning.pin_together()
+
+
+def _key_store_exists() -> bool:
+    """Ask before connecting, since SQLite would make an empty one."""
+    return not is_sqlite() or Path(settings.DATABASES[KEYS]["NAME"]).is_file()
+
+
+def _has_row(model: type[Install] | type[Pin]) -> bool:
+    connection = connections[model.objects.db]
+    try:
+        tables = connection.introspection.table_names()
+    except DatabaseError as error:
+        name = "key store" if connection.alias == KEYS else "database"
+        raise StoreRefused(f"The {name} can't be opened: {error}") from None
+    return model._meta.db_table in tables and model.objects.exists()
+
+
+def _migrate() -> None:
+    """Compare names first: loading every migration would slow each command down."""
+    shipped = {
+        (app.label, file.stem)
+        for app in apps.get_app_configs()
+        for file in Path(app.path).glob("migrations/[0-9]*.py")
+    }
+    ours = {"lifecycle", "keystore", "governance", "erasure", "reconciler"}
+    for alias in connections:
+        applied = set(MigrationRecorder(connections[alias]).applied_migrations())
+        if any(label in ours for label, _ in applied - shipped):
+            raise StoreRefused("This data was written by a newer Vak. Upgrade to open it.")
+        if shipped - applied:
+            call_command("migrate", database=alias, verbosity=0)

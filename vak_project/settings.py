@@ -1,0 +1,147 @@
+"""Django's settings. Importing this reads the environment and writes nothing."""
+
+import os
+from functools import cache
+from pathlib import Path
+from urllib.parse import urlsplit
+
+from django.utils.functional import lazy
+
+from vak_project import databases
+from vak_project.console.settings import *  # noqa: F403
+from vak_project.home import Home, provide_secret
+
+VAK_HOME = Home.from_environment()
+EMBEDDED_DATABASE = not os.environ.get("VAK_DATABASE_URL")
+# The address that users reach Vak at through a proxy. Unset, it is served on loopback only.
+PUBLIC_URL = os.environ.get("VAK_URL", "").rstrip("/")
+
+DATABASES = {"default": databases.main_database(VAK_HOME), "keys": databases.key_store(VAK_HOME)}
+DATABASE_ROUTERS = ["lifecycle.keystore.database.Router"]
+DATABASE_ADDRESS = databases.database_address(VAK_HOME, DATABASES["default"])
+KEYSTORE_RETENTION_DAYS = databases.key_store_retention_days(DATABASES["keys"])
+ROOT_KEY_FILE = databases.root_key_file(VAK_HOME, DATABASES["keys"])
+DEFAULT_AUTO_FIELD = "django.db.models.BigAutoField"
+
+
+@cache
+def _session_secret() -> str:
+    VAK_HOME.create()
+    return provide_secret(ROOT_KEY_FILE.with_name("session.key"))
+
+
+DEBUG = False
+SECRET_KEY = lazy(_session_secret, str)()
+ALLOWED_HOSTS = ["127.0.0.1", "localhost", "[::1]"]
+if PUBLIC_URL:
+    ALLOWED_HOSTS.append(urlsplit(PUBLIC_URL).hostname or "")
+    CSRF_TRUSTED_ORIGINS = [PUBLIC_URL]
+SESSION_COOKIE_SECURE = CSRF_COOKIE_SECURE = PUBLIC_URL.startswith("https://")
+SESSION_COOKIE_NAME = "vak_session"
+SESSION_COOKIE_AGE = 12 * 60 * 60
+CSRF_COOKIE_NAME = "vak_csrf"
+
+INSTALLED_APPS = [
+    "unfold.apps.BasicAppConfig",
+    "django.contrib.admin.apps.SimpleAdminConfig",
+    "django.contrib.auth",
+    "django.contrib.contenttypes",
+    "django.contrib.humanize",
+    "django.contrib.messages",
+    "django.contrib.sessions",
+    "django.contrib.staticfiles",
+    "allauth",
+    "allauth.account",
+    "django_q",
+    "lifecycle",
+    "lifecycle.keystore",
+    "governance",
+    "erasure",
+    "reconciler",
+]
+MIDDLEWARE = [
+    # This answers the API's routes itself. The rest are for pages, which use cookies.
+    "vak_project.api.middleware.serve_api",
+    "django.middleware.security.SecurityMiddleware",
+    "whitenoise.middleware.WhiteNoiseMiddleware",
+    "csp.middleware.CSPMiddleware",
+    "vak_project.console.middleware.guard_pages",
+    "django.contrib.sessions.middleware.SessionMiddleware",
+    "django.middleware.common.CommonMiddleware",
+    "django.middleware.csrf.CsrfViewMiddleware",
+    "django.contrib.auth.middleware.AuthenticationMiddleware",
+    "django.contrib.messages.middleware.MessageMiddleware",
+    "django.middleware.clickjacking.XFrameOptionsMiddleware",
+    "allauth.account.middleware.AccountMiddleware",
+]
+ROOT_URLCONF = "vak_project.urls"
+WSGI_APPLICATION = "vak_project.wsgi.application"
+AUTH_USER_MODEL = "lifecycle.Login"
+TIME_ZONE = "UTC"
+USE_I18N = False
+
+# A wheel has these two folders inside this package, and a checkout has them beside it.
+_PACKAGE = Path(__file__).resolve().parent
+_ASSETS = _PACKAGE if (_PACKAGE / "templates").is_dir() else _PACKAGE.parent
+TEMPLATES = [
+    {
+        "BACKEND": "django.template.backends.django.DjangoTemplates",
+        "DIRS": [_ASSETS / "templates"],
+        "APP_DIRS": True,
+        "OPTIONS": {
+            "context_processors": [
+                "django.template.context_processors.request",
+                "django.contrib.auth.context_processors.auth",
+                "django.contrib.messages.context_processors.messages",
+            ],
+            "libraries": {"console": "vak_project.console.tags"},
+        },
+    }
+]
+STATIC_URL = "/static/"
+STATICFILES_DIRS = [_ASSETS / "static"]
+WHITENOISE_USE_FINDERS = True
+
+REST_FRAMEWORK = {
+    "DEFAULT_SCHEMA_CLASS": "drf_spectacular.openapi.AutoSchema",
+    "DEFAULT_AUTHENTICATION_CLASSES": [],
+    "DEFAULT_PERMISSION_CLASSES": [],
+    "DEFAULT_PARSER_CLASSES": ["rest_framework.parsers.JSONParser"],
+    "DEFAULT_RENDERER_CLASSES": ["rest_framework.renderers.JSONRenderer"],
+    "UNAUTHENTICATED_USER": None,
+}
+SPECTACULAR_SETTINGS = {
+    "TITLE": "Vak",
+    "VERSION": "1",
+    "SCHEMA_PATH_PREFIX": "/v1",
+    "APPEND_COMPONENTS": {"securitySchemes": {"token": {"type": "http", "scheme": "bearer"}}},
+    "SECURITY": [{"token": []}],
+    "POSTPROCESSING_HOOKS": [],
+}
+
+Q_CLUSTER = {
+    "name": "vak",
+    "orm": "default",
+    "workers": 2,
+    "poll": 0.1,
+    "timeout": 900,
+    "retry": 960,
+    "ack_failures": True,
+    "save_limit": -1,
+    "catch_up": False,
+    "log_level": "WARNING",
+}
+
+LOGGING = {
+    "version": 1,
+    "disable_existing_loggers": False,
+    "formatters": {"plain": {"()": "vak_project.logs.ContentFreeFormatter"}},
+    "handlers": {"stderr": {"class": "logging.StreamHandler", "formatter": "plain"}},
+    "root": {"handlers": ["stderr"], "level": "WARNING"},
+    "loggers": {
+        "django": {"handlers": [], "level": "WARNING"},
+        "django.security": {"level": "CRITICAL"},  # These quote the request's own text.
+        "django.request": {"level": "ERROR"},
+        "django-q": {"handlers": ["stderr"], "propagate": False},
+    },
+}

@@ -1,0 +1,6 @@
+from django.core.handlers.wsgi import WSGIHandler
+
+from vak_project.setup import setup_django
+
+setup_django()
+application = WSGIHandler()
