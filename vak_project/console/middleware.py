@@ -1,2 +1,54 @@
-def guard_pages(get_response):
-    return get_response
+"""What holds for every page, whichever view answers."""
+
+from collections.abc import Callable
+
+from csp.constants import UNSAFE_EVAL, UNSAFE_INLINE
+from csp.decorators import csp_update
+from django.conf import settings
+from django.db import connections
+from django.http import HttpRequest, HttpResponse, HttpResponseBase
+
+from vak_project.console import refusals
+
+Handler = Callable[[HttpRequest], HttpResponseBase]
+
+_SAFE_METHODS = ("GET", "HEAD", "OPTIONS")
+# Alpine evaluates its attributes, and unfold writes its colours into a style element.
+_allow_unfold = csp_update({"script-src": [UNSAFE_EVAL], "style-src": [UNSAFE_INLINE]})
+
+
+class PageGuard:
+    def __init__(self, get_response: Handler) -> None:
+        self._serve = get_response
+        self._serve_console = _allow_unfold(get_response)
+
+    def __call__(self, request: HttpRequest) -> HttpResponseBase:
+        if request.method in _SAFE_METHODS or _is_from_here(request):
+            _drop_stale_connections()
+            in_console = request.path_info.startswith("/admin/")
+            response = (self._serve_console if in_console else self._serve)(request)
+        else:
+            response = refusals.plain(403, "That form wasn't sent from one of Vak's own pages.")
+        response["Cache-Control"] = "no-store"
+        return response
+
+    def process_exception(self, request: HttpRequest, error: Exception) -> HttpResponse | None:
+        return refusals.page_for(request, error)
+
+
+def guard_pages(get_response: Handler) -> Handler:
+    return PageGuard(get_response)
+
+
+def _is_from_here(request: HttpRequest) -> bool:
+    """Django's own check lets a request without an Origin through. This doesn't."""
+    origin = request.headers.get("Origin")
+    own = f"{request.scheme}://{request.get_host()}"
+    return bool(origin) and origin in (own, settings.PUBLIC_URL)
+
+
+def _drop_stale_connections() -> None:
+    """Connections outlive requests. CONN_HEALTH_CHECKS would charge the API for this too."""
+    for database in connections.all(initialized_only=True):
+        if database.connection is not None and not database.is_usable():
+            database.close()

@@ -1,0 +1,126 @@
+"""The facets of the conversation list, and its search box."""
+
+from collections.abc import Callable
+from datetime import timedelta
+from typing import Any
+
+from django import forms
+from django.db.models import Q
+from django.http import QueryDict
+
+from governance.coverage import held
+from governance.holds import get_hold
+from lifecycle import clock
+from lifecycle.access.actor import Actor, Permission
+from lifecycle.catalog.listing import list_nodes, unattributed
+from lifecycle.catalog.models import Node, NodeQuerySet, Status
+from lifecycle.search.query import LONGEST_QUERY
+from lifecycle.tenants.models import Agent, Space
+
+_KB = 1024
+_SIZES = {
+    "small": ("Under 10 KB", Q(size__lt=10 * _KB)),
+    "medium": ("10 KB to 1 MB", Q(size__gte=10 * _KB, size__lt=_KB * _KB)),
+    "large": ("1 MB or more", Q(size__gte=_KB * _KB)),
+}
+_ACTIVITY = {
+    "day": ("In the last 24 hours", "gte", 1),
+    "week": ("In the last 7 days", "gte", 7),
+    "month": ("In the last 30 days", "gte", 30),
+    "older": ("Over 30 days ago", "lt", 30),
+    "stale": ("Over a year ago", "lt", 365),
+}
+# Lists that span several statuses.
+_SPANS: dict[str, tuple[str, Callable[[NodeQuerySet], NodeQuerySet]]] = {
+    "stored": ("Everything stored", NodeQuerySet.stored),
+    "any": ("Everything, even erased", NodeQuerySet.all),
+}
+
+
+def _facet(label: str, choices: list[tuple[str, str]], default: str = "Any") -> forms.ChoiceField:
+    return forms.ChoiceField(label=label, choices=[("", default), *choices], required=False)
+
+
+class Facets(forms.Form):
+    """None of these is content, so they may go in a URL."""
+
+    status = _facet(
+        "Status", [*Status.choices, *((key, span[0]) for key, span in _SPANS.items())], "Current"
+    )
+    agent = forms.ChoiceField()
+    space = forms.ChoiceField()
+    hold = _facet("Hold", [("held", "Held"), ("free", "Not held")])
+    people = _facet("People", [("unattributed", "Unattributed")])
+    size = _facet("Size", [(key, size[0]) for key, size in _SIZES.items()])
+    activity = _facet("Last activity", [(key, span[0]) for key, span in _ACTIVITY.items()])
+    under = forms.UUIDField(label="one hold's scope", required=False, widget=forms.HiddenInput)
+    erasure = forms.UUIDField(label="one erasure", required=False, widget=forms.HiddenInput)
+
+    def __init__(self, data: QueryDict, actor: Actor) -> None:
+        super().__init__(data)
+        self._actor = actor
+        oversees = actor.can(Permission.OVERSEE)
+        for name, model in (("agent", Agent), ("space", Space)):
+            places = model.objects.filter(tenant_id=actor.tenant_id).order_by("name")
+            if not oversees:
+                places = places.filter(pk__in=Node.objects.visible_to(actor).values(name))
+            self.fields[name] = _facet(name.title(), [(str(one.id), one.name) for one in places])
+        if not oversees:
+            for name in ("hold", "under", "people"):
+                del self.fields[name]
+        self.full_clean()
+
+    @property
+    def chosen(self) -> dict[str, Any]:
+        return {name: value for name, value in self.cleaned_data.items() if value}
+
+    def nodes(self, *, searching: bool) -> NodeQuerySet:
+        """A search also reaches the archive, which the plain list leaves out."""
+        actor, status = self._actor, self.chosen.get("status")
+        if status in _SPANS or (searching and not status):
+            nodes = Node.objects.visible_to(actor).with_status().select_related("space", "agent")
+            nodes = _SPANS[status][1](nodes) if status else nodes.readable()
+            nodes = nodes.order_by("-last_activity", "-id")
+        else:
+            nodes = list_nodes(actor=actor, status=Status(status) if status else None)
+        return nodes.filter(*(self._filter(name, value) for name, value in self.chosen.items()))
+
+    def _filter(self, name: str, value: Any) -> Q:
+        match name:
+            case "agent" | "space" | "erasure":
+                return Q(**{f"{name}_id": value})
+            case "hold":
+                covered = held(self._actor.tenant_id)
+                return covered if value == "held" else ~covered
+            case "under":
+                return get_hold(value, actor=self._actor).scope.nodes()
+            case "people":
+                return Q(pk__in=unattributed(actor=self._actor).values("id"))
+            case "size":
+                return _SIZES[value][1]
+            case "activity":
+                _, lookup, days = _ACTIVITY[value]
+                return Q(**{f"last_activity__{lookup}": clock.now() - timedelta(days)})
+        return Q()
+
+
+def _private_input(placeholder: str) -> forms.TextInput:
+    return forms.TextInput(
+        {"autocomplete": "off", "spellcheck": "false", "placeholder": placeholder}
+    )
+
+
+class Terms(forms.Form):
+    """These are content. They come by POST, and go nowhere but back into the page."""
+
+    words = forms.CharField(
+        required=False,
+        max_length=LONGEST_QUERY,
+        widget=_private_input('Whole words, or a "phrase in quotes"'),
+    )
+    person = forms.CharField(required=False, widget=_private_input("Email address or user id"))
+
+    def __init__(self, data: QueryDict | None, actor: Actor) -> None:
+        super().__init__(data)
+        if not actor.can(Permission.OVERSEE):
+            del self.fields["person"]

@@ -1,0 +1,96 @@
+"""Archiving, trashing and restoring one conversation or several."""
+
+from collections import Counter
+from collections.abc import Callable
+from datetime import timedelta
+from typing import Any
+
+from django.contrib import messages
+from django.http import HttpRequest, HttpResponse, QueryDict
+from django.shortcuts import redirect
+from django.urls import reverse
+
+from lifecycle import clock
+from lifecycle.access.actor import Actor, Permission
+from lifecycle.catalog import states
+from lifecycle.catalog.models import Node
+from lifecycle.catalog.nodes import NO_SUCH_NODE
+from lifecycle.errors import Conflict, Gone, InvalidInput, NotAllowed, NotFound
+from lifecycle.ids import conversation_ref, parse_id
+from lifecycle.phrases import counted
+from vak_project.console import names
+from vak_project.console.confirm import Confirm, Prompt
+from vak_project.console.pages import Page
+
+_MOVES: dict[str, tuple[Callable[..., Node], str]] = {
+    "archive": (states.archive, "Archived {}."),
+    "unarchive": (states.unarchive, "Took {} out of the archive."),
+    "trash": (states.trash, "Moved {} to the trash."),
+    "restore": (states.restore, "Restored {}."),
+}
+
+
+class Move(Page):
+    needs = Permission.ORGANISE
+
+    def post(self, request: HttpRequest) -> HttpResponse:
+        action, nodes = request.POST.get("action", ""), _selected(request.POST, self.actor)
+        back = self.way_back(reverse("admin:conversations"))
+        if action not in _MOVES:
+            raise InvalidInput("A conversation can be archived, trashed or restored.")
+        if not nodes:
+            messages.warning(request, "Tick at least one conversation first.")
+        elif action == "trash":
+            refs = [conversation_ref(node.id) for node in nodes]
+            return redirect(reverse("admin:trash", query={"id": refs, "next": back}))
+        else:
+            _move(self, action, nodes)
+        return redirect(back)
+
+
+class Trash(Confirm):
+    """It can be undone, but it starts the clock that ends in erasure."""
+
+    needs = Permission.ORGANISE
+    template = "trash.html"
+
+    def preview(self) -> Prompt:
+        nodes = _selected(self.request.GET, self.actor)
+        if not nodes:
+            raise InvalidInput("Choose at least one conversation to move to the trash.")
+        facts = {
+            "named": names.conversations([node.id for node in nodes], self.actor).values(),
+            "due_at": clock.now() + timedelta(self.membership.tenant.trash_days),
+        }
+        title = f"Move {counted(len(nodes), 'conversation')} to the trash"
+        return Prompt(title, title, self.way_back(reverse("admin:conversations")), facts)
+
+    def act(self, given: dict[str, Any]) -> HttpResponse:
+        _move(self, "trash", _selected(self.request.GET, self.actor))
+        return redirect(self.way_back(reverse("admin:conversations")))
+
+
+def _selected(data: QueryDict, actor: Actor) -> list[Node]:
+    ids = {parse_id(ref) for ref in data.getlist("id")}
+    nodes = list(Node.objects.visible_to(actor).filter(pk__in=ids).order_by("-last_activity"))
+    if len(nodes) < len(ids):
+        raise NotFound(NO_SUCH_NODE)
+    return nodes
+
+
+def _move(page: Page, action: str, nodes: list[Node]) -> None:
+    """Each is a decision of its own, so one that is refused doesn't stop the others."""
+    move, done = _MOVES[action]
+    moved, refused = 0, Counter[str]()
+    for node in nodes:
+        try:
+            if move(node.id, actor=page.actor).state == node.state:
+                refused["There was nothing to do."] += 1
+            else:
+                moved += 1
+        except (Conflict, Gone, NotAllowed) as error:
+            refused[str(error)] += 1
+    if moved:
+        messages.success(page.request, done.format(counted(moved, "conversation")))
+    for why, number in refused.items():
+        messages.warning(page.request, f"Left {counted(number, 'conversation')} unchanged. {why}")

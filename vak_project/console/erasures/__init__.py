@@ -1,0 +1,1 @@
+"""Erasure requests, from the preview to the receipt."""

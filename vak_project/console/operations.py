@@ -1,0 +1,143 @@
+"""The Lifecycle screen: what the reconciler did, what it will do, and its controls."""
+
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+from django.contrib import messages
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import redirect
+from django.urls import reverse
+
+from erasure.models import RUNNABLE
+from governance.coverage import held
+from governance.retention import in_trash, resume_expiry
+from lifecycle import clock
+from lifecycle.access.actor import Actor, Permission
+from lifecycle.audit.log import records
+from lifecycle.errors import InvalidInput
+from lifecycle.phrases import counted
+from lifecycle.search.index import replace_index_key
+from reconciler import controls
+from reconciler.actions import ActionKind
+from reconciler.health import data_health
+from reconciler.integrity import verify_integrity
+from reconciler.plan import pending_plan
+from vak_project.console import audit
+from vak_project.console.confirm import Confirm, Prompt
+from vak_project.console.erasures.rows import describe_requests
+from vak_project.console.names import Directory
+from vak_project.console.pages import Page
+from vak_project.console.paging import PAGE_SIZE
+from vak_project.console.plans import steps_of
+
+_RECENT = 10
+
+
+class Lifecycle(Page):
+    needs = Permission.OVERSEE
+
+    def get(self, request: HttpRequest) -> HttpResponse:
+        health, plan = data_health(actor=self.actor), pending_plan(actor=self.actor)
+        staged = [one for one in health.open_requests if one.status in RUNNABLE]
+        recent = list(records(actor=self.actor).exclude(event__in=audit.READS)[:_RECENT])
+        done = health.last_tick.actions if health.last_tick else {}
+        setbacks = health.setbacks[:PAGE_SIZE]
+        names = Directory(one.subject_id for one in setbacks)
+        kinds = {action.subject_id: action.subject_kind for action in plan}
+        return self.show(
+            "lifecycle.html",
+            title="Lifecycle",
+            health=health,
+            done=[(ActionKind(kind).label, number) for kind, number in done.items()],
+            steps=steps_of(plan),
+            staged=describe_requests(staged[:PAGE_SIZE], self.actor),
+            staged_total=len(staged),
+            failures=[
+                (
+                    one,
+                    ActionKind(one.kind).label,
+                    names.subject(kinds.get(one.subject_id, "item"), one.subject_id),
+                )
+                for one in setbacks
+            ],
+            lines=audit.describe(recent),
+        )
+
+
+class Report(NamedTuple):
+    text: str
+    level: int = messages.SUCCESS
+
+
+def _tick(actor: Actor) -> Report:
+    outcome = controls.tick_now(actor=actor)
+    text = f"The tick carried out {counted(outcome.done.total(), 'action')}."
+    if outcome.errors:
+        return Report(f"{text} {outcome.errors:,} failed.", messages.WARNING)
+    return Report(text)
+
+
+def _pause(actor: Actor) -> Report:
+    controls.pause(actor=actor)
+    return Report("Paused. Nothing is erased until the reconciler is resumed.")
+
+
+def _resume(actor: Actor) -> Report:
+    controls.resume(actor=actor)
+    return Report("The reconciler is running again.")
+
+
+def _retry(actor: Actor) -> Report:
+    number = controls.retry_failed(actor=actor)
+    return Report(f"The worker will retry {counted(number, 'action')} now.")
+
+
+def _verify(actor: Actor) -> Report:
+    result = verify_integrity(actor=actor)
+    if result.findings:
+        return Report(
+            f"The check found {counted(len(result.findings), 'problem')}.", messages.ERROR
+        )
+    return Report(f"Checked {counted(result.nodes, 'conversation')} and the audit log. All intact.")
+
+
+def _rebuild_index(actor: Actor) -> Report:
+    replace_index_key(actor=actor)
+    return Report("The worker will rebuild the search index, then destroy the old key.")
+
+
+CONTROLS: dict[str, Callable[[Actor], Report]] = {
+    "tick": _tick,
+    "pause": _pause,
+    "resume": _resume,
+    "retry": _retry,
+    "verify": _verify,
+    "rebuild-index": _rebuild_index,
+}
+
+
+class Control(Page):
+    def post(self, request: HttpRequest) -> HttpResponse:
+        control = CONTROLS.get(request.POST.get("action", ""))
+        if control is None:
+            raise InvalidInput("The reconciler has no such control.")
+        report = control(self.actor)
+        messages.add_message(request, report.level, report.text)
+        return redirect("admin:lifecycle")
+
+
+class ResumeExpiry(Confirm):
+    needs = Permission.MANAGE_RETENTION
+    template = "resume_expiry.html"
+
+    def preview(self) -> Prompt:
+        tenant_id = self.actor.tenant_id
+        due = in_trash(tenant_id).filter(due_at__lte=clock.now()).exclude(held(tenant_id))
+        return Prompt(
+            "Resume expiry", "Resume expiry", reverse("admin:lifecycle"), {"due": due.count()}
+        )
+
+    def act(self, given: dict[str, Any]) -> HttpResponse:
+        resume_expiry(actor=self.actor)
+        messages.success(self.request, "Expiry is running again.")
+        return redirect("admin:lifecycle")

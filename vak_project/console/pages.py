@@ -1,0 +1,58 @@
+"""What every console view shares: who is asking, and how a page is rendered."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any, ClassVar
+
+from django.contrib.auth.views import redirect_to_login
+from django.forms import Form
+from django.http import HttpRequest, HttpResponse, HttpResponseBase
+from django.shortcuts import render
+from django.urls import reverse
+from django.utils.http import url_has_allowed_host_and_scheme
+from django.views import View
+
+from lifecycle.access.actor import Actor, Permission, Via
+from lifecycle.access.models import Membership
+from lifecycle.errors import InvalidInput, NotFound
+from vak_project.console.memberships import current_membership
+from vak_project.console.site import render_page, site
+
+
+class Page(View):
+    # Checked first, so that a role is refused a form before it fills one in.
+    needs: ClassVar[Permission | None] = None
+
+    membership: Membership
+    actor: Actor
+
+    def dispatch(self, request: HttpRequest, *args: Any, **kwargs: Any) -> HttpResponseBase:
+        if not request.user.is_authenticated:
+            # Signing in ends with a GET, which an address that only acts can't answer.
+            back = request.get_full_path() if hasattr(self, "get") else reverse("admin:index")
+            return redirect_to_login(back)
+        membership = current_membership(request)
+        if membership is None:
+            return render(request, "console/no_role.html", site.each_context(request), status=403)
+        self.membership, self.actor = membership, membership.actor(Via.CONSOLE)
+        if self.needs:
+            self.actor.require(self.needs)
+        return super().dispatch(request, *args, **kwargs)
+
+    def show(self, template: str, status: int = 200, **context: object) -> HttpResponse:
+        return render_page(self.request, self.membership, f"console/{template}", context, status)
+
+    def way_back(self, default: str) -> str:
+        """The console page that the `next` parameter names."""
+        wanted = self.request.POST.get("next") or self.request.GET.get("next", "")
+        is_ours = wanted.startswith("/admin/") and url_has_allowed_host_and_scheme(wanted, None)
+        return wanted if is_ours else default
+
+
+@contextmanager
+def errors_on(form: Form, field: str | None = None) -> Iterator[None]:
+    """Show the domain's objection to what was typed beside it, not on a page of its own."""
+    try:
+        yield
+    except (InvalidInput, NotFound) as error:
+        form.add_error(field, str(error))

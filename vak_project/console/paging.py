@@ -1,0 +1,45 @@
+"""One page of a long list. A page number that makes no sense gives the nearest page that does."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from itertools import islice
+from typing import Any, Generic, TypeVar
+
+from django.core.paginator import Paginator
+from django.db.models import QuerySet
+
+PAGE_SIZE = 25
+
+Row = TypeVar("Row")
+
+
+@dataclass(frozen=True)
+class Sheet(Generic[Row]):
+    rows: list[Row]
+    number: int
+    # How many rows come before these.
+    skipped: int
+    has_next: bool
+    # None when counting would mean decrypting everything.
+    total: int | None = None
+
+    @property
+    def last(self) -> int:
+        return self.skipped + len(self.rows)
+
+
+def sheet_of(
+    rows: QuerySet[Any, Row] | Sequence[Row], wanted: str | None, size: int = PAGE_SIZE
+) -> Sheet[Row]:
+    page = Paginator(rows, size).get_page(wanted)
+    skipped = (page.number - 1) * size
+    return Sheet(list(page), page.number, skipped, page.has_next(), page.paginator.count)
+
+
+def sheet_of_stream(rows: Iterator[Row], wanted: str | None) -> Sheet[Row]:
+    """Takes no more from the stream than it needs."""
+    number = int(wanted) if wanted and wanted.isdecimal() and len(wanted) < 9 else 1
+    taken = list(islice(rows, max(number, 1) * PAGE_SIZE + 1))
+    sheet = sheet_of(taken, str(max(number, 1)))
+    total = None if sheet.has_next else sheet.total
+    return Sheet(sheet.rows, sheet.number, sheet.skipped, sheet.has_next, total)

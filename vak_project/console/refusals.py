@@ -1,0 +1,64 @@
+"""Turning the domain's errors into pages."""
+
+import logging
+
+from django.db import InterfaceError, OperationalError
+from django.http import HttpRequest, HttpResponse
+from django.template.loader import render_to_string
+
+from erasure.requests import list_requests
+from lifecycle import errors
+from lifecycle.access.actor import Actor, Via
+from vak_project.console.memberships import current_membership
+from vak_project.console.site import render_page
+
+_STATUS: list[tuple[type[errors.VakError], int]] = [
+    (errors.InvalidInput, 400),
+    (errors.NotAllowed, 403),
+    (errors.NotFound, 404),
+    (errors.Conflict, 409),
+    (errors.Gone, 410),
+    (errors.StoreRefused, 503),
+]
+_TITLES = {
+    400: "Vak can't use that",
+    403: "That isn't allowed",
+    404: "Not found",
+    409: "That can't be done now",
+    410: "This was erased",
+    500: "Stored data is damaged",
+    503: "Vak is unavailable",
+}
+
+logger = logging.getLogger(__name__)
+
+
+def page_for(request: HttpRequest, error: Exception) -> HttpResponse | None:
+    if isinstance(error, OperationalError | InterfaceError):
+        status, message = 503, "A store isn't answering. Try again in a moment."
+    elif isinstance(error, errors.VakError):
+        status = next((status for kind, status in _STATUS if isinstance(error, kind)), 500)
+        message = str(error)
+    else:
+        return None
+    if status >= 500:
+        logger.error("A page failed", exc_info=error)
+        return plain(status, message)
+    membership = current_membership(request)
+    if membership is None:
+        return plain(status, message)
+    context: dict[str, object] = {"title": _TITLES[status], "explanation": message}
+    if isinstance(error, errors.Gone):
+        context |= why_gone(error, membership.actor(Via.CONSOLE))
+    return render_page(request, membership, "console/refusal.html", context, status)
+
+
+def plain(status: int, message: str) -> HttpResponse:
+    """A page that needs no session and no database."""
+    context = {"title": _TITLES[status], "explanation": message}
+    return HttpResponse(render_to_string("console/layouts/error.html", context), status=status)
+
+
+def why_gone(gone: errors.Gone, actor: Actor) -> dict[str, object]:
+    visible = list_requests(actor=actor).select_related("receipt")
+    return {"gone": gone, "erased_by": visible.filter(pk=gone.request_id).first()}
