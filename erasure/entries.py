@@ -55,7 +55,10 @@ class Approved(Entry, tag="erasure.approved"):
 
     def apply(self, to: Applying) -> None:
         _step(
-            *(to, self.request_id, Event.ERASURE_APPROVED, RequestStatus.APPROVED),
+            to,
+            self.request_id,
+            Event.ERASURE_APPROVED,
+            RequestStatus.APPROVED,
             approved_at=to.at,
             approved_by=to.trace.actor_id,
             approved_role=to.trace.role,
@@ -89,7 +92,9 @@ class Stopped(Entry, tag="erasure.stopped"):
     def apply(self, to: Applying) -> None:
         blocked = self.status is RequestStatus.BLOCKED
         _step(
-            *(to, self.request_id, Event.ERASURE_BLOCKED if blocked else Event.ERASURE_CANCELLED),
+            to,
+            self.request_id,
+            Event.ERASURE_BLOCKED if blocked else Event.ERASURE_CANCELLED,
             self.status,
             reason=self.reason,
             hold_ids=[str(one) for one in self.hold_ids],
@@ -138,7 +143,10 @@ class Staged(Entry, tag="erasure.staged"):
 
     def apply(self, to: Applying) -> None:
         _step(
-            *(to, self.request_id, Event.ERASURE_STAGED, RequestStatus.EXECUTING),
+            to,
+            self.request_id,
+            Event.ERASURE_STAGED,
+            RequestStatus.EXECUTING,
             staged_at=to.at,
             not_before=self.not_before,
         )
@@ -201,12 +209,18 @@ class ReceiptIssued(Entry, tag="erasure.receipt"):
     def apply(self, to: Applying) -> None:
         if not _request(self.request_id).filter(receipt=None).exists():
             return
-        owner = {"request_id": self.request_id, "tenant_id": to.tenant_id}
-        Receipt.objects.create(**owner, signed=self.signed, issued_at=to.at)
+        Receipt.objects.create(
+            request_id=self.request_id, tenant_id=to.tenant_id, signed=self.signed, issued_at=to.at
+        )
         for store, check in jsontext.decode(self.signed)["receipt"]["stores"].items():
-            StoreCheck.objects.update_or_create(**owner, store=store, defaults=check)
+            StoreCheck.objects.update_or_create(
+                request_id=self.request_id, tenant_id=to.tenant_id, store=store, defaults=check
+            )
         _step(
-            *(to, self.request_id, Event.RECEIPT_ISSUED, self.status),
+            to,
+            self.request_id,
+            Event.RECEIPT_ISSUED,
+            self.status,
             reason=self.reason,
             finished_at=to.at,
         )

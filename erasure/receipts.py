@@ -14,7 +14,7 @@ from lifecycle.access.actor import Actor
 from lifecycle.errors import Conflict
 from lifecycle.ids import conversation_ref
 from lifecycle.jsontext import Json
-from lifecycle.keystore import database, signing
+from lifecycle.keystore import signing
 from lifecycle.keystore.models import Tombstone
 from lifecycle.tenants.models import Tenant
 
@@ -113,7 +113,7 @@ def _limits(request: ErasureRequest, erased_at: datetime) -> list[Json]:
             "A copy of the key store made outside Vak before the erasure is beyond Vak's reach.",
         ),
     ]
-    if not database.is_sqlite():
+    if settings.KEYSTORE_RETENTION_DAYS is not None:
         limits.append(
             (
                 "key_store_retention",

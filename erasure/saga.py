@@ -64,7 +64,10 @@ def expire_trash(tenant_id: UUID, node_ids: Collection[UUID]) -> None:
             return None
         request_id = new_id()
         return Requested(
-            *(request_id, TRASH_SCOPE, tenant_id, Cause.POLICY),
+            request_id,
+            TRASH_SCOPE,
+            tenant_id,
+            Cause.POLICY,
             confirm_digest=digest(tenant_id, TRASH_SCOPE, ids, []),
             counts=count(tenant_id, ids),
             then=Approved(request_id, ids, Cause.POLICY),
@@ -230,8 +233,13 @@ def _mark_failed(request: ErasureRequest) -> None:
     executing = ErasureRequest.objects.filter(pk=request.id, status=RequestStatus.EXECUTING)
     if executing.update(status=RequestStatus.FAILED, reason=Reason.STORE_FAILED):
         fact = log.Fact(
-            *(Event.ERASURE_FAILED, "erasure", request.id),
-            *(RequestStatus.EXECUTING, RequestStatus.FAILED, request.cause, request.id),
+            Event.ERASURE_FAILED,
+            "erasure",
+            request.id,
+            RequestStatus.EXECUTING,
+            RequestStatus.FAILED,
+            request.cause,
+            request.id,
         )
         log.record(Actor.system(request.tenant_id), fact)
 

@@ -36,7 +36,7 @@ class RetentionSet(Entry, tag="retention.set"):
                 Least("due_at", Value(self.cooling_ends)),
             )
         )
-        to.audit(log.Fact(Event.RETENTION_SET, "tenant", to.tenant_id, count=self.trash_days))
+        to.audit(log.Fact(Event.RETENTION_SET, "tenant", to.tenant_id, amount=self.trash_days))
 
 
 def in_trash(tenant_id: UUID) -> NodeQuerySet:

@@ -1,5 +1,7 @@
 """The few things that the ORM can't do, or not fast enough, on the main database."""
 
+import select
+import threading
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from enum import IntEnum
@@ -24,6 +26,16 @@ class Lock(IntEnum):
     AUDIT = 6
 
 
+class _Cursors(threading.local):
+    """A cursor that runs the same statement again keeps its type adapters."""
+
+    def __init__(self) -> None:
+        self.by_statement: dict[str, psycopg.Cursor[Any]] = {}
+
+
+_cursors = _Cursors()
+
+
 def raw_connection() -> psycopg.Connection[Any]:
     database = connections["default"]
     if database.connection is None:
@@ -32,10 +44,29 @@ def raw_connection() -> psycopg.Connection[Any]:
     return raw
 
 
+def drop_lost_connection() -> None:
+    """Forget a connection that the server has closed, so that the next statement opens another.
+
+    An idle connection has nothing to read unless it was closed, so this needs no round trip.
+    """
+    database = connections["default"]
+    if database.connection is None or database.in_atomic_block:
+        return
+    if not database.connection.closed:
+        waiting = select.poll()
+        waiting.register(database.connection.fileno(), select.POLLIN)
+        if not waiting.poll(0):
+            return
+    database.close()
+
+
 def run(statement: str, params: Params) -> list[tuple[Any, ...]]:
     """Run a prepared statement in Django's current transaction, if any, and give its rows."""
     try:
-        cursor = psycopg.Cursor(raw_connection())
+        connection = raw_connection()
+        cursor = _cursors.by_statement.get(statement)
+        if cursor is None or cursor.connection is not connection:
+            cursor = _cursors.by_statement[statement] = psycopg.Cursor(connection)
         return cursor.execute(statement, params, prepare=True, binary=True).fetchall()
     except psycopg.Error:
         with connections["default"].wrap_database_errors:

@@ -23,7 +23,7 @@ Database = dict[str, Any]
 
 def main_database(home: Home) -> Database:
     url = os.environ.get("VAK_DATABASE_URL")
-    embedded = {
+    embedded: Database = {
         "ENGINE": _POSTGRES,
         "NAME": "postgres",
         "USER": "vak",
@@ -45,8 +45,10 @@ def key_store(home: Home) -> Database:
             "With VAK_DATABASE_URL, set VAK_KEYSTORE_URL too, to a place that lasts, such as "
             "sqlite:////srv/vak/keys/keys.sqlite3. Losing the key store loses everything."
         )
-    default = {"ENGINE": _SQLITE, "NAME": str(home.keys / "keys.sqlite3")}
-    database = (_parse("VAK_KEYSTORE_URL", url) if url else default) | {"CONN_MAX_AGE": None}
+    default: Database = {"ENGINE": _SQLITE, "NAME": str(home.keys / "keys.sqlite3")}
+    database: Database = (_parse("VAK_KEYSTORE_URL", url) if url else default) | {
+        "CONN_MAX_AGE": None
+    }
     if database["ENGINE"] == _SQLITE and Path(database["NAME"]).is_absolute():
         return database | {"OPTIONS": _SQLITE_OPTIONS}
     if database["ENGINE"] != _POSTGRES:

@@ -158,7 +158,7 @@ class AuditDocument(AboutASubject):
     via = s.CharField()
     space_id = s.UUIDField(allow_null=True)
     agent_id = s.UUIDField(allow_null=True)
-    count = s.IntegerField(allow_null=True)
+    amount = s.IntegerField(allow_null=True)
 
 
 class UsageDocument(Document):

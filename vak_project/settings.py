@@ -26,12 +26,11 @@ DEFAULT_AUTO_FIELD = "django.db.models.BigAutoField"
 
 @cache
 def _session_secret() -> str:
-    VAK_HOME.create()
     return provide_secret(ROOT_KEY_FILE.with_name("session.key"))
 
 
 DEBUG = False
-SECRET_KEY = lazy(_session_secret, str)()
+SECRET_KEY = lazy(_session_secret)()  # Not made until something is signed.
 ALLOWED_HOSTS = ["127.0.0.1", "localhost", "[::1]"]
 if PUBLIC_URL:
     ALLOWED_HOSTS.append(urlsplit(PUBLIC_URL).hostname or "")

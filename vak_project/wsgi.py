@@ -1,6 +1,25 @@
-from django.core.handlers.wsgi import WSGIHandler
+import gc
+from collections.abc import Iterable
+from importlib import import_module
+from wsgiref.types import StartResponse, WSGIEnvironment
+
+from django.core.handlers.wsgi import WSGIHandler, WSGIRequest
+from django.urls import get_resolver
 
 from vak_project.setup import setup_django
 
 setup_django()
-application = WSGIHandler()
+_pages = WSGIHandler()
+_api = import_module("vak_project.api.middleware")
+# Load every view now, and keep what start-up made out of later collections.
+get_resolver().reverse_dict  # noqa: B018
+gc.freeze()
+
+
+def application(environ: WSGIEnvironment, start_response: StartResponse) -> Iterable[bytes]:
+    """API requests skip Django's request signals, which cost a tenth of a turn."""
+    if not environ["PATH_INFO"].startswith(_api.API_PREFIXES):
+        return _pages(environ, start_response)
+    response = _api.answer(WSGIRequest(environ))
+    start_response(f"{response.status_code} {response.reason_phrase}", list(response.items()))
+    return [response.content]

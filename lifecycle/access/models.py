@@ -18,7 +18,7 @@ class Login(AbstractBaseUser):
     email = models.EmailField(unique=True)
     created_at = models.DateTimeField(default=clock.now)
 
-    objects: BaseUserManager["Login"] = BaseUserManager()
+    objects = BaseUserManager()
 
     USERNAME_FIELD = "email"
     EMAIL_FIELD = "email"

@@ -2,9 +2,8 @@
 
 import secrets
 from hashlib import sha256
-from typing import Any
 
-from django.db import InterfaceError, OperationalError, connections, transaction
+from django.db import transaction
 from django.db.models import QuerySet
 
 from lifecycle import sql
@@ -13,14 +12,18 @@ from lifecycle.access.models import Membership, Token
 from lifecycle.audit import log
 from lifecycle.audit.events import Event
 from lifecycle.errors import NotAuthenticated
-from lifecycle.journal.decisions import stay_current
+from lifecycle.journal.decisions import journal_head, stay_current
 from lifecycle.tenants.models import Agent
 
 _FIND = """
-    SELECT t.tenant_id, m.role, m.login_id, t.agent_id, m.person_id, t.id
+    SELECT t.tenant_id, m.role, m.login_id, t.agent_id, m.person_id, t.id,
+        (SELECT n FROM lifecycle_journalcursor WHERE tenant_id = t.tenant_id)
     FROM lifecycle_token t LEFT JOIN lifecycle_membership m ON m.id = t.membership_id
     WHERE t.digest = %s AND t.revoked_at IS NULL
 """
+_REMEMBERED_TOKENS = 10_000
+# For each token's hash: its actor, and the journal entry as of which that was true.
+_known: dict[bytes, tuple[Actor, int]] = {}
 
 
 def hash_secret(secret: str) -> bytes:
@@ -50,19 +53,24 @@ def list_tokens(*, actor: Actor) -> QuerySet[Token]:
 
 
 def authenticate(secret: str) -> Actor:
-    rows = _find(secret)
+    """Access is only ever taken away by a decision, so an answer holds until the journal grows."""
+    digest = hash_secret(secret)
+    sql.drop_lost_connection()
+    if known := _known.get(digest):
+        actor, checked_at = known
+        if not stay_current(actor.tenant_id) and journal_head(actor.tenant_id) == checked_at:
+            return actor
+    rows = sql.run(_FIND, [digest])
     if rows and stay_current(rows[0][0]):
-        rows = _find(secret)  # What was just caught up on may have revoked it.
+        rows = sql.run(_FIND, [digest])  # What was just caught up on may have revoked it.
     if not rows:
+        _known.pop(digest, None)
         raise NotAuthenticated("That API token is unknown or revoked.")
-    tenant_id, role, *holder = rows[0]
-    return Actor(tenant_id, Role(role or Role.AGENT), Via.API, *holder)
-
-
-def _find(secret: str) -> list[tuple[Any, ...]]:
-    try:
-        return sql.run(_FIND, [hash_secret(secret)])
-    except (OperationalError, InterfaceError):
-        # This is a request's first statement, so it is the one to meet a restarted database.
-        connections["default"].close()
-        return sql.run(_FIND, [hash_secret(secret)])
+    tenant_id, role, login_id, agent_id, person_id, token_id, checked_at = rows[0]
+    actor = Actor(
+        tenant_id, Role(role or Role.AGENT), Via.API, login_id, agent_id, person_id, token_id
+    )
+    if len(_known) >= _REMEMBERED_TOKENS:
+        _known.clear()
+    _known[digest] = (actor, checked_at)
+    return actor

@@ -32,7 +32,7 @@ _HASHED = {
     "cause_id": "uuid",
     "space_id": "uuid",
     "agent_id": "uuid",
-    "count": "int8",
+    "amount": "int8",
 }
 _HEAD = "SELECT n, link FROM lifecycle_auditrecord WHERE tenant_id = %s ORDER BY n DESC LIMIT 1"
 
@@ -61,7 +61,7 @@ class Fact(NamedTuple):
     cause_id: UUID | None = None
     space_id: UUID | None = None
     agent_id: UUID | None = None
-    count: int | None = None
+    amount: int | None = None
 
 
 def record(actor: Actor, *facts: Fact) -> None:

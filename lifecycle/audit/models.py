@@ -27,7 +27,8 @@ class AuditRecord(models.Model):
     cause_id = models.UUIDField(null=True)
     space_id = models.UUIDField(null=True)
     agent_id = models.UUIDField(null=True)
-    count = models.BigIntegerField(null=True)
+    # How many things, or for a setting how many days.
+    amount = models.BigIntegerField(null=True)
     link = models.BinaryField()
 
     class Meta:

@@ -16,15 +16,13 @@ NONCE_LENGTH = 24
 REF_LENGTH = NONCE_LENGTH + 4
 
 
-class Entry(msgspec.Struct, array_like=True, gc=False):
-    """Stored as the JSON line `[ref, milliseconds, item]`. The other fields come from its segment."""
-
+class Entry(msgspec.Struct, gc=False):
     # The write's nonce and the item's place in that write. Ids that Vak gives are made from it.
     ref: str
     millis: int
     item: Json
-    position: int = 0
-    key_id: bytes = b""
+    position: int
+    key_id: bytes
 
     @property
     def at(self) -> datetime:
@@ -72,6 +70,8 @@ def item_problem(item: Any) -> str | None:
             return "needs a `role`" if kind else "needs a `role` or a `type`"
         if not isinstance(item.get("content"), str | list | None):
             return "has `content` that is neither a string nor an array"
+        if type(calls := item.get("tool_calls")) is list and len(calls) > MAX_ITEMS:
+            return f"has more than {MAX_ITEMS:,} tool calls"
     elif type(kind) is not str:
         return "has a `type` that is not a string"
     if type(given := item.get("id")) is str and len(given) > LONGEST_ITEM_ID:

@@ -6,8 +6,6 @@ from datetime import datetime
 from typing import Any
 from uuid import UUID
 
-import msgspec
-
 from lifecycle import sql
 from lifecycle.access.actor import Actor, Permission
 from lifecycle.audit import log
@@ -15,6 +13,7 @@ from lifecycle.audit.events import Event
 from lifecycle.catalog.models import Kind
 from lifecycle.catalog.nodes import Place, get_node, refuse_unreadable
 from lifecycle.conversations.entries import Entry
+from lifecycle.conversations.windows import Window, read_window
 from lifecycle.errors import Damaged
 from lifecycle.keystore.keys import Key, erased_among, open_keys, refuse_if_erased
 from lifecycle.keystore.root import TenantKeys
@@ -37,14 +36,6 @@ _SELECT = """
 """
 _ONE = _SELECT + "AND n.id = %s AND n.state IN ('active', 'archived')"
 _MANY = _SELECT + "AND n.id = ANY(%s::uuid[]) AND n.state = ANY(%s::text[])"
-_SEGMENTS = """
-    SELECT start, stop, uuid_send(key_id), uuid_send(id), offsets, body FROM lifecycle_segment
-    WHERE node_id = %(node)s AND stop > %(low)s AND stop <= (
-        SELECT min(stop) FROM lifecycle_segment WHERE node_id = %(node)s AND stop >= %(high)s
-    )
-    ORDER BY stop
-"""
-_decode_entries = msgspec.json.Decoder(Entry).decode_lines
 
 
 @dataclass(slots=True)
@@ -71,47 +62,26 @@ class Conversation:
 
     def entries(self, low: int, high: int) -> list[Entry]:
         """The entries at positions `low` up to `high`, less any whose key was destroyed."""
-        return self._read(low, high)[0]
-
-    def windows(
-        self, low: int = 0, high: int | None = None, *, reverse: bool = False, first: int = _WINDOW
-    ) -> Iterator[tuple[list[Entry], int]]:
-        """Walk the entries in steps of bounded size. Each comes with its bytes of plaintext."""
-        high = self.length if high is None else high
-        step = first if self.size < _WINDOW_BYTES else min(first, _CAREFUL_WINDOW)
-        while low < high:
-            if reverse:
-                entries, size = self._read(max(low, high - step), high)
-                high -= step
-                entries.reverse()
-            else:
-                entries, size = self._read(low, min(high, low + step))
-                low += step
-            yield entries, size
-            step = max(1, min(_WINDOW, step * 16, step * _WINDOW_BYTES // (size + 1)))
+        return list(read_window(self.id, self.keys, low, high).entries()) if low < high else []
 
     def walk(self, low: int = 0, *, first: int = _WINDOW) -> Iterator[Entry]:
-        return (entry for entries, _ in self.windows(low, first=first) for entry in entries)
+        for window in self.windows(low, self.length, first=first):
+            yield from window.entries()
 
-    def _read(self, low: int, high: int) -> tuple[list[Entry], int]:
-        slots: list[Any] = [None] * (high - low)
-        rows = sql.run(_SEGMENTS, {"node": self.id, "low": low, "high": high})
-        for start, stop, key_id, segment_id, offsets, body in rows:
-            key = self.keys.get(key_id)
-            positions = [start + offset for offset in offsets] if offsets else range(start, stop)
-            lines = key.open(body, segment_id).split(b"\n") if key else [b""] * len(positions)
-            for position, line in zip(positions, lines, strict=True):
-                if low <= position < high:
-                    slots[position - low] = (line, position, key_id)
-        if None in slots:
-            refuse_if_erased([self.id])  # It was purged while we read.
-            raise Damaged(f"Part of conversation {self.id} is missing from the database.")
-        slots = [slot for slot in slots if slot[0]]
-        plaintext = b"\n".join([slot[0] for slot in slots])
-        entries = _decode_entries(plaintext)
-        for entry, slot in zip(entries, slots, strict=True):
-            _, entry.position, entry.key_id = slot
-        return entries, len(plaintext)
+    def windows(
+        self, low: int, high: int, *, from_end: bool = False, first: int = _WINDOW
+    ) -> Iterator[Window]:
+        """Cover a range in steps of bounded size."""
+        step = first if self.size < _WINDOW_BYTES else min(first, _CAREFUL_WINDOW)
+        while low < high:
+            if from_end:
+                window = read_window(self.id, self.keys, max(low, high - step), high)
+                high -= step
+            else:
+                window = read_window(self.id, self.keys, low, min(high, low + step))
+                low += step
+            yield window
+            step = max(1, min(_WINDOW, step * 16, step * _WINDOW_BYTES // (window.size + 1)))
 
 
 def open_for_reading(node_id: UUID, *, actor: Actor) -> Conversation:
@@ -167,6 +137,16 @@ def _assemble(row: tuple[Any, ...], tenant: TenantKeys, live: list[Key]) -> Conv
     person_id, created_at, revision, length, size, tenant_state, agent_state = facts
     place = Place(tenant.tenant_id, space_id, agent_id)
     return Conversation(
-        *(node_id, place, person_id, created_at, revision, length, size),
-        *(tenant_state, agent_state, tenant, keys, frozenset(hidden or ())),
+        node_id,
+        place,
+        person_id,
+        created_at,
+        revision,
+        length,
+        size,
+        tenant_state,
+        agent_state,
+        tenant,
+        keys,
+        frozenset(hidden or ()),
     )

@@ -3,8 +3,9 @@
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from lifecycle import sql
+from lifecycle import jsontext, sql
 from lifecycle.conversations.entries import MAX_ITEMS, NONCE_LENGTH, REF_LENGTH
+from lifecycle.conversations.lines import REF_WIDTH, outputs_in, padded
 from lifecycle.conversations.opening import Conversation
 from lifecycle.conversations.segments import tag
 from lifecycle.conversations.shapes import as_written, own_id, shape
@@ -29,8 +30,10 @@ class Found(NamedTuple):
 
 
 class Page(NamedTuple):
-    items: list[Json]
+    # Output items, each already JSON.
+    items: list[bytes]
     has_more: bool
+    first_id: str | None
     # What to pass as `after` for the next page.
     last_id: str | None
 
@@ -44,32 +47,38 @@ def read_page(
 ) -> Page:
     low, high, cursor = 0, conversation.length, None
     if after is not None:
-        cursor = _cursor(conversation, after)
-        low, high = (0, cursor.position + 1) if newest_first else (cursor.position, high)
-    passed = cursor is None
-    hidden = conversation.hidden
-    refs, items, size, has_more = [], [], 0, False
-    for entries, window_size in conversation.windows(
-        low, high, reverse=newest_first, first=limit + (1 if passed else 2)
-    ):
-        for entry in entries:
-            shaped = shape(entry)
-            for ref, item in reversed(shaped) if newest_first else shaped:
-                if not passed:
-                    passed = cursor is not None and ref == cursor.ref
-                elif ref not in hidden:
-                    refs.append(ref)
-                    items.append(item)
-        size += window_size
-        if len(items) > limit or (size > PAGE_BYTES and len(items) > 1):
-            kept = min(limit, len(items) - 1)
-            del refs[kept:], items[kept:]
+        found = _cursor(conversation, after)
+        cursor = padded(found.ref)
+        low, high = (0, found.position + 1) if newest_first else (found.position, high)
+    hidden = {padded(ref) for ref in conversation.hidden}
+    outputs: list[bytes] = []
+    size, has_more = 0, False
+    first = limit + (2 if cursor else 1)
+    for window in conversation.windows(low, high, from_end=newest_first, first=first):
+        more = outputs_in(window.lines)
+        if newest_first:
+            more.reverse()
+        if cursor:
+            del more[: [one[:REF_WIDTH] for one in more].index(cursor) + 1]
+            cursor = None
+        outputs += [one for one in more if one[:REF_WIDTH] not in hidden] if hidden else more
+        size += window.size
+        if len(outputs) > limit or (size > PAGE_BYTES and len(outputs) > 1):
+            del outputs[min(limit, len(outputs) - 1) :]
             has_more = True
             break
-    if not items:
-        return Page([], False, None)
-    last_id = _unambiguous_id(conversation, refs[-1], items[-1]) if has_more else items[-1]["id"]
-    return Page(items, has_more, last_id)
+    if not outputs:
+        return Page([], False, None, None)
+    items = [one[REF_WIDTH:] for one in outputs]
+    last, last_ref = jsontext.decode(items[-1]), outputs[-1][:REF_WIDTH].decode().rstrip()
+    last_id = _unambiguous_id(conversation, last_ref, last) if has_more else last["id"]
+    return Page(items, has_more, jsontext.decode(items[0])["id"], last_id)
+
+
+def page_of(items: list[Json]) -> Page:
+    """Items that were just written, as one whole page."""
+    ends = (items[0]["id"], items[-1]["id"]) if items else (None, None)
+    return Page([jsontext.encode(item) for item in items], False, *ends)
 
 
 def find_item(conversation: Conversation, item_id: str) -> Found:

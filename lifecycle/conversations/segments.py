@@ -6,9 +6,10 @@ from hashlib import sha256
 from typing import NamedTuple
 from uuid import UUID
 
-from lifecycle import jsontext, sql
+from lifecycle import sql
 from lifecycle.catalog.models import Node
 from lifecycle.conversations.entries import NONCE_LENGTH, Entry
+from lifecycle.conversations.lines import encode_line
 from lifecycle.conversations.models import Segment
 from lifecycle.ids import new_id
 from lifecycle.keystore.keys import Key
@@ -62,7 +63,7 @@ def tag(key: Key, name: str) -> bytes:
 
 
 def pack_append(key: Key, entries: Sequence[Entry]) -> Packed:
-    plaintext = b"\n".join(map(_line, entries))
+    plaintext = b"\n".join(map(encode_line, entries))
     return _pack(key, entries, plaintext, compress=len(plaintext) >= _COMPRESS_FROM)
 
 
@@ -102,15 +103,11 @@ def first_broken(node: Node) -> int | None:
     return None if (stop, link) == (node.length, node.head) else stop
 
 
-def _line(entry: Entry) -> bytes:
-    return jsontext.encode((entry.ref, entry.millis, entry.item))
-
-
 def _blocks(entries: Iterable[Entry]) -> Iterator[list[tuple[Entry, bytes]]]:
     block: list[tuple[Entry, bytes]] = []
     size = 0
     for entry in entries:
-        line = _line(entry)
+        line = encode_line(entry)
         if block and (len(block) == BLOCK_ENTRIES or size + len(line) > BLOCK_BYTES):
             yield block
             block, size = [], 0

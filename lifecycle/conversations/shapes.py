@@ -1,7 +1,6 @@
 """Turning entries into OpenAI's output items.
 
-Entries are stored as written and shaped on the way out, so storage doesn't depend on anyone's
-API. A chat message with tool calls gives several items. Each has a reference of its own: the
+A chat message with tool calls gives several items. Each has a reference of its own: the
 entry's, with the call's number after it.
 """
 

@@ -46,7 +46,7 @@ def summarise(nodes: Sequence[Node], *, actor: Actor) -> dict[UUID, Summary]:
             [identities[one] for one in people[node_id] if one in identities],
         )
     if ids and actor.can(Permission.OVERSEE):
-        log.record(actor, log.Fact(Event.LISTED, "tenant", actor.tenant_id, count=len(ids)))
+        log.record(actor, log.Fact(Event.LISTED, "tenant", actor.tenant_id, amount=len(ids)))
     return summaries
 
 

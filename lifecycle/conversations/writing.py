@@ -154,9 +154,10 @@ def _join(conversation: Conversation, identity: str | None, actor: Actor) -> Key
 def _lock(node_id: UUID, actor: Actor) -> int:
     """Lock a node that still takes writes, and give its revision."""
     node = Node.objects.readable().filter(pk=node_id).select_for_update(no_key=True)
-    for revision in node.values_list("revision", flat=True):
-        return revision
-    refuse_unreadable(node_id, actor=actor, writing=True)
+    revision = node.values_list("revision", flat=True).first()
+    if revision is None:
+        refuse_unreadable(node_id, actor=actor, writing=True)
+    return revision
 
 
 def _write_items(

@@ -92,16 +92,15 @@ class _Stream:
 
 def read_records(file: TextIO) -> Iterator[Record]:
     stream = _Stream(file)
-    while first := stream.peek():
+    if stream.peek() == "[":
+        try:
+            yield from _array(stream)
+        except _Unreadable as error:
+            # Nothing marks where an array's next record starts.
+            yield Record(stream.line, problem=f"{error}; the rest of the file was not read")
+            return
+    while stream.peek():
         line = stream.line
-        if first == "[":
-            try:
-                yield from _array(stream)
-            except _Unreadable as error:
-                # Nothing marks where an array's next record starts.
-                yield Record(stream.line, problem=f"{error}; the rest of the file was not read")
-                return
-            continue
         try:
             yield Record(line, stream.value())
         except _Unreadable as error:

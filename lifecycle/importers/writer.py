@@ -32,12 +32,16 @@ _NODE_COLUMNS = {
     **dict.fromkeys(("kind", "state", "restores_to"), "text"),
     **dict.fromkeys(("created_at", "last_activity"), "timestamptz"),
     **dict.fromkeys(("revision", "size", "length", "sealed"), "int8"),
-    **{"head": "bytea", "retracted": "int4", "index_due": "bool", "expired": "bool"},
+    "head": "bytea",
+    "retracted": "int4",
+    "index_due": "bool",
+    "expired": "bool",
 }
 _PARTICIPANT_COLUMNS = dict.fromkeys(("tenant_id", "node_id", "key_id", "person_id"), "uuid")
 _DETAILS_COLUMNS = {
     **dict.fromkeys(("tenant_id", "node_id", "key_id", "id"), "uuid"),
-    **{"revision": "int8", "body": "bytea"},
+    "revision": "int8",
+    "body": "bytea",
 }
 
 
@@ -77,7 +81,7 @@ class Writer:
             if new:
                 ids = [spec.subject_id for spec in specs]
                 self._store(list(zip(ids, keys, new.values(), strict=True)))
-                fact = log.Fact(Event.IMPORTED, "space", space_id, count=len(new))
+                fact = log.Fact(Event.IMPORTED, "space", space_id, amount=len(new))
                 log.record(self._actor, fact._replace(space_id=space_id, agent_id=agent_id))
         self.totals.conversations += len(new)
         self.totals.messages += sum(len(one.items) for one in new.values())
@@ -111,8 +115,22 @@ class Writer:
             named = key.person_id if incoming.details.get("metadata", {}).get("person") else None
             nodes.append(
                 (
-                    *(*self._place, node_id, named, Kind.CONVERSATION, State.ACTIVE, State.ACTIVE),
-                    *(now, now, 0, size, length, length, head, 0, False, False),
+                    *self._place,
+                    node_id,
+                    named,
+                    Kind.CONVERSATION,
+                    State.ACTIVE,
+                    State.ACTIVE,
+                    now,
+                    now,
+                    0,
+                    size,
+                    length,
+                    length,
+                    head,
+                    0,
+                    False,
+                    False,
                 )
             )
         parts = ((tenant_id, node_id, key.id, key.person_id) for node_id, key, _ in batch)

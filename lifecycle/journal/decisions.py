@@ -54,7 +54,7 @@ def decide(actor: Actor, check: Callable[[], Decided]) -> Decided:
 
 def catch_up(tenant_id: UUID) -> None:
     """Apply every journal entry that the database lacks, after a crash or a restore."""
-    while _cursor(tenant_id) != _head(tenant_id):
+    while _cursor(tenant_id) != journal_head(tenant_id):
         with transaction.atomic(durable=True):
             _lock_and_replay(tenant_id)
 
@@ -74,18 +74,19 @@ def stay_current(tenant_id: UUID) -> bool:
     return True
 
 
+def journal_head(tenant_id: UUID) -> int:
+    """The number of the tenant's latest decision."""
+    statement = "SELECT max(n) FROM keystore_journalentry WHERE tenant_id = %s"
+    return int(database.query(statement, [tenant_id.hex])[0][0] or 0)
+
+
 def _cursor(tenant_id: UUID) -> int:
     return JournalCursor.objects.get(tenant_id=tenant_id).n
 
 
-def _head(tenant_id: UUID) -> int:
-    journal = JournalEntry.objects.filter(tenant_id=tenant_id)
-    return journal.order_by("-n").values_list("n", flat=True).first() or 0
-
-
 def _lock_and_replay(tenant_id: UUID) -> tuple[int, bool]:
     sql.lock(sql.Lock.DECISION, tenant_id)
-    n, head = _cursor(tenant_id), _head(tenant_id)
+    n, head = _cursor(tenant_id), journal_head(tenant_id)
     if head < n:
         raise StoreRefused(
             "The key store is older than the database: its journal ends at decision "

@@ -27,7 +27,7 @@ class Applying:
         return [(self.at, self.trace, fact) for fact in self.facts]
 
 
-class Entry(msgspec.Struct, frozen=True):
+class Entry(msgspec.Struct):
     """A decision's result. Subclass it with a `tag`, which is stored and so must never change."""
 
     version: ClassVar[int] = 1

@@ -35,8 +35,12 @@ def is_sqlite() -> bool:
 
 def query(statement: str, params: Sequence[object]) -> list[tuple[Any, ...]]:
     """Read with plain SQL, for the lookups that every turn makes. Pass ids as hex."""
-    with connections[KEYS].cursor() as cursor:
-        cursor.execute(statement, params)  # type: ignore[arg-type]
+    store = connections[KEYS]
+    if store.connection is None:
+        store.ensure_connection()
+    with store.wrap_database_errors:
+        cursor = store.create_cursor()  # Without Django's wrappers, which cost more than the query.
+        cursor.execute(statement, params)
         rows: list[tuple[Any, ...]] = cursor.fetchall()
     return rows
 

@@ -106,7 +106,10 @@ def provide_keys(tenant: TenantKeys, specs: Sequence[KeySpec]) -> list[Key]:
             owners = (spec.space_id, spec.agent_id, spec.person_id)
             rows.append(
                 (
-                    *(key_id.hex, tenant.tenant_id.hex, spec.purpose.value, spec.subject_id.hex),
+                    key_id.hex,
+                    tenant.tenant_id.hex,
+                    spec.purpose.value,
+                    spec.subject_id.hex,
                     *(owner and owner.hex for owner in owners),
                     tenant.kek.seal(secret, context + key_id.bytes),
                 )

@@ -94,7 +94,7 @@ class Migration(migrations.Migration):
                 ("cause_id", models.UUIDField(null=True)),
                 ("space_id", models.UUIDField(null=True)),
                 ("agent_id", models.UUIDField(null=True)),
-                ("count", models.BigIntegerField(null=True)),
+                ("amount", models.BigIntegerField(null=True)),
                 ("link", models.BinaryField()),
             ],
             options={

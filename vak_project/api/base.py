@@ -2,12 +2,13 @@
 
 from collections.abc import Callable, Sequence
 from functools import cached_property
-from typing import Any, NoReturn
+from typing import Any
+from urllib.parse import unquote
 from uuid import UUID
 
-from django.http import HttpResponse
+from django.http import HttpRequest, HttpResponse
 from rest_framework import serializers
-from rest_framework.request import Request
+from rest_framework.exceptions import MethodNotAllowed
 from rest_framework.views import APIView
 
 from lifecycle import jsontext
@@ -21,6 +22,7 @@ from vak_project.documents import Document
 
 MAX_BODY_BYTES = 32 * 1024 * 1024
 MAX_LIMIT = 1000
+_ENCODED = "UTF-8''"
 
 
 class Input(serializers.Serializer[Any]):
@@ -48,17 +50,22 @@ _pages: dict[type[Document], type[Document]] = {}
 
 class View(APIView):
     actor: Actor
-    metadata_class = None
 
-    def initial(self, request: Request, *args: Any, **kwargs: Any) -> None:
-        """Only authenticate. There is one format, and each action checks its own permission."""
+    def dispatch(self, request: HttpRequest, *args: Any, **kwargs: Any) -> HttpResponse:
+        """Authenticate and call the handler.
+
+        There is one format, each action checks its own permission, and errors get their shape in
+        one place. So the rest of DRF's dispatch would only cost time.
+        """
         scheme, _, secret = request.META.get("HTTP_AUTHORIZATION", "").partition(" ")
         if scheme.lower() != "bearer":
             raise NotAuthenticated("Send the header `Authorization: Bearer TOKEN`.")
         self.actor = authenticate(secret.strip())
-
-    def handle_exception(self, exc: Exception) -> NoReturn:
-        raise exc  # The middleware gives every error the same shape.
+        method = (request.method or "").lower()
+        if method not in ("get", "post", "delete") or not hasattr(self, method):
+            raise MethodNotAllowed(method.upper())
+        response: HttpResponse = getattr(self, method)(request, **kwargs)
+        return response
 
     @cached_property
     def raw_body(self) -> bytes:
@@ -67,7 +74,7 @@ class View(APIView):
         # Django takes a chunked body for an empty one, which would lose what it holds.
         chunked = "HTTP_TRANSFER_ENCODING" in environ
         too_large = declared.isdecimal() and int(declared) > MAX_BODY_BYTES
-        stream = environ["wsgi.input"] if chunked else self.request._request
+        stream = environ["wsgi.input"] if chunked else self.request
         body: bytes = b"" if too_large else stream.read(MAX_BODY_BYTES + 1)
         if too_large or len(body) > MAX_BODY_BYTES:
             raise TooLarge(f"A body may have at most {MAX_BODY_BYTES >> 20} MiB.")
@@ -81,15 +88,23 @@ class View(APIView):
         return body
 
     def header(self, name: str) -> str | None:
+        """Headers are ASCII. Other text is percent-encoded, after the prefix that says so."""
         value: str | None = self.request.META.get("HTTP_" + name.upper().replace("-", "_"))
-        try:
-            return value and value.encode("latin-1").decode()
-        except UnicodeError:
-            raise InvalidInput(f"The {name} header is not UTF-8.", param=name) from None
+        if value is None:
+            return None
+        # The web server gives a header with any other byte in it as an empty one.
+        if not value or not value.isascii():
+            raise InvalidInput(
+                f"The {name} header is empty or not ASCII. Write José as {_ENCODED}Jos%C3%A9.",
+                param=name,
+            )
+        if value.startswith(_ENCODED):
+            return unquote(value.removeprefix(_ENCODED), errors="surrogateescape")
+        return value
 
     def given(self, fields: type[Input]) -> Json:
         """The checked fields of a POST's body, or of a GET's query string."""
-        source = self.body if self.request.method == "POST" else self.request.query_params
+        source = self.body if self.request.method == "POST" else self.request.GET
         checked = fields(data=source)
         checked.is_valid(raise_exception=True)
         return dict(checked.validated_data)
@@ -99,7 +114,12 @@ class View(APIView):
         key = self.header("Idempotency-Key")
         if key is None:
             return act()
-        parts = (self.request.method, self.request.path, self.header("Vak-Person"), self.body)
+        parts = (
+            self.request.method,
+            self.request.path,
+            self.request.META.get("HTTP_VAK_PERSON"),
+            self.body,
+        )
         return replays.once(key, jsontext.encode(parts), act, actor=self.actor)
 
     def answer(self, document: type[Document], thing: object, status: int = 200) -> HttpResponse:

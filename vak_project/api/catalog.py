@@ -3,10 +3,9 @@
 from collections.abc import Callable
 from itertools import islice
 
-from django.http import HttpResponse
+from django.http import HttpRequest, HttpResponse
 from drf_spectacular.utils import extend_schema
 from rest_framework import serializers as s
-from rest_framework.request import Request
 
 from lifecycle.catalog import listing
 from lifecycle.catalog.lineage import edges_of
@@ -34,11 +33,11 @@ class Lineage(Document):
 
 class Search(View):
     @extend_schema(parameters=[Query], responses=list_of(HitDocument))
-    def get(self, request: Request) -> HttpResponse:
+    def get(self, request: HttpRequest) -> HttpResponse:
         return self._search()
 
     @extend_schema(request=Query, responses=list_of(HitDocument))
-    def post(self, request: Request) -> HttpResponse:
+    def post(self, request: HttpRequest) -> HttpResponse:
         """The same search, with the words kept out of proxies' logs."""
         return self._search()
 
@@ -52,19 +51,19 @@ class Search(View):
 
 class OneNode(View):
     @extend_schema(responses=NodeDocument)
-    def get(self, request: Request, id: str) -> HttpResponse:
+    def get(self, request: HttpRequest, id: str) -> HttpResponse:
         """A catalog entry, also of what is in the trash. An erased one answers 410."""
         return self.answer(NodeDocument, get_stored_node(parse_id(id), actor=self.actor))
 
 
 class NodeLineage(View):
     @extend_schema(responses=Lineage)
-    def get(self, request: Request, id: str) -> HttpResponse:
+    def get(self, request: HttpRequest, id: str) -> HttpResponse:
         return self.answer(Lineage, {"edges": edges_of(parse_id(id), actor=self.actor)})
 
 
 class Transition(View):
     @extend_schema(request=None, responses=NodeDocument)
-    def post(self, request: Request, id: str, action: Callable[..., Node]) -> HttpResponse:
+    def post(self, request: HttpRequest, id: str, action: Callable[..., Node]) -> HttpResponse:
         node_id = self.once(lambda: action(parse_id(id), actor=self.actor).id)
         return self.answer(NodeDocument, get_node(node_id, actor=self.actor))

@@ -2,11 +2,11 @@
 
 from uuid import UUID
 
-from django.http import HttpResponse
+from django.http import HttpRequest, HttpResponse
 from drf_spectacular.utils import OpenApiParameter, extend_schema
 from rest_framework import serializers as s
-from rest_framework.request import Request
 
+from lifecycle import jsontext
 from lifecycle.catalog import listing, states
 from lifecycle.catalog.models import Status
 from lifecycle.catalog.nodes import get_node
@@ -14,13 +14,13 @@ from lifecycle.catalog.scopes import parse_scope
 from lifecycle.conversations.details import read_details
 from lifecycle.conversations.entries import MAX_ITEMS
 from lifecycle.conversations.opening import open_for_reading
-from lifecycle.conversations.reading import Page, find_item, read_page
+from lifecycle.conversations.reading import Page, find_item, page_of, read_page
 from lifecycle.conversations.retractions import retract_item
 from lifecycle.conversations.writing import append_items, create_conversation, set_metadata
 from lifecycle.errors import InvalidInput
 from lifecycle.ids import conversation_ref, parse_id
 from vak_project.api.base import Input, Paging, View, list_of
-from vak_project.api.errors import json_response
+from vak_project.api.errors import json_response, raw_json_response
 from vak_project.documents import Document, NodeDocument
 
 # Items are checked by the actions, which is much faster. These describe them for the schema.
@@ -91,7 +91,7 @@ class Conversations(_ConversationView):
         parameters=[ConversationFilter],
         responses=list_of(NodeDocument),
     )
-    def get(self, request: Request) -> HttpResponse:
+    def get(self, request: HttpRequest) -> HttpResponse:
         """List catalog entries, newest activity first. They hold no content."""
         given = self.given(ConversationFilter)
         nodes = listing.list_nodes(
@@ -104,7 +104,7 @@ class Conversations(_ConversationView):
         return self.page(NodeDocument, list(nodes[: given["limit"] + 1]), given["limit"])
 
     @extend_schema(request=NewConversation, responses=Conversation, parameters=_WRITE_HEADERS)
-    def post(self, request: Request) -> HttpResponse:
+    def post(self, request: HttpRequest) -> HttpResponse:
         items, metadata = self.body.get("items"), self.body.get("metadata")
         person = self.header("Vak-Person")
         return self.conversation(
@@ -114,7 +114,7 @@ class Conversations(_ConversationView):
 
 class OneConversation(_ConversationView):
     @extend_schema(responses=Conversation)
-    def get(self, request: Request, id: str) -> HttpResponse:
+    def get(self, request: HttpRequest, id: str) -> HttpResponse:
         return self.conversation(parse_id(id))
 
     @extend_schema(
@@ -123,7 +123,7 @@ class OneConversation(_ConversationView):
         responses=Conversation,
         parameters=_WRITE_HEADERS,
     )
-    def post(self, request: Request, id: str) -> HttpResponse:
+    def post(self, request: HttpRequest, id: str) -> HttpResponse:
         """Replace the metadata."""
         if "metadata" not in self.body:
             raise InvalidInput("`metadata` is required.", param="metadata")
@@ -133,7 +133,7 @@ class OneConversation(_ConversationView):
         )
 
     @extend_schema(responses={200: Deleted})
-    def delete(self, request: Request, id: str) -> HttpResponse:
+    def delete(self, request: HttpRequest, id: str) -> HttpResponse:
         """Move it to the trash."""
         # A retry may follow a first attempt that worked. Otherwise, what is in the trash is a 404.
         action = states.trash if _is_retry(self) else states.trash_readable
@@ -145,8 +145,8 @@ class OneConversation(_ConversationView):
 
 class ConversationItems(View):
     @extend_schema(operation_id="list_items", parameters=[ItemPaging], responses=list_of(Item))
-    def get(self, request: Request, id: str) -> HttpResponse:
-        query = request.query_params
+    def get(self, request: HttpRequest, id: str) -> HttpResponse:
+        query = request.GET
         limit, order = query.get("limit", str(MAX_ITEMS)), query.get("order", "desc")
         if not (limit.isdecimal() and len(limit) < 9 and 1 <= int(limit) <= MAX_ITEMS):
             raise InvalidInput(f"`limit` must be from 1 to {MAX_ITEMS}.", param="limit")
@@ -159,7 +159,7 @@ class ConversationItems(View):
         )
 
     @extend_schema(request=Items, responses=list_of(Item), parameters=_WRITE_HEADERS)
-    def post(self, request: Request, id: str) -> HttpResponse:
+    def post(self, request: HttpRequest, id: str) -> HttpResponse:
         items = append_items(
             parse_id(id),
             self.body.get("items"),
@@ -168,18 +168,18 @@ class ConversationItems(View):
             is_retry=_is_retry(self),
             actor=self.actor,
         )
-        return _items(Page(items, False, items[-1]["id"] if items else None))
+        return _items(page_of(items))
 
 
 class OneItem(_ConversationView):
     @extend_schema(responses=Item)
-    def get(self, request: Request, id: str, item_id: str) -> HttpResponse:
+    def get(self, request: HttpRequest, id: str, item_id: str) -> HttpResponse:
         return json_response(
             find_item(open_for_reading(parse_id(id), actor=self.actor), item_id).item
         )
 
     @extend_schema(responses={200: Conversation})
-    def delete(self, request: Request, id: str, item_id: str) -> HttpResponse:
+    def delete(self, request: HttpRequest, id: str, item_id: str) -> HttpResponse:
         """Hide the item. Its bytes end with the conversation."""
         return self.conversation(
             self.once(lambda: retract_item(parse_id(id), item_id, actor=self.actor))
@@ -191,12 +191,7 @@ def _is_retry(view: View) -> bool:
 
 
 def _items(page: Page) -> HttpResponse:
-    return json_response(
-        {
-            "object": "list",
-            "data": page.items,
-            "first_id": page.items[0]["id"] if page.items else None,
-            "last_id": page.last_id,
-            "has_more": page.has_more,
-        }
+    rest = {"first_id": page.first_id, "last_id": page.last_id, "has_more": page.has_more}
+    return raw_json_response(
+        b'{"object":"list","data":[%b],%b' % (b",".join(page.items), jsontext.encode(rest)[1:])
     )

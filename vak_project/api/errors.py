@@ -59,7 +59,7 @@ def _describe(error: Exception) -> tuple[int, str, str, str | None]:
         return status, error.code, str(error), error.param
     if isinstance(error, exceptions.ValidationError) and isinstance(error.detail, dict):
         field, problems = next(iter(error.detail.items()))
-        return 400, "invalid_request", f"`{field}`: {next(iter(problems))}", field
+        return 400, "invalid_request", f"`{field}`: {next(iter(problems))}", str(field)
     if isinstance(error, exceptions.APIException):
         return error.status_code, error.default_code, str(error.detail), None
     if isinstance(error, SuspiciousOperation):

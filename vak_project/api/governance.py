@@ -4,10 +4,9 @@ from collections.abc import Callable
 from typing import Any, TypeVar
 
 from django.db.models import QuerySet
-from django.http import HttpResponse
+from django.http import HttpRequest, HttpResponse
 from drf_spectacular.utils import extend_schema
 from rest_framework import serializers as s
-from rest_framework.request import Request
 
 from erasure import requests
 from erasure.models import OPEN, ErasureRequest
@@ -84,11 +83,11 @@ def _newest_first(view: View, document: type[Document], rows: QuerySet[Dated]) -
 
 class Holds(View):
     @extend_schema(parameters=[Paging], responses=list_of(HoldDocument))
-    def get(self, request: Request) -> HttpResponse:
+    def get(self, request: HttpRequest) -> HttpResponse:
         return _newest_first(self, HoldDocument, holds.list_holds(actor=self.actor))
 
     @extend_schema(request=NewHold, responses={201: HoldDocument})
-    def post(self, request: Request) -> HttpResponse:
+    def post(self, request: HttpRequest) -> HttpResponse:
         given = self.given(NewHold)
         scope = parse_scope(given["scope"], actor=self.actor)
         hold_id = self.once(lambda: holds.place_hold(scope, given["reason"], actor=self.actor).id)
@@ -97,7 +96,7 @@ class Holds(View):
 
 class HoldRelease(View):
     @extend_schema(request=Reasoned, responses=HoldDocument)
-    def post(self, request: Request, id: str) -> HttpResponse:
+    def post(self, request: HttpRequest, id: str) -> HttpResponse:
         reason = self.given(Reasoned)["reason"]
         hold_id = self.once(lambda: holds.release_hold(parse_id(id), reason, actor=self.actor).id)
         return self.answer(HoldDocument, holds.get_hold(hold_id, actor=self.actor))
@@ -105,18 +104,18 @@ class HoldRelease(View):
 
 class Retention(View):
     @extend_schema(responses=TenantDocument)
-    def get(self, request: Request) -> HttpResponse:
+    def get(self, request: HttpRequest) -> HttpResponse:
         return self.answer(TenantDocument, retention_of(actor=self.actor))
 
     @extend_schema(request=RetentionChange, responses=TenantDocument)
-    def post(self, request: Request) -> HttpResponse:
+    def post(self, request: HttpRequest) -> HttpResponse:
         self.once(lambda: set_retention(**self.given(RetentionChange), actor=self.actor).id)
         return self.get(request)
 
 
 class ErasurePreview(View):
     @extend_schema(request=Scoped, responses=PreviewDocument)
-    def post(self, request: Request) -> HttpResponse:
+    def post(self, request: HttpRequest) -> HttpResponse:
         scope = parse_scope(self.given(Scoped)["scope"], actor=self.actor)
         return self.answer(PreviewDocument, preview_erasure(scope, actor=self.actor))
 
@@ -125,12 +124,12 @@ class Erasures(View):
     @extend_schema(
         operation_id="list_erasures", parameters=[Paging], responses=list_of(RequestDocument)
     )
-    def get(self, request: Request) -> HttpResponse:
+    def get(self, request: HttpRequest) -> HttpResponse:
         found = requests.list_requests(actor=self.actor).prefetch_related("checks")
         return _newest_first(self, RequestDocument, found)
 
     @extend_schema(request=Confirmation, responses={202: RequestDocument, 200: RequestDocument})
-    def post(self, request: Request) -> HttpResponse:
+    def post(self, request: HttpRequest) -> HttpResponse:
         """202 means accepted, not erased: poll the request. 200 means that it has ended."""
         given = self.given(Confirmation)
         scope, digest = parse_scope(given["scope"], actor=self.actor), given["confirm_digest"]
@@ -141,14 +140,14 @@ class Erasures(View):
 
 class OneErasure(View):
     @extend_schema(responses=RequestDocument)
-    def get(self, request: Request, id: str) -> HttpResponse:
+    def get(self, request: HttpRequest, id: str) -> HttpResponse:
         return self.answer(RequestDocument, requests.get_request(parse_id(id), actor=self.actor))
 
 
 class ErasureDecision(View):
     @extend_schema(request=None, responses=RequestDocument)
     def post(
-        self, request: Request, id: str, action: Callable[..., ErasureRequest]
+        self, request: HttpRequest, id: str, action: Callable[..., ErasureRequest]
     ) -> HttpResponse:
         request_id = self.once(lambda: action(parse_id(id), actor=self.actor).id)
         return self.answer(RequestDocument, requests.get_request(request_id, actor=self.actor))
@@ -156,11 +155,11 @@ class ErasureDecision(View):
 
 class ErasureReceipt(View):
     @extend_schema(responses=SignedReceipt)
-    def get(self, request: Request, id: str) -> HttpResponse:
+    def get(self, request: HttpRequest, id: str) -> HttpResponse:
         return raw_json_response(get_receipt(parse_id(id), actor=self.actor).signed.encode())
 
 
 class ReceiptKey(View):
     @extend_schema(responses=PublicKey)
-    def get(self, request: Request) -> HttpResponse:
+    def get(self, request: HttpRequest) -> HttpResponse:
         return json_response({"public_key": public_key_pem()})

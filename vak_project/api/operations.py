@@ -9,7 +9,6 @@ from django.http import HttpRequest, HttpResponse
 from django.utils.module_loading import import_string
 from drf_spectacular.utils import extend_schema
 from rest_framework import serializers as s
-from rest_framework.request import Request
 
 from governance.retention import retention_of
 from lifecycle.audit.log import records
@@ -70,13 +69,13 @@ def schema(request: HttpRequest) -> HttpResponse:
 
 class DataStatus(View):
     @extend_schema(responses=d.HealthDocument)
-    def get(self, request: Request) -> HttpResponse:
+    def get(self, request: HttpRequest) -> HttpResponse:
         return self.answer(d.HealthDocument, data_health(actor=self.actor))
 
 
 class DataUsage(View):
     @extend_schema(parameters=[UsageFilter], responses=Usages)
-    def get(self, request: Request) -> HttpResponse:
+    def get(self, request: HttpRequest) -> HttpResponse:
         named = self.given(UsageFilter).get("scope")
         scope = parse_scope(named, actor=self.actor) if named else None
         return self.answer(Usages, {"data": usage(actor=self.actor, scope=scope)})
@@ -84,19 +83,19 @@ class DataUsage(View):
 
 class PendingPlan(View):
     @extend_schema(responses=Plan)
-    def get(self, request: Request) -> HttpResponse:
+    def get(self, request: HttpRequest) -> HttpResponse:
         return self.answer(Plan, {"data": pending_plan(actor=self.actor)})
 
 
 class Tick(View):
     @extend_schema(request=None, responses=d.OutcomeDocument)
-    def post(self, request: Request) -> HttpResponse:
+    def post(self, request: HttpRequest) -> HttpResponse:
         return self.answer(d.OutcomeDocument, tick_now(actor=self.actor))
 
 
 class Transitions(View):
     @extend_schema(parameters=[AuditFilter], responses=list_of(d.AuditDocument))
-    def get(self, request: Request) -> HttpResponse:
+    def get(self, request: HttpRequest) -> HttpResponse:
         """Audit records, newest first."""
         found, given = records(actor=self.actor), self.given(AuditFilter)
         if given.get("subject"):
@@ -108,19 +107,19 @@ class Transitions(View):
 
 class LastIntegrity(View):
     @extend_schema(responses=Integrity)
-    def get(self, request: Request) -> HttpResponse:
+    def get(self, request: HttpRequest) -> HttpResponse:
         return self.answer(Integrity, {"last_verification": last_verification(actor=self.actor)})
 
 
 class VerifyIntegrity(View):
     @extend_schema(request=None, responses=d.VerificationDocument)
-    def post(self, request: Request) -> HttpResponse:
+    def post(self, request: HttpRequest) -> HttpResponse:
         return self.answer(d.VerificationDocument, verify_integrity(actor=self.actor))
 
 
 class TenantControl(View):
     @extend_schema(request=None, responses=d.TenantDocument)
-    def post(self, request: Request, action: Callable[..., object]) -> HttpResponse:
+    def post(self, request: HttpRequest, action: Callable[..., object]) -> HttpResponse:
         def act() -> UUID:
             action(actor=self.actor)
             return self.actor.tenant_id
@@ -131,5 +130,5 @@ class TenantControl(View):
 
 class AgentSwitch(View):
     @extend_schema(request=None, responses=d.AgentDocument)
-    def post(self, request: Request, name: str, state: AgentState) -> HttpResponse:
+    def post(self, request: HttpRequest, name: str, state: AgentState) -> HttpResponse:
         return self.answer(d.AgentDocument, set_agent_state(name, state, actor=self.actor))

@@ -98,9 +98,8 @@ def with_call(command: Callable[..., None]) -> Callable[..., None]:
                 click.echo(
                     jsontext.encode({"error": {"code": error.code, "message": _said(error)}})
                 )
-            refusal = click.ClickException(_said(error))
-            refusal.exit_code = 2 if _is_wrong_usage(error) else 1
-            raise refusal from None
+            refusal = click.UsageError if _is_wrong_usage(error) else click.ClickException
+            raise refusal(_said(error)) from None
 
     return run
 

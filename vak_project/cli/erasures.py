@@ -21,7 +21,7 @@ _wait = click.option("--wait", is_flag=True, help="Carry it out now, and wait fo
 _request_id = click.argument("request_id", metavar="ID")
 _NEXT_STEP = {
     RequestStatus.PREVIEWED: "A steward has to run `vak data approve {id}`.",
-    RequestStatus.APPROVED: "It is hidden now. The worker erases it, or `vak data approve {id} --wait`.",
+    RequestStatus.APPROVED: "It is hidden now, and the worker will erase it.",
     RequestStatus.COMPLETED: "Get the signed receipt with `vak data receipt {id}`.",
     RequestStatus.FAILED: "`vak data status` says which store.",
 }

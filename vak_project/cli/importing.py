@@ -53,9 +53,10 @@ def import_(
             on_progress=bar.update,
             actor=actor,
         )
+    people = counted(totals.people, "new person", "new people")
     lines = [
         f"Imported {counted(totals.conversations, 'conversation')} with "
-        f"{counted(totals.messages, 'message')} and {counted(totals.people, 'new person', 'new people')}."
+        f"{counted(totals.messages, 'message')} and {people}."
     ]
     if totals.skipped:
         lines.append(f"Skipped {totals.skipped:,} already here or erased.")

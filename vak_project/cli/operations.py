@@ -35,7 +35,8 @@ def _health_lines(health: Health) -> Iterator[str]:
     nodes, size = sum(u.nodes for u in health.usage), sum(u.bytes for u in health.usage)
     yield f"{health.tenant.name}: {counted(nodes, 'conversation')} in {size:,} bytes."
     yield f"Unattributed: {health.unattributed:,}. Standing holds: {health.standing_holds:,}."
-    yield f"Open erasure requests: {len(health.open_requests)}, overdue: {len(health.overdue_requests)}."
+    overdue = len(health.overdue_requests)
+    yield f"Open erasure requests: {len(health.open_requests)}, of which overdue: {overdue}."
     last = health.last_tick
     yield f"Last tick: {last.at:%Y-%m-%d %H:%M} UTC." if last else "The reconciler has never run."
     if health.tenant.reconciler_paused:
@@ -107,7 +108,8 @@ def audit(call: Call, subject: str | None, limit: int) -> None:
 def verify(call: Call) -> None:
     """Check every conversation's hash chain and keys, and the audit log's chain."""
     result = verify_integrity(actor=call.actor)
-    checked = f"{counted(result.nodes, 'conversation')} and {counted(result.audit_records, 'audit record')}"
+    nodes = counted(result.nodes, "conversation")
+    checked = f"{nodes} and {counted(result.audit_records, 'audit record')}"
     call.show(
         documents.VerificationDocument.of(result, call.actor),
         result.findings or f"Checked {checked}. All are intact.",
@@ -168,7 +170,14 @@ def adopt(call: Call) -> None:
 
 
 COMMANDS = [
-    *(status, usage, plan, gc, audit, verify, retention, keys),
+    status,
+    usage,
+    plan,
+    gc,
+    audit,
+    verify,
+    retention,
+    keys,
     _control("pause", controls.pause, "Pause the reconciler, erasures included.", "Paused."),
     _control("resume", controls.resume, "Resume the reconciler.", "Resumed."),
     _control("retry", controls.retry_failed, "Retry failed actions at the next tick.", "Queued."),

@@ -41,7 +41,7 @@ FORK = Script(SUPPORT, "Cracked fork on a Heron gravel bike", 52, [
     turn(_TOMAS, "The fork on my Heron cracked near the crown and I came off. I broke my wrist.",
          "I'm sorry that you were hurt. Please don't ride it, and keep the fork. I've found your "
          "order and passed this to our safety team.",
-         "find_order", {"email": _TOMAS}, {"order": "LC-88213", "model": "Heron", "batch": "F-0931"}),
+         "find_order", {"email": _TOMAS}, {"order": "LC-88213", "batch": "F-0931"}),
     turn(_TOMAS, "My solicitor will be in touch about the hospital bill.",
          "Understood. Your case number is SAFE-114, and a person will call you tomorrow."),
 ])  # fmt: skip

@@ -1,0 +1,62 @@
+"""Fetching and decrypting a range of a conversation's positions."""
+
+from collections.abc import Iterator, Mapping
+from typing import Any, NamedTuple
+from uuid import UUID
+
+from lifecycle import sql
+from lifecycle.conversations.entries import Entry
+from lifecycle.conversations.lines import decode_line
+from lifecycle.errors import Damaged
+from lifecycle.keystore.keys import Key, refuse_if_erased
+
+_SEGMENTS = """
+    SELECT start, stop, offsets, uuid_send(key_id), uuid_send(id), body FROM lifecycle_segment
+    WHERE node_id = %(node)s AND stop > %(low)s AND stop <= (
+        SELECT min(stop) FROM lifecycle_segment WHERE node_id = %(node)s AND stop >= %(high)s
+    )
+    ORDER BY stop
+"""
+
+
+class Window(NamedTuple):
+    low: int
+    # The stored line at each position from `low` on. Empty where the key was destroyed.
+    lines: list[bytes]
+    # Bytes of plaintext that it took.
+    size: int
+    segments: list[tuple[Any, ...]]
+
+    def entries(self) -> Iterator[Entry]:
+        """Parsed one at a time, since search and titles often stop early."""
+        key_ids = {one: segment[3] for segment in self.segments for one in _positions(segment)}
+        for position, line in enumerate(self.lines, self.low):
+            if line:
+                yield decode_line(line, position, key_ids[position])
+
+
+def read_window(node_id: UUID, keys: Mapping[bytes, Key], low: int, high: int) -> Window:
+    segments = sql.run(_SEGMENTS, {"node": node_id, "low": low, "high": high})
+    plaintext = b"\n".join(
+        [
+            keys[key_id].open(body or b"", segment_id)
+            if key_id in keys
+            else b"\n" * (len(offsets or range(start, stop)) - 1)
+            for start, stop, offsets, key_id, segment_id, body in segments
+        ]
+    )
+    lines = plaintext.split(b"\n")
+    first, last = (segments[0][0], segments[-1][1]) if segments else (high, high)
+    if first > low or len(lines) != last - first:
+        refuse_if_erased([node_id])  # It was purged while we read.
+        raise Damaged(f"Part of conversation {node_id} is missing from the database.")
+    if any(segment[2] for segment in segments):
+        # In a block with several people, each segment has only some of the positions.
+        positions = [one for segment in segments for one in _positions(segment)]
+        lines = [line for _, line in sorted(zip(positions, lines, strict=True))]
+    return Window(low, lines[low - first : high - first], len(plaintext), segments)
+
+
+def _positions(segment: tuple[Any, ...]) -> list[int] | range:
+    start, stop, offsets = segment[:3]
+    return [start + offset for offset in offsets] if offsets else range(start, stop)
