@@ -9,7 +9,10 @@ import urllib.error
 import urllib.request
 from pathlib import Path
 
+import psycopg
 import pytest
+
+from vak_project.home import Home
 
 ROOT = Path(__file__).resolve().parents[2]
 VAK = str(Path(sys.executable).with_name("vak"))
@@ -97,6 +100,13 @@ class Install:
             response = error
         with response:
             return response.status, json.loads(response.read())
+
+    def rows(self, statement):
+        """Run SQL on its embedded database, which must be running."""
+        host = str(Home(self.home).sockets)
+        with psycopg.connect(host=host, user="vak", dbname="postgres", autocommit=True) as database:
+            cursor = database.execute(statement)
+            return cursor.fetchall() if cursor.description else []
 
     def stop(self):
         self.run("stop")
