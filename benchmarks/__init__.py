@@ -1,0 +1,1 @@
+"""Times Vak beside its peer, in one run, on one PostgreSQL."""

@@ -1,0 +1,54 @@
+import os
+import platform
+import tempfile
+from itertools import chain
+from pathlib import Path
+
+import click
+
+from benchmarks import corpus, measures
+from benchmarks.peer import Peer
+from benchmarks.vak import Vak
+
+
+@click.command()
+@click.option("--messages", type=click.IntRange(1000), default=250_000, show_default=True)
+@click.option(
+    "--corpus",
+    "paths",
+    multiple=True,
+    type=click.Path(exists=True, dir_okay=False, path_type=Path),
+    help="Also measure on this JSON array of chats with `messages` or `traj`.",
+)
+def main(messages: int, paths: tuple[Path, ...]) -> None:
+    """Time Vak beside the Agents SDK's encrypted session, each corpus on a new install."""
+    os.environ["OPENAI_AGENTS_DISABLE_TRACING"] = "1"
+    click.echo(f"{os.cpu_count()} cores, {platform.machine()}, Python {platform.python_version()}")
+    _report(corpus.prose(messages))
+    for path in paths:
+        _report(corpus.recorded(path, messages))
+
+
+def _report(chats: corpus.Corpus) -> None:
+    click.echo(f"\n| {chats.name} | Vak | peer | Vak is better by |\n|---|---|---|---|")
+    with tempfile.TemporaryDirectory() as folder:
+        vak = Vak(Path(folder).resolve() / "home")
+        try:
+            vak.start()
+            peer = Peer(vak)
+            for row in chain(
+                measures.importing(vak, peer, chats, Path(folder)),
+                measures.searching(vak, chats),
+                measures.erasing(vak, chats),
+                measures.turns(vak, peer, chats),
+            ):
+                versus = (
+                    f"{row.peer:.2f} {row.unit} | {row.peer / row.vak:.1f}x" if row.peer else "|"
+                )
+                click.echo(f"| {row.work} | {row.vak:.2f} {row.unit} | {versus} |")
+            peer.close()
+        finally:
+            vak.stop()
+
+
+main()

@@ -1,0 +1,83 @@
+"""Vak as a user has it: the command, and the HTTP API of a running server."""
+
+import http.client
+import json
+import os
+import sqlite3
+import subprocess
+import sys
+from contextlib import closing
+from pathlib import Path
+from typing import Any
+from urllib.parse import urlsplit
+
+import psycopg
+
+from vak_project.home import Home
+
+_COMMAND = str(Path(sys.executable).with_name("vak"))
+
+
+class Vak:
+    def __init__(self, home: Path) -> None:
+        self.home = Home(home)
+        inherited = {k: v for k, v in os.environ.items() if not k.startswith("VAK_")}
+        self._environment = inherited | {"VAK_HOME": str(home)}
+
+    def start(self) -> None:
+        self.run("init", "--tenant", "Bench", "--owner", "owner@bench.example")
+        self.agent_token = self.run("tokens", "create", "--agent", "bench")["token"]
+        self.owner_token = self.run("tokens", "create", "--user", "owner@bench.example")["token"]
+        self._server = subprocess.Popen(
+            [_COMMAND, "serve", "--port", "0", "--json"],
+            env=self._environment,
+            stdout=subprocess.PIPE,
+        )
+        assert self._server.stdout
+        self.url: str = json.loads(self._server.stdout.readline())["url"]
+        self.reconnect()
+
+    def reconnect(self) -> None:
+        """The server closes a connection that has been idle for a while."""
+        self._http = http.client.HTTPConnection(urlsplit(self.url).netloc)
+
+    def stop(self) -> None:
+        self.run("stop")
+
+    def run(self, *arguments: str) -> Any:
+        done = subprocess.run(
+            [_COMMAND, *arguments, "--json"], env=self._environment, capture_output=True, text=True
+        )
+        if done.returncode:
+            raise RuntimeError(done.stderr)
+        return json.loads(done.stdout)
+
+    def call(self, method: str, path: str, body: object = None, *, as_owner: bool = False) -> Any:
+        token = self.owner_token if as_owner else self.agent_token
+        headers = {"Authorization": f"Bearer {token}", "Content-Type": "application/json"}
+        self._http.request(
+            method, path, None if body is None else json.dumps(body).encode(), headers
+        )
+        response = self._http.getresponse()
+        answer = json.loads(response.read())
+        if response.status >= 400:
+            raise RuntimeError(answer)
+        return answer
+
+    def connect(self, database: str = "postgres") -> psycopg.Connection[Any]:
+        host = str(self.home.sockets)
+        return psycopg.connect(host=host, user="vak", dbname=database, autocommit=True)
+
+    def database_bytes(self, database: str) -> int:
+        """Every table and index, after a plain VACUUM, which also merges pending index entries."""
+        with self.connect(database) as connection:
+            connection.execute("VACUUM ANALYZE")
+            ((size,),) = connection.execute("SELECT pg_database_size(current_database())")
+        return int(size)
+
+    def stored_bytes(self) -> int:
+        with closing(sqlite3.connect(self.home.keys / "keys.sqlite3")) as keys:
+            ((size,),) = keys.execute(
+                "SELECT page_count * page_size FROM pragma_page_count, pragma_page_size"
+            )
+        return self.database_bytes("postgres") + int(size)
