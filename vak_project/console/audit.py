@@ -16,8 +16,8 @@ from vak_project.console.names import Directory, Named, Who
 from vak_project.console.pages import Page
 from vak_project.console.paging import sheet_of
 
-# These change nothing, and would crowd out the events that do.
-READS = (Event.READ, Event.LISTED, Event.SEARCHED)
+# These change no state, and would crowd out the events that do.
+NO_TRANSITION = (Event.READ, Event.LISTED, Event.SEARCHED, Event.LINK_ISSUED)
 _CAUSES = {Cause.POLICY.value: "by policy", Cause.HOLD.value: "because of a hold"}
 
 
@@ -44,10 +44,10 @@ def describe(rows: Sequence[AuditRecord]) -> list[Line]:
 
 
 def _detail(record: AuditRecord) -> str:
-    if record.count is not None and record.event == Event.RETENTION_SET:
-        return f"trash window of {counted(record.count, 'day')}"
-    if record.count is not None and record.event in (Event.IMPORTED, Event.LISTED):
-        return counted(record.count, "conversation")
+    if record.amount is not None and record.event == Event.RETENTION_SET:
+        return f"trash window of {counted(record.amount, 'day')}"
+    if record.amount is not None and record.event in (Event.IMPORTED, Event.LISTED):
+        return counted(record.amount, "conversation")
     if record.from_state and record.to_state:
         return f"from {record.from_state} to {record.to_state}"
     return f"as {record.to_state}" if record.to_state else ""

@@ -54,7 +54,8 @@ def describe_holds(holds: Sequence[Hold], actor: Actor) -> list[HoldRow]:
             hold,
             titled.get(hold.scope_id)
             or names.Named(
-                people.get(hold.scope_id) or known.subject(hold.scope_kind, hold.scope_id).label,
+                names.person(people.get(hold.scope_id, ""))
+                or known.subject(hold.scope_kind, hold.scope_id).label,
                 reverse("admin:conversations", query={"under": hold.id, "status": "stored"}),
             ),
             *reasons_for(hold, actor=actor),

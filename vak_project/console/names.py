@@ -46,6 +46,11 @@ def conversations(node_ids: Collection[UUID], actor: Actor) -> dict[UUID, Named]
     return {node_id: conversation(node_id, titles.get(node_id)) for node_id in node_ids}
 
 
+def person(identity: str) -> str:
+    """An email address needs no prefix to be recognised."""
+    return identity.removeprefix("email:")
+
+
 def through(via: str) -> str:
     return _THROUGH.get(via, "")
 

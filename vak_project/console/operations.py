@@ -39,7 +39,7 @@ class Lifecycle(Page):
     def get(self, request: HttpRequest) -> HttpResponse:
         health, plan = data_health(actor=self.actor), pending_plan(actor=self.actor)
         staged = [one for one in health.open_requests if one.status in RUNNABLE]
-        recent = list(records(actor=self.actor).exclude(event__in=audit.READS)[:_RECENT])
+        recent = list(records(actor=self.actor).exclude(event__in=audit.NO_TRANSITION)[:_RECENT])
         done = health.last_tick.actions if health.last_tick else {}
         setbacks = health.setbacks[:PAGE_SIZE]
         names = Directory(one.subject_id for one in setbacks)

@@ -3,19 +3,26 @@
 from typing import Any
 
 from allauth.account import views as allauth
+from allauth.account.forms import SetPasswordForm
 from django import forms
+from django.contrib import messages
 from django.contrib.auth import password_validation
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
 from django.urls import reverse_lazy
 from django.views.decorators.http import require_GET, require_http_methods, require_POST
 
+from lifecycle import clock
 from lifecycle.access import links
 from lifecycle.access.models import Login
 from lifecycle.errors import Conflict, InvalidInput
 from lifecycle.tenants.models import LONGEST_NAME
 from vak_project.console.memberships import sign_in
 from vak_project.console.site import site
+
+# With no mail, a link is how a forgotten password is replaced. It stands in for the old one.
+_LINK_VOUCHES_UNTIL = "link_vouches_until"
+_VOUCH_SECONDS = 10 * 60
 
 
 class SignIn(allauth.LoginView):  # type: ignore[misc]
@@ -38,6 +45,10 @@ class ChangePassword(allauth.PasswordChangeView):  # type: ignore[misc]
     template_name = "console/account/change_password.html"
     success_url = reverse_lazy("admin:index")
 
+    def get_form_class(self) -> Any:
+        vouched = clock.now().timestamp() < self.request.session.get(_LINK_VOUCHES_UNTIL, 0)
+        return SetPasswordForm if vouched else super().get_form_class()
+
     def get_context_data(self, **kwargs: Any) -> Any:
         return super().get_context_data(**kwargs) | site.each_context(self.request)
 
@@ -50,8 +61,15 @@ sign_out = require_POST(allauth.LogoutView.as_view())
 def open_link(request: HttpRequest, secret: str) -> HttpResponse:
     membership = links.redeem_sign_in_link(secret)
     sign_in(request, membership)
-    has_password = membership.login.has_usable_password()
-    return redirect("admin:index" if has_password else "account_set_password")
+    if not membership.login.has_usable_password():
+        return redirect("account_set_password")
+    request.session[_LINK_VOUCHES_UNTIL] = clock.now().timestamp() + _VOUCH_SECONDS
+    messages.info(
+        request,
+        "Forgotten your password? For ten minutes you can change it without the old one, "
+        "from the menu under your email address.",
+    )
+    return redirect("admin:index")
 
 
 class SetupForm(forms.Form):

@@ -1,6 +1,7 @@
 """The template library `console`."""
 
 import re
+from collections.abc import Iterable
 from datetime import UTC, datetime
 
 from django import template
@@ -11,7 +12,7 @@ from erasure.preview import in_words
 from lifecycle.catalog.models import Status
 from lifecycle.ids import conversation_ref
 from lifecycle.phrases import counted
-from vak_project.console.names import through
+from vak_project.console.names import person, through
 
 register = template.Library()
 register.filter("counted", counted)
@@ -26,6 +27,11 @@ def when(at: datetime | str, style: str = "minute") -> SafeString:
     at = (datetime.fromisoformat(at) if isinstance(at, str) else at).astimezone(UTC)
     text = f"{at.day} {at:%b %Y, %H:%M} UTC"
     return format_html('<time datetime="{}" data-style="{}">{}</time>', at.isoformat(), style, text)
+
+
+@register.filter
+def people(identities: Iterable[str]) -> str:
+    return ", ".join(map(person, identities))
 
 
 @register.filter

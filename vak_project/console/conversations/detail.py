@@ -81,7 +81,9 @@ class History(Tab):
         actor, node = self.actor, get_node(node_id, actor=self.actor)
         if not actor.can(Permission.OVERSEE):
             return self.show_tab("lifecycle", node)
-        changes = records(actor=actor).filter(subject_id=node_id).exclude(event__in=audit.READS)
+        requests = list_requests(actor=actor).filter(scope_id=node_id).values_list("id", flat=True)
+        changes = records(actor=actor).filter(subject_id__in=[node_id, *requests])
+        changes = changes.exclude(event__in=audit.NO_TRANSITION)
         sheet = sheet_of(changes, request.GET.get("page"))
         subjects = (node_id, node.erasure_id)
         stored = [] if node.state == State.ERASED else [node_id]

@@ -24,16 +24,16 @@ _SIZES = {
     "large": ("1 MB or more", Q(size__gte=_KB * _KB)),
 }
 _ACTIVITY = {
-    "day": ("In the last 24 hours", "gte", 1),
-    "week": ("In the last 7 days", "gte", 7),
-    "month": ("In the last 30 days", "gte", 30),
-    "older": ("Over 30 days ago", "lt", 30),
-    "stale": ("Over a year ago", "lt", 365),
+    "day": ("Last 24 hours", "gte", 1),
+    "week": ("Last 7 days", "gte", 7),
+    "month": ("Last 30 days", "gte", 30),
+    "older": ("Over 30 days", "lt", 30),
+    "stale": ("Over a year", "lt", 365),
 }
 # Lists that span several statuses.
 _SPANS: dict[str, tuple[str, Callable[[NodeQuerySet], NodeQuerySet]]] = {
-    "stored": ("Everything stored", NodeQuerySet.stored),
-    "any": ("Everything, even erased", NodeQuerySet.all),
+    "stored": ("All stored", NodeQuerySet.stored),
+    "any": ("Any", NodeQuerySet.all),
 }
 
 

@@ -13,6 +13,7 @@ from lifecycle.conversations.shapes import shape
 from lifecycle.errors import InvalidInput
 from lifecycle.jsontext import Json
 from lifecycle.people.identities import identities_of
+from vak_project.console.names import person
 
 # One item may have 32 MiB, which no browser tab would survive a page of.
 LONGEST_TEXT = 50_000
@@ -43,13 +44,13 @@ def read_lines(conversation: Conversation, positions: list[int], agent: str) -> 
         if entry.position > positions[-1]:
             return
         person_id = conversation.keys[entry.key_id].person_id
-        person = people.get(person_id) if person_id else None
+        speaker = person(people[person_id]) if person_id in people else "Unnamed person"
         for ref, item in shape(entry):
             if ref in conversation.hidden:
                 continue
             role = item["role"] if item["type"] == "message" else None
             if role == "user":
-                yield Line("person", person or "Unnamed person", entry.at, _said(item))
+                yield Line("person", speaker, entry.at, _said(item))
             elif role == "assistant":
                 yield Line("agent", agent, entry.at, _said(item))
             else:

@@ -10,7 +10,9 @@ from erasure.models import ErasureRequest, RequestStatus
 from erasure.preview import BACKUPS, OUTSIDE_REACH, Preview, in_words, preview_erasure
 from erasure.requests import approve_erasure, get_request, request_erasure
 from lifecycle.access.actor import Actor, Permission
+from lifecycle.catalog.models import Node
 from lifecycle.catalog.scopes import Scope, conversation_scope
+from lifecycle.conversations.summaries import Summary, summarise
 from lifecycle.errors import Conflict, PreviewChanged
 from vak_project.console import names
 from vak_project.console.confirm import Confirm, Prompt, TypedForm
@@ -29,8 +31,7 @@ class Erase(Confirm):
 
     def preview(self) -> Prompt:
         preview = preview_erasure(self._scope(), actor=self.actor)
-        named = names.conversations([preview.scope.id], self.actor)[preview.scope.id]
-        return _prompt(preview, self.actor, named.url, named=named)
+        return _prompt(preview, self.actor, names.conversation(preview.scope.id).url)
 
     def act(self, given: dict[str, Any]) -> HttpResponse:
         request = request_erasure(self._scope(), given["digest"], actor=self.actor)
@@ -50,7 +51,7 @@ class Approve(Confirm):
         preview = self._impact(request)
         (row,) = describe_requests([request], self.actor)
         back = reverse("admin:erasure", args=[request.id])
-        return _prompt(preview, self.actor, back, named=row.scope, asked=row)
+        return _prompt(preview, self.actor, back, asked=row)
 
     def act(self, given: dict[str, Any]) -> HttpResponse:
         request = self._request()
@@ -74,7 +75,12 @@ def _prompt(preview: Preview, actor: Actor, back: str, **facts: object) -> Promp
         button = "Ask a steward to erase it"
     elif preview.hold_ids:
         button = "Record the request as blocked"
+    # A database restore may have dropped the catalog's row and left only keys to erase.
+    nodes = list(Node.objects.visible_to(actor).filter(pk=preview.scope.id))
+    summary = summarise(nodes, actor=actor).get(preview.scope.id, Summary())
     facts |= {
+        "named": names.conversation(preview.scope.id, summary.title),
+        "people": summary.people,
         "preview": preview,
         "holds": holds_by_id(preview.hold_ids, actor),
         "beyond_reach": (OUTSIDE_REACH, BACKUPS),
