@@ -1,0 +1,91 @@
+from erasure.stores.postgres import SearchIndex
+from lifecycle import clock
+from lifecycle.audit.log import records
+from lifecycle.catalog.states import trash
+from lifecycle.keystore.index_keys import deadlines
+from lifecycle.tenants.models import Tenant
+from tests.console.visitor import confirm, status_of, url, visit, words
+
+
+def control(client, action):
+    return words(client.post(url("control"), {"action": action}, follow=True))
+
+
+def test_data_health_counts_this_tenant_only(acme, rival, wait):
+    rival.hold(rival.talk("theirs"))
+    acme.hold(acme.talk("one", "two", person="ana"))
+    acme.talk("three")
+    client = visit(acme, "auditor")
+    page = words(client.get(url("index")))
+    for figure in ("Conversations stored 2 3 messages", "holds 1", "Unattributed conversations 1"):
+        assert figure in page
+    assert "is late" not in page
+    wait(minutes=21)
+    assert "The reconciler is late" in words(client.get(url("index")))
+
+
+def test_pausing_holds_back_the_plan_until_it_is_resumed(acme):
+    node_id, client = acme.talk("one"), visit(acme, "operator")
+    control(client, "pause")
+    acme.ask_to_erase(node_id)
+    page = control(client, "tick")
+    assert "Carry out an erasure It was approved" in page
+    assert "Waiting The reconciler is paused" in page
+    assert status_of(acme, node_id) == "erasing"
+    control(client, "resume")
+    control(client, "tick")
+    assert status_of(acme, node_id) == "erased"
+
+
+def test_a_failed_action_is_shown_and_retried(acme, monkeypatch):
+    request, client = acme.ask_to_erase(acme.talk("one")), visit(acme, "operator")
+    with monkeypatch.context() as patch:
+        patch.setattr(SearchIndex, "erase", lambda *_: 1 / 0)
+        assert "search_index is failed" in control(client, "tick")
+    assert "Search index Failed" in words(client.get(url("erasure", request.id)))
+    assert "retry 1 action" in control(client, "retry")
+    assert "Failed actions None." in control(client, "tick")
+    request.refresh_from_db()
+    assert request.status == "completed"
+
+
+def test_verifying_reports_what_it_found(acme):
+    acme.talk("one")
+    client = visit(acme, "operator")
+    assert "Checked 1 conversation and the audit log. All intact." in control(client, "verify")
+    records(actor=acme.owner).filter(n=2).update(role="auditor")
+    assert "chain breaks at record 2" in control(client, "verify")
+    assert "Integrity 1 problem" in words(client.get(url("index")))
+
+
+def test_the_index_is_rebuilt_under_a_new_key(acme):
+    node_id, old = acme.talk("needle"), set(deadlines(acme.id))
+    assert "To be replaced by" in control(visit(acme, "steward"), "rebuild-index")
+    acme.settle()
+    assert old.isdisjoint(deadlines(acme.id))
+    assert acme.find("needle") == [node_id]
+
+
+def test_a_steward_resumes_expiry_after_seeing_what_is_due(acme, wait):
+    node_id, client = acme.talk("one"), visit(acme, "steward")
+    trash(node_id, actor=acme.owner)
+    Tenant.objects.update(expiry_paused_at=clock.now())
+    wait(days=31)
+    assert "Expiry is paused" in words(client.get(url("index")))
+    assert "1 conversation will be erased" in words(client.get(url("resume_expiry")))
+    assert Tenant.objects.get().expiry_paused_at
+    confirm(client, url("resume_expiry"))
+    assert Tenant.objects.get().expiry_paused_at is None
+
+
+def test_the_audit_log_pages_through_every_record_and_filters(acme):
+    node_id, client = acme.talk("one"), visit(acme, "auditor")
+    for _ in range(55):
+        acme.texts(node_id)
+
+    def numbers(**query):
+        return [line.record.n for line in client.get(url("audit", **query)).context["lines"]]
+
+    assert numbers() + numbers(page=2) == list(range(records(actor=acme.owner).count(), 0, -1))
+    assert len(numbers(subject=node_id, page=2)) == 5
+    assert numbers(event="tenant.created") == [1]

@@ -1,0 +1,57 @@
+"""Django's test client, behaving as a browser on the console's own pages does."""
+
+import html
+import re
+
+from django.test import Client
+from django.urls import reverse
+
+from lifecycle.access.links import issue_sign_in_link
+from lifecycle.catalog.nodes import get_node
+from lifecycle.ids import conversation_ref
+
+ORIGIN = "http://testserver"
+
+
+def url(name, *args, **query):
+    return reverse(name if name.startswith("account_") else f"admin:{name}", args=args, query=query)
+
+
+def stranger(**options):
+    return Client(headers={"Origin": ORIGIN}, **options)
+
+
+def link_for(company, role):
+    company.user(role)
+    return url("link", issue_sign_in_link(company.email(role), actor=company.owner))
+
+
+def visit(company, role):
+    client = stranger()
+    assert client.get(link_for(company, role)).status_code == 302
+    return client
+
+
+def words(response):
+    """What a reader sees on the page."""
+    markup = re.sub(r"(?s)<head>.*?</head>|<style.*?</style>|</?mark>", "", response.text)
+    return " ".join(html.unescape(re.sub(r"<[^>]*>", " ", markup)).split())
+
+
+def listed(response):
+    return [row.node.id for row in response.context["rows"]]
+
+
+def confirm(client, address, **typed):
+    """Open a preview and submit its form."""
+    digest = re.search(r'name="digest"(?: value="(\w*)")?', client.get(address).text)[1]
+    return client.post(address, {"digest": digest or "", **typed})
+
+
+def move(client, action, *node_ids):
+    data = {"action": action, "id": [conversation_ref(one) for one in node_ids]}
+    return client.post(url("move"), data, follow=True)
+
+
+def status_of(company, node_id):
+    return get_node(node_id, actor=company.owner).status
