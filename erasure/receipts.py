@@ -11,6 +11,7 @@ from erasure.preview import BACKUPS, OUTSIDE_REACH
 from erasure.requests import get_request
 from lifecycle import clock
 from lifecycle.access.actor import Actor
+from lifecycle.catalog.models import Node
 from lifecycle.errors import Conflict
 from lifecycle.ids import conversation_ref
 from lifecycle.jsontext import Json
@@ -74,7 +75,10 @@ def compose(request: ErasureRequest, outcome: RequestStatus) -> str:
     return signing.canonical({"receipt": receipt, "signature": signing.sign(receipt)}).decode()
 
 
-def get_receipt(request_id: UUID, *, actor: Actor) -> Receipt:
+def get_receipt(subject_id: UUID, *, actor: Actor) -> Receipt:
+    """By the request's id, or by the id of what it erased."""
+    erased = Node.objects.visible_to(actor).filter(pk=subject_id)
+    request_id = erased.values_list("erasure_id", flat=True).first() or subject_id
     request = get_request(request_id, actor=actor)
     if receipt := Receipt.objects.filter(request=request).first():
         return receipt

@@ -36,7 +36,7 @@ from erasure.stores import deployed_stores
 from erasure.stores.base import Store, Verdict
 from governance.coverage import held, holds_on
 from governance.retention import in_trash
-from lifecycle import clock
+from lifecycle import clock, sql
 from lifecycle.access.actor import Actor
 from lifecycle.audit import log
 from lifecycle.audit.events import Cause, Event
@@ -134,6 +134,8 @@ def commit_batch(tenant_id: UUID, request_id: UUID) -> bool:
         if not node_ids:
             if request.erased:
                 return Committed(request_id)
+            if reason := obstacle(request)[0]:
+                return Stopped(request_id, RequestStatus.BLOCKED, reason)
             return Stopped(request_id, RequestStatus.CANCELLED, Reason.NOTHING_LEFT)
         so_far = Counter(request.erased)
         so_far.update(count(tenant_id, node_ids))
@@ -202,8 +204,9 @@ def _next_batch(request: ErasureRequest) -> list[UUID]:
     node_ids = list(fenced.order_by("id").values_list("id", flat=True)[:BATCH])
     if node_ids or request.scope is None:
         return node_ids
-    # What a restore dropped has keys but no row to fence.
-    left = set(resolve(request.scope, request.tenant_id))
+    # What a restore dropped has keys but no row to fence, so keep imports from storing it again.
+    if left := set(resolve(request.scope, request.tenant_id)):
+        sql.lock(sql.Lock.IMPORT, request.tenant_id)
     return sorted(left.difference(Node.objects.filter(pk__in=left).values_list("id", flat=True)))
 
 

@@ -21,8 +21,8 @@ class Lock(IntEnum):
     SETUP = 1
     TICK = 2
     REPLAY = 3
-    IMPORT = 4
-    DECISION = 5
+    DECISION = 4
+    IMPORT = 5
     AUDIT = 6
 
 

@@ -48,6 +48,8 @@ class Action(NamedTuple):
     reason: str
     guard: Guard | None = None
     until: datetime | None = None
+    # Live turns keep making it due again, so doing it is no reason for another tick.
+    recurs: bool = False
 
 
 @dataclass(frozen=True)

@@ -45,16 +45,16 @@ def resume(*, actor: Actor) -> None:
 def tick_now(*, actor: Actor) -> Outcome:
     actor.require(Permission.OPERATE)
     outcome = tick(actor.tenant_id)
-    if outcome.did_work:
+    if outcome.may_have_more:
         wake_worker(actor.tenant_id)
     return outcome
 
 
 def tick_until_settled(*, actor: Actor) -> Outcome:
-    """Tick until one does nothing. The outcome has the first plan, and the sum of what was done."""
+    """Tick until nothing is due. The outcome has the first plan, and the sum of what was done."""
     actor.require(Permission.OPERATE)
     total = latest = tick(actor.tenant_id)
-    while latest.done:
+    while latest.may_have_more:
         latest = tick(actor.tenant_id)
         total.done += latest.done
         total.bytes_reclaimed += latest.bytes_reclaimed

@@ -21,9 +21,9 @@ def wake(tenant_id: UUID) -> None:
 
 
 def run_tick(tenant_id: str) -> None:
-    """One tick. If it did anything, the next joins the back of the queue, behind other tenants'."""
+    """One tick. If there may be more, the next joins the queue behind other tenants'."""
     try:
-        if tick(UUID(tenant_id)).did_work:
+        if tick(UUID(tenant_id)).may_have_more:
             wake(UUID(tenant_id))
     except Exception:
         # The queue would store the traceback, message and all. The heartbeat tries again.

@@ -33,8 +33,12 @@ class Outcome:
 
     @property
     def did_work(self) -> bool:
-        """If so, there may be more: a plan is cut to size, and one step can make another due."""
         return bool(self.done or self.errors)
+
+    @property
+    def may_have_more(self) -> bool:
+        """A plan is cut to size and to time, and one step can make another due."""
+        return any(action.guard is None and not action.recurs for action in self.plan)
 
 
 def tick(tenant_id: UUID, only: Collection[ActionKind] | None = None) -> Outcome:

@@ -1,6 +1,7 @@
 """Opening a conversation: checking who asks, then unwrapping its keys."""
 
 from collections.abc import Collection, Iterator
+from contextlib import suppress
 from dataclasses import dataclass
 from datetime import datetime
 from typing import Any
@@ -14,7 +15,7 @@ from lifecycle.catalog.models import Kind
 from lifecycle.catalog.nodes import Place, get_node, refuse_unreadable
 from lifecycle.conversations.entries import Entry
 from lifecycle.conversations.windows import Window, read_window
-from lifecycle.errors import Damaged
+from lifecycle.errors import Damaged, Gone
 from lifecycle.keystore.keys import Key, erased_among, open_keys, refuse_if_erased
 from lifecycle.keystore.root import TenantKeys
 
@@ -103,12 +104,19 @@ def open_for_writing(node_id: UUID, *, actor: Actor) -> Conversation:
 
 
 def open_many(
-    tenant: TenantKeys, node_ids: Collection[UUID], states: Collection[str]
+    tenant: TenantKeys,
+    node_ids: Collection[UUID],
+    states: Collection[str],
+    skip: Collection[type[Exception]] = (),
 ) -> dict[UUID, Conversation]:
     """Open those that are in one of `states`. The caller has checked who asks."""
     rows = sql.run(_MANY, [tenant.tenant_id, list(node_ids), [str(state) for state in states]])
     keys = open_keys(tenant, [row[0] for row in rows])
-    return {row[0]: _assemble(row, tenant, keys[row[0]]) for row in rows}
+    opened = {}
+    for row in rows:
+        with suppress(Gone, *skip):
+            opened[row[0]] = _assemble(row, tenant, keys[row[0]])
+    return opened
 
 
 def _open(node_id: UUID, actor: Actor, *, writing: bool) -> Conversation:

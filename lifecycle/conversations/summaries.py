@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
+from contextlib import suppress
 from itertools import islice
 from typing import NamedTuple
 from uuid import UUID
@@ -13,6 +14,7 @@ from lifecycle.catalog.models import READABLE, Node, Participant
 from lifecycle.conversations.details import read_details
 from lifecycle.conversations.opening import Conversation, open_many
 from lifecycle.conversations.shapes import as_written
+from lifecycle.errors import Damaged, Gone
 from lifecycle.keystore.root import TenantKeys
 from lifecycle.people.identities import identities_of
 from lifecycle.search.texts import item_text
@@ -39,10 +41,14 @@ def summarise(nodes: Sequence[Node], *, actor: Actor) -> dict[UUID, Summary]:
     for node_id, person_id in parts.values_list("node_id", "person_id"):
         people[node_id].append(person_id)
     identities = identities_of(tenant, {one for group in people.values() for one in group})
-    opened = open_many(tenant, ids, READABLE)
+    titles = {}
+    # One damaged conversation shouldn't take the whole list down. Opening it says what is wrong.
+    for node_id, conversation in open_many(tenant, ids, READABLE, skip=[Damaged]).items():
+        with suppress(Damaged, Gone):
+            titles[node_id] = title_of(conversation)
     for node_id in ids:
         summaries[node_id] = Summary(
-            title_of(opened[node_id]) if node_id in opened else None,
+            titles.get(node_id),
             [identities[one] for one in people[node_id] if one in identities],
         )
     if ids and actor.can(Permission.OVERSEE):

@@ -1,4 +1,6 @@
-from lifecycle.catalog.models import Node
+from django.db.models import Q
+
+from lifecycle.catalog.models import LEASE, Node
 from lifecycle.keystore.index_keys import deadlines
 from lifecycle.search.index import REPLACEMENT_LEAD
 from lifecycle.search.models import SearchEntry
@@ -10,8 +12,13 @@ def plan_indexing(seen: Observation) -> list[Action]:
     newest = max(keys)
     nodes = Node.objects.filter(erasure_id=None)
     old = SearchEntry.objects.filter(tenant=seen.tenant, generation__lt=newest).values("node_id")
+    changed, live = nodes.filter(index_due=True), Q(last_activity__gt=seen.now - LEASE)
     actions = [
-        *seen.for_nodes(ActionKind.INDEX, nodes.filter(index_due=True), "It has changed"),
+        *seen.for_nodes(ActionKind.INDEX, changed.exclude(live), "It has changed"),
+        *(
+            action._replace(recurs=True)
+            for action in seen.for_nodes(ActionKind.INDEX, changed.filter(live), "It has changed")
+        ),
         *seen.for_nodes(
             ActionKind.INDEX, nodes.filter(index_due=False, pk__in=old), "It is under an old key"
         ),

@@ -18,6 +18,7 @@ from lifecycle.catalog.models import Edge, Kind, Node
 from lifecycle.catalog.nodes import Place, create_node
 from lifecycle.conversations.models import Segment
 from lifecycle.conversations.retractions import retract_item
+from lifecycle.conversations.summaries import summarise
 from lifecycle.conversations.writing import append_items
 from lifecycle.errors import Conflict, Damaged, Gone, InvalidInput, NotAllowed, PreviewChanged
 from lifecycle.fates import Ends, models_that_end
@@ -62,7 +63,7 @@ def test_it_is_gone_from_every_table_and_a_bystander_is_not(acme, rival):
         acme.items(doomed)
     assert (acme.texts(bystander), acme.find(kept)) == ([kept], [bystander])
     assert rival.texts(foreign) == [secret]
-    receipt = receipt_of(request)
+    receipt = acme.api("auditor").get(f"/v1/data/erasure/{doomed}/receipt").json()["receipt"]
     assert receipt["erased"] | {"bytes": 0} == {
         "conversations": 1,
         "messages": 3,
@@ -228,6 +229,7 @@ def test_a_key_missing_without_a_tombstone_is_an_incident_and_never_an_erasure(a
     answer = acme.api().get(f"/v1/conversations/{node_id}/items")
     assert (answer.status_code, answer.json()["error"]["code"]) == (500, "key_missing")
     assert "missing" in acme.api("owner").post("/v1/data/integrity/verify").json()["findings"][0]
+    assert summarise(Node.objects.all(), actor=acme.owner)[node_id].title is None
     assert acme.erase(node_id).status == "failed"
     assert not Receipt.objects.exists()
 

@@ -206,3 +206,10 @@ def test_a_request_wakes_the_worker_early_and_the_heartbeat_on_time(acme, rival,
     wait(minutes=11)
     tasks.heartbeat()
     assert woken() == sorted([str(acme.id), str(rival.id)])
+
+
+def test_live_turns_dont_keep_the_worker_ticking(acme):
+    node_id = acme.talk("first")
+    tasks.run_tick(str(acme.id))
+    assert not Node.objects.get(pk=node_id).index_due
+    assert not OrmQ.objects.exists()

@@ -86,7 +86,7 @@ def list_requests(call: Call, limit: int) -> None:
 @_request_id
 @with_call
 def receipt(call: Call, request_id: str) -> None:
-    """Print an erasure's signed receipt. It is JSON, with or without --json."""
+    """Print the signed receipt of an erasure, or of an erased conversation, as JSON."""
     click.echo(get_receipt(parse_id(request_id), actor=call.actor).signed.encode())
 
 
