@@ -39,8 +39,9 @@ def _report(chats: corpus.Corpus) -> None:
             for row in chain(
                 measures.importing(vak, peer, chats, Path(folder)),
                 measures.searching(vak, chats),
+                measures.governing(vak),
                 measures.erasing(vak, chats),
-                measures.turns(vak, peer, chats),
+                measures.turns(vak, peer, chats, Path(folder)),
             ):
                 versus = (
                     f"{row.peer:.2f} {row.unit} | {row.peer / row.vak:.1f}x" if row.peer else "|"

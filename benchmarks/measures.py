@@ -1,5 +1,6 @@
 """The measurements. Each checks that both sides really did the work."""
 
+import json
 import time
 from collections.abc import Callable, Iterator
 from functools import partial
@@ -34,6 +35,11 @@ def seconds(work: Callable[[], object]) -> float:
     return time.perf_counter() - started
 
 
+def typical(work: Callable[[], object], times: int = 9) -> float:
+    """The median, in milliseconds."""
+    return 1000 * median(seconds(work) for _ in range(times))
+
+
 def importing(vak: Vak, peer: Peer, corpus: Corpus, folder: Path) -> Iterator[Row]:
     """Vak's time has the command's start-up, parsing and the index. The peer's has none of them."""
     file = folder / f"{corpus.name}.jsonl"
@@ -56,8 +62,8 @@ def importing(vak: Vak, peer: Peer, corpus: Corpus, folder: Path) -> Iterator[Ro
     yield Row("bytes on disk for each byte of JSON", "B", vak_bytes / text, peer_bytes / text)
 
 
-def turns(vak: Vak, peer: Peer, corpus: Corpus) -> Iterator[Row]:
-    """Append 2 and read the last 200. Histories grow by live turns, so nothing is sealed yet."""
+def turns(vak: Vak, peer: Peer, corpus: Corpus, folder: Path) -> Iterator[Row]:
+    """Append 2 and read the last 200. The first histories grow by live turns, so are unsealed."""
     vak.reconnect()
     messages = cycle(message for chat in corpus.conversations for message in chat)
     ids = [vak.call("POST", "/v1/conversations", {})["id"] for _ in range(_CONVERSATIONS)]
@@ -94,8 +100,49 @@ def turns(vak: Vak, peer: Peer, corpus: Corpus) -> Iterator[Row]:
     time_turns([over_http, in_peer], HISTORY // 2)
     ours, theirs = time_turns([over_http, in_peer], _ROUNDS)
     yield Row("turn over HTTP", "ms", ours, theirs)
+    page = vak.fetch("GET", f"/v1/conversations/{ids[0]}/items?limit={HISTORY}")
+    yield Row(
+        "  of which the client parsing the page", "ms", typical(lambda: json.loads(page), 200)
+    )
     yield Row("turn through the openai client", "ms", *time_turns([through_client, in_peer], 3))
+
+    histories = [list(islice(messages, HISTORY)) for _ in ids]
+    Corpus("sealed", histories).write(folder / "sealed.jsonl")
+    vak.run("import", str(folder / "sealed.jsonl"), "--agent", "bench")
+    ids = [one["id"] for one in vak.call("GET", f"/v1/conversations?limit={len(ids)}")["data"]]
+    for one, history in zip(ids, histories, strict=True):
+        sessions[one] = peer.session(one)
+        peer.wait(sessions[one].add_items(history))  # type: ignore[arg-type]
+    yield Row(
+        "turn over HTTP, on a sealed history", "ms", *time_turns([over_http, in_peer], _ROUNDS)
+    )
     assert set(read.values()) == {HISTORY}
+
+
+def governing(vak: Vak) -> Iterator[Row]:
+    vak.reconnect()
+    call = partial(vak.call, as_owner=True)
+    one = call("GET", "/v1/conversations?limit=1")["data"][0]["id"]
+
+    def trash_and_restore() -> None:
+        call("POST", f"/v1/conversations/{one}/trash")
+        call("POST", f"/v1/conversations/{one}/restore")
+
+    def hold_and_release() -> None:
+        hold = call("POST", "/v1/data/holds", {"scope": "tenant:Bench", "reason": "Timing"})
+        call("POST", f"/v1/data/holds/{hold['id']}/release", {"reason": "Timed"})
+
+    yield Row("trash and restore", "ms", typical(trash_and_restore))
+    yield Row("place and release a hold", "ms", typical(hold_and_release))
+    yield Row("idle tick", "ms", typical(partial(call, "POST", "/v1/data/lifecycle/tick")))
+    browser = vak.sign_in()
+    for name, path in (
+        ("home", ""),
+        ("list", "conversations/"),
+        ("transcript", f"conversations/{one}/"),
+    ):
+        yield Row(f"console {name}", "ms", typical(partial(browser, f"/admin/{path}")))
+    yield Row("`vak data cat`", "ms", typical(partial(vak.run, "data", "cat", one), 3))
 
 
 def searching(vak: Vak, corpus: Corpus) -> Iterator[Row]:
@@ -108,8 +155,7 @@ def searching(vak: Vak, corpus: Corpus) -> Iterator[Row]:
     rare = [own_word(n) for n in range(min(20, len(corpus.conversations)))]
     times = [seconds(partial(find, word, 20)) for word in rare]
     yield Row("search for a rare word", "ms", 1000 * median(times))
-    times = [seconds(partial(find, "the", 20)) for _ in range(5)]
-    yield Row("search for a common word, first 20", "ms", 1000 * median(times))
+    yield Row("search for a common word, first 20", "ms", typical(partial(find, "the", 20)))
 
 
 def erasing(vak: Vak, corpus: Corpus) -> Iterator[Row]:

@@ -6,10 +6,12 @@ import os
 import sqlite3
 import subprocess
 import sys
+from collections.abc import Callable
 from contextlib import closing
 from pathlib import Path
 from typing import Any
 from urllib.parse import urlsplit
+from urllib.request import HTTPCookieProcessor, ProxyHandler, build_opener
 
 import psycopg
 
@@ -53,16 +55,33 @@ class Vak:
         return json.loads(done.stdout)
 
     def call(self, method: str, path: str, body: object = None, *, as_owner: bool = False) -> Any:
+        return json.loads(self.fetch(method, path, body, as_owner=as_owner))
+
+    def fetch(
+        self, method: str, path: str, body: object = None, *, as_owner: bool = False
+    ) -> bytes:
         token = self.owner_token if as_owner else self.agent_token
         headers = {"Authorization": f"Bearer {token}", "Content-Type": "application/json"}
         self._http.request(
             method, path, None if body is None else json.dumps(body).encode(), headers
         )
         response = self._http.getresponse()
-        answer = json.loads(response.read())
+        answer = response.read()
         if response.status >= 400:
             raise RuntimeError(answer)
         return answer
+
+    def sign_in(self) -> Callable[[str], bytes]:
+        """Give a function that fetches a console page as the owner."""
+        opener = build_opener(ProxyHandler({}), HTTPCookieProcessor())
+
+        def page(path: str) -> bytes:
+            with opener.open(self.url + path) as response:
+                assert "/login/" not in response.url
+                return bytes(response.read())
+
+        page(urlsplit(self.run("users", "link", "owner@bench.example")["url"]).path)
+        return page
 
     def connect(self, database: str = "postgres") -> psycopg.Connection[Any]:
         host = str(self.home.sockets)

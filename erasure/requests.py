@@ -6,7 +6,7 @@ from django.db.models import QuerySet
 
 from erasure.entries import Approved, Requested, Stopped
 from erasure.models import OPEN, ErasureRequest, Reason, RequestStatus
-from erasure.preview import preview_erasure, resolve
+from erasure.preview import Preview, preview_erasure, resolve
 from governance.coverage import holds_on
 from lifecycle.access.actor import Actor, Permission
 from lifecycle.audit.events import Cause
@@ -60,12 +60,7 @@ def request_erasure(scope: Scope, confirm_digest: str, *, actor: Actor) -> Erasu
         if running and running.approved_at and running.confirm_digest == confirm_digest:
             request_id = running.id
             return None
-        preview = preview_erasure(scope, actor=actor)
-        if preview.confirm_digest != confirm_digest:
-            raise PreviewChanged(
-                "That digest doesn't match what would be erased now. Preview it again.",
-                param="confirm_digest",
-            )
+        preview = _confirmed_preview(scope, confirm_digest, actor)
         request_id = running.id if running else request_id
         if running and (running.approved_at or preview.needs_approval):
             return None
@@ -78,7 +73,10 @@ def request_erasure(scope: Scope, confirm_digest: str, *, actor: Actor) -> Erasu
     return get_request(request_id, actor=actor)
 
 
-def approve_erasure(request_id: UUID, *, actor: Actor) -> ErasureRequest:
+def approve_erasure(
+    request_id: UUID, confirm_digest: str | None = None, *, actor: Actor
+) -> ErasureRequest:
+    """Approve what was requested. Give the digest of any fresh preview that the approver saw."""
     actor.require(Permission.APPROVE_ERASURE)
 
     def check() -> Approved | Stopped | None:
@@ -90,6 +88,8 @@ def approve_erasure(request_id: UUID, *, actor: Actor) -> ErasureRequest:
         node_ids = resolve(request.scope, actor.tenant_id)
         if not node_ids:
             return Stopped(request_id, RequestStatus.CANCELLED, Reason.NOTHING_LEFT)
+        if confirm_digest is not None:
+            _confirmed_preview(request.scope, confirm_digest, actor)
         if Node.objects.filter(pk__in=node_ids, created_at__gt=request.created_at).exists():
             return Stopped(request_id, RequestStatus.BLOCKED, Reason.SCOPE_GREW)
         return _approval(request_id, node_ids, actor)
@@ -119,6 +119,16 @@ def cancel_erasure(request_id: UUID, *, actor: Actor) -> ErasureRequest:
 
     decide(actor, check)
     return get_request(request_id, actor=actor)
+
+
+def _confirmed_preview(scope: Scope, confirm_digest: str, actor: Actor) -> Preview:
+    preview = preview_erasure(scope, actor=actor)
+    if preview.confirm_digest != confirm_digest:
+        raise PreviewChanged(
+            "That digest doesn't match what would be erased now. Preview it again.",
+            param="confirm_digest",
+        )
+    return preview
 
 
 def _approval(request_id: UUID, node_ids: list[UUID], actor: Actor) -> Approved | Stopped:

@@ -11,7 +11,7 @@ from lifecycle.keystore.keys import erased_among, live_key_ids
 class KeyStore(Store):
     name = "keystore"
     title = "Key store"
-    proof = "Every key is overwritten and has a tombstone."
+    proof = "Every key was overwritten, and its destruction recorded."
 
     def count(self, tenant_id: UUID, node_ids: Collection[UUID]) -> int:
         return len(live_key_ids(tenant_id, node_ids))

@@ -2,7 +2,7 @@
 
 from collections.abc import Collection, Iterator
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import datetime
 from typing import Any
 from uuid import UUID
@@ -14,7 +14,7 @@ from lifecycle.audit.events import Event
 from lifecycle.catalog.models import Kind
 from lifecycle.catalog.nodes import Place, get_node, refuse_unreadable
 from lifecycle.conversations.entries import Entry
-from lifecycle.conversations.windows import Window, read_window
+from lifecycle.conversations.windows import SEGMENT_COLUMNS, SEGMENTS, Row, Window, read_window
 from lifecycle.errors import Damaged, Gone
 from lifecycle.keystore.keys import Key, erased_among, open_keys, refuse_if_erased
 from lifecycle.keystore.root import TenantKeys
@@ -33,10 +33,22 @@ _SELECT = """
         CASE WHEN n.retracted > 0
             THEN ARRAY(SELECT item_ref::text FROM lifecycle_retraction WHERE node_id = n.id) END
     FROM lifecycle_node n
-    WHERE n.tenant_id = %s AND n.kind = 'conversation' AND n.erasure_id IS NULL
+    WHERE n.tenant_id = %(tenant)s AND n.kind = 'conversation' AND n.erasure_id IS NULL
 """
-_ONE = _SELECT + "AND n.id = %s AND n.state IN ('active', 'archived')"
-_MANY = _SELECT + "AND n.id = ANY(%s::uuid[]) AND n.state = ANY(%s::text[])"
+_NODE_COLUMNS = 12
+_ONE = _SELECT + "AND n.id = %(node)s AND n.state IN ('active', 'archived')"
+_MANY = _SELECT + "AND n.id = ANY(%(nodes)s::uuid[]) AND n.state = ANY(%(states)s::text[])"
+# The node's row and its first or last entries together, which saves each turn a round trip.
+# Each row has a segment's columns and then the node's, with one of the two groups null.
+_LENGTH = f"(SELECT length FROM one WHERE size < {_WINDOW_BYTES})"
+_ONE_WITH_END = {
+    from_end: f"WITH one AS ({_ONE}) SELECT {'NULL, ' * SEGMENT_COLUMNS} * FROM one UNION ALL "
+    + SEGMENTS.format(more=", NULL" * _NODE_COLUMNS, low=low, high=high)
+    for from_end, low, high in (
+        (True, f"{_LENGTH} - %(entries)s", _LENGTH),
+        (False, "0", f"(SELECT least({_LENGTH}, %(entries)s) WHERE {_LENGTH} > 0)"),
+    )
+}
 
 
 @dataclass(slots=True)
@@ -56,6 +68,8 @@ class Conversation:
     keys: dict[bytes, Key]
     # References of retracted items.
     hidden: frozenset[str]
+    # Segments that came with opening it, by the range that they cover.
+    fetched: dict[tuple[int, int], list[Row]] = field(default_factory=dict)
 
     @property
     def person_ids(self) -> list[UUID]:
@@ -75,20 +89,22 @@ class Conversation:
         """Cover a range in steps of bounded size."""
         step = first if self.size < _WINDOW_BYTES else min(first, _CAREFUL_WINDOW)
         while low < high:
-            if from_end:
-                window = read_window(self.id, self.keys, max(low, high - step), high)
-                high -= step
-            else:
-                window = read_window(self.id, self.keys, low, min(high, low + step))
-                low += step
+            span = _end_of(low, high, step, from_end)
+            window = read_window(self.id, self.keys, *span, self.fetched.pop(span, None))
+            low, high = (low, span[0]) if from_end else (span[1], high)
             yield window
             step = max(1, min(_WINDOW, step * 16, step * _WINDOW_BYTES // (window.size + 1)))
 
 
-def open_for_reading(node_id: UUID, *, actor: Actor) -> Conversation:
-    """Owners and stewards may read anyone's, so their reads go on the record."""
+def open_for_reading(
+    node_id: UUID, *, actor: Actor, entries: int = 0, from_end: bool = False
+) -> Conversation:
+    """Owners and stewards may read anyone's, so their reads go on the record.
+
+    Say how many `entries` will be read first, and from which end, to have them fetched at once.
+    """
     actor.require(Permission.READ_CONTENT)
-    conversation = _open(node_id, actor, writing=False)
+    conversation = _open(node_id, actor, entries=entries, from_end=from_end)
     if actor.can(Permission.OVERSEE):
         _, space_id, agent_id = conversation.place
         fact = log.Fact(
@@ -110,7 +126,9 @@ def open_many(
     skip: Collection[type[Exception]] = (),
 ) -> dict[UUID, Conversation]:
     """Open those that are in one of `states`. The caller has checked who asks."""
-    rows = sql.run(_MANY, [tenant.tenant_id, list(node_ids), [str(state) for state in states]])
+    rows = sql.run(
+        _MANY, {"tenant": tenant.tenant_id, "nodes": list(node_ids), "states": [*map(str, states)]}
+    )
     keys = open_keys(tenant, [row[0] for row in rows])
     opened = {}
     for row in rows:
@@ -119,15 +137,27 @@ def open_many(
     return opened
 
 
-def _open(node_id: UUID, actor: Actor, *, writing: bool) -> Conversation:
-    rows = sql.run(_ONE, [actor.tenant_id, node_id])
+def _open(
+    node_id: UUID, actor: Actor, *, writing: bool = False, entries: int = 0, from_end: bool = False
+) -> Conversation:
+    params = {"tenant": actor.tenant_id, "node": node_id, "entries": entries}
+    rows = sql.run(_ONE_WITH_END[from_end] if entries else _ONE, params)
     if not rows:
         refuse_unreadable(node_id, actor=actor, writing=writing)
+    row = next(one[SEGMENT_COLUMNS:] for one in rows if one[0] is None) if entries else rows[0]
     # An agent reading its own conversation is the common case, and needs no second query.
-    if actor.agent_id is None or actor.agent_id != rows[0][2]:
+    if actor.agent_id is None or actor.agent_id != row[2]:
         get_node(node_id, actor=actor)
     tenant = TenantKeys(actor.tenant_id)
-    return _assemble(rows[0], tenant, open_keys(tenant, [node_id])[node_id])
+    conversation = _assemble(row, tenant, open_keys(tenant, [node_id])[node_id])
+    if entries:
+        span = _end_of(0, conversation.length, entries, from_end)
+        conversation.fetched[span] = [one for one in rows if one[0] is not None]
+    return conversation
+
+
+def _end_of(low: int, high: int, entries: int, from_end: bool) -> tuple[int, int]:
+    return (max(low, high - entries), high) if from_end else (low, min(high, low + entries))
 
 
 def _assemble(row: tuple[Any, ...], tenant: TenantKeys, live: list[Key]) -> Conversation:

@@ -2,11 +2,13 @@
 
 from collections.abc import Iterator
 from typing import NamedTuple
+from uuid import UUID
 
 from lifecycle import jsontext, sql
+from lifecycle.access.actor import Actor
 from lifecycle.conversations.entries import MAX_ITEMS, NONCE_LENGTH, REF_LENGTH
 from lifecycle.conversations.lines import REF_WIDTH, outputs_in, padded
-from lifecycle.conversations.opening import Conversation
+from lifecycle.conversations.opening import Conversation, open_for_reading
 from lifecycle.conversations.segments import tag
 from lifecycle.conversations.shapes import as_written, own_id, shape
 from lifecycle.errors import InvalidInput, NotFound
@@ -39,12 +41,18 @@ class Page(NamedTuple):
 
 
 def read_page(
-    conversation: Conversation,
+    node_id: UUID,
     *,
     limit: int = MAX_ITEMS,
     newest_first: bool = True,
     after: str | None = None,
+    actor: Actor,
 ) -> Page:
+    # One more than the limit shows whether there is more. A cursor's own entry comes on top.
+    first = limit + (1 if after is None else 2)
+    conversation = open_for_reading(
+        node_id, actor=actor, entries=first if after is None else 0, from_end=newest_first
+    )
     low, high, cursor = 0, conversation.length, None
     if after is not None:
         found = _cursor(conversation, after)
@@ -53,7 +61,6 @@ def read_page(
     hidden = {padded(ref) for ref in conversation.hidden}
     outputs: list[bytes] = []
     size, has_more = 0, False
-    first = limit + (2 if cursor else 1)
     for window in conversation.windows(low, high, from_end=newest_first, first=first):
         more = outputs_in(window.lines)
         if newest_first:

@@ -1,6 +1,7 @@
 """Fetching and decrypting a range of a conversation's positions."""
 
 from collections.abc import Iterator, Mapping
+from operator import itemgetter
 from typing import Any, NamedTuple
 from uuid import UUID
 
@@ -10,13 +11,18 @@ from lifecycle.conversations.lines import decode_line
 from lifecycle.errors import Damaged
 from lifecycle.keystore.keys import Key, refuse_if_erased
 
-_SEGMENTS = """
-    SELECT start, stop, offsets, uuid_send(key_id), uuid_send(id), body FROM lifecycle_segment
-    WHERE node_id = %(node)s AND stop > %(low)s AND stop <= (
-        SELECT min(stop) FROM lifecycle_segment WHERE node_id = %(node)s AND stop >= %(high)s
+# The segments that cover positions `low` up to `high`, with any further columns after their own.
+SEGMENTS = """
+    SELECT start, stop, offsets, uuid_send(key_id), uuid_send(id), body {more}
+    FROM lifecycle_segment
+    WHERE node_id = %(node)s AND stop > {low} AND stop <= (
+        SELECT min(stop) FROM lifecycle_segment WHERE node_id = %(node)s AND stop >= {high}
     )
-    ORDER BY stop
 """
+SEGMENT_COLUMNS = 6
+_RANGE = SEGMENTS.format(more="", low="%(low)s", high="%(high)s")
+
+Row = tuple[Any, ...]
 
 
 class Window(NamedTuple):
@@ -25,7 +31,7 @@ class Window(NamedTuple):
     lines: list[bytes]
     # Bytes of plaintext that it took.
     size: int
-    segments: list[tuple[Any, ...]]
+    segments: list[Row]
 
     def entries(self) -> Iterator[Entry]:
         """Parsed one at a time, since search and titles often stop early."""
@@ -35,8 +41,11 @@ class Window(NamedTuple):
                 yield decode_line(line, position, key_ids[position])
 
 
-def read_window(node_id: UUID, keys: Mapping[bytes, Key], low: int, high: int) -> Window:
-    segments = sql.run(_SEGMENTS, {"node": node_id, "low": low, "high": high})
+def read_window(
+    node_id: UUID, keys: Mapping[bytes, Key], low: int, high: int, fetched: list[Row] | None = None
+) -> Window:
+    rows = fetched or sql.run(_RANGE, {"node": node_id, "low": low, "high": high})
+    segments = sorted([row[:SEGMENT_COLUMNS] for row in rows], key=itemgetter(1))
     plaintext = b"\n".join(
         [
             keys[key_id].open(body or b"", segment_id)
@@ -57,6 +66,6 @@ def read_window(node_id: UUID, keys: Mapping[bytes, Key], low: int, high: int) -
     return Window(low, lines[low - first : high - first], len(plaintext), segments)
 
 
-def _positions(segment: tuple[Any, ...]) -> list[int] | range:
+def _positions(segment: Row) -> list[int] | range:
     start, stop, offsets = segment[:3]
     return [start + offset for offset in offsets] if offsets else range(start, stop)

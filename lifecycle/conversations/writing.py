@@ -6,16 +6,16 @@ from uuid import UUID
 from django.db import transaction
 from django.db.models import F
 
-from lifecycle import clock, jsontext, sql
+from lifecycle import clock, sql
 from lifecycle.access.actor import Actor, Permission
 from lifecycle.catalog import replays
 from lifecycle.catalog.models import Kind, Node
 from lifecycle.catalog.nodes import Place, create_node, lock_ancestors, refuse_unreadable
+from lifecycle.conversations.appends import append, append_usual_turn, request_digest
 from lifecycle.conversations.details import check_metadata, seal_details
-from lifecycle.conversations.entries import Entry, check_items, make_entries, new_nonce
+from lifecycle.conversations.entries import Entry, check_items, make_entries
 from lifecycle.conversations.models import Details
 from lifecycle.conversations.opening import Conversation, open_for_writing
-from lifecycle.conversations.segments import pack_append
 from lifecycle.conversations.shapes import shape
 from lifecycle.conversations.speakers import join, named_person, present_key, speaker
 from lifecycle.jsontext import Json
@@ -23,34 +23,6 @@ from lifecycle.keystore.keys import Key
 from lifecycle.keystore.root import TenantKeys
 from lifecycle.tenants.models import DEFAULT_SPACE, Agent, Space
 from lifecycle.tenants.states import admit
-
-# The UPDATE is the fence. It waits for whoever is trashing or staging the node and then tests
-# the state again, which a plain INSERT ... SELECT would not.
-_APPEND = """
-    WITH node AS (
-        UPDATE lifecycle_node
-        SET length = length + %(count)s, head = sha256(head || %(stamp)s),
-            size = size + length(%(body)s), revision = revision + 1, index_due = true,
-            last_activity = %(now)s
-        WHERE id = %(node)s AND state IN ('active', 'archived') AND erasure_id IS NULL
-        RETURNING tenant_id, id, length, head
-    ), segment AS (
-        INSERT INTO lifecycle_segment
-            (tenant_id, node_id, start, stop, key_id, id, offsets, tags, digest, link, body)
-        SELECT tenant_id, id, length - %(count)s, length, %(key_id)s, %(id)s, '', %(tags)s,
-            %(digest)s, head, %(body)s
-        FROM node
-    ), replay AS (
-        INSERT INTO lifecycle_replay
-            (slot, tenant_id, subject_id, request_digest, nonce, expire_date)
-        SELECT %(slot)s, tenant_id, id, %(request)s, %(nonce)s, %(forget_at)s
-        FROM node WHERE %(slot)s::uuid IS NOT NULL
-        ON CONFLICT (slot) DO UPDATE SET
-            subject_id = excluded.subject_id, request_digest = excluded.request_digest,
-            nonce = excluded.nonce, expire_date = excluded.expire_date
-    )
-    SELECT 1 FROM node
-"""
 
 
 def create_conversation(
@@ -87,30 +59,35 @@ def append_items(
     A repeat is stored once: with the same `idempotency_key`, or as a retry of this token's last
     append here.
     """
-    conversation = open_for_writing(node_id, actor=actor)
-    admit(conversation.tenant_state, conversation.agent_state)
-    if not check_items(items):
-        return []
+    actor.require(Permission.WRITE_CONTENT)
+    items, tenant = check_items(items), TenantKeys(actor.tenant_id)
     if idempotency_key is None:
         slot = replays.slot_for_last_write(actor, node_id)
     else:
-        slot = replays.slot_for_key(conversation.tenant, actor, idempotency_key)
+        slot = replays.slot_for_key(tenant, actor, idempotency_key)
+    may_repeat = is_retry or idempotency_key is not None
+    if items and actor.agent_id and not may_repeat:
+        entries = append_usual_turn(tenant, actor.agent_id, node_id, items, person, slot)
+        if entries:
+            return _shaped(entries)
+
+    conversation = open_for_writing(node_id, actor=actor)
+    admit(conversation.tenant_state, conversation.agent_state)
+    if not items:
+        return []
     key = present_key(conversation, person, actor)
-    if key and idempotency_key is None and not is_retry:
-        entries = _write_items(node_id, key, items, slot, actor)
-    else:
-        with transaction.atomic():
-            sql.lock(sql.Lock.REPLAY, slot)
-            _lock_for_change(conversation, actor)  # A first attempt may still be committing.
-            key = key or _join(conversation, person, actor)
-            earlier = replays.earlier_write(slot) if idempotency_key or is_retry else None
-            if earlier and earlier.request_digest == key.fingerprint(jsontext.encode(items)):
-                entries = make_entries(items, earlier.nonce, clock.now(), key.id.bytes)
-            elif earlier and idempotency_key:
-                raise replays.key_reused()
-            else:
-                entries = _write_items(node_id, key, items, slot, actor)
-    return [item for entry in entries for _, item in shape(entry)]
+    if key and not may_repeat:
+        return _shaped(_write_items(node_id, key, items, slot, actor))
+    with transaction.atomic():
+        sql.lock(sql.Lock.REPLAY, slot)
+        _lock_for_change(conversation, actor)  # A first attempt may still be committing.
+        key = key or _join(conversation, person, actor)
+        earlier = replays.earlier_write(slot) if may_repeat else None
+        if earlier and earlier.request_digest == request_digest(key, items):
+            return _shaped(make_entries(items, earlier.nonce, clock.now(), key.id.bytes))
+        if earlier and idempotency_key:
+            raise replays.key_reused()
+        return _shaped(_write_items(node_id, key, items, slot, actor))
 
 
 def set_metadata(node_id: UUID, metadata: Any, *, person: str | None = None, actor: Actor) -> UUID:
@@ -125,6 +102,10 @@ def set_metadata(node_id: UUID, metadata: Any, *, person: str | None = None, act
         default_id = _default_person(conversation.tenant, metadata, actor)
         _write_details(node_id, key, metadata, default_id, actor)
     return node_id
+
+
+def _shaped(entries: list[Entry]) -> list[Json]:
+    return [item for entry in entries for _, item in shape(entry)]
 
 
 def _place_of(actor: Actor) -> Place:
@@ -163,20 +144,8 @@ def _lock(node_id: UUID, actor: Actor) -> int:
 def _write_items(
     node_id: UUID, key: Key, items: list[Json], slot: UUID | None, actor: Actor
 ) -> list[Entry]:
-    now, nonce = clock.now(), new_nonce()
-    entries = make_entries(items, nonce, now, key.id.bytes)
-    packed = pack_append(key, entries)
-    params = packed._asdict() | {
-        "node": node_id,
-        "count": len(items),
-        "stamp": packed.stamp,
-        "now": now,
-        "slot": slot,
-        "request": key.fingerprint(jsontext.encode(items)),
-        "nonce": nonce,
-        "forget_at": now + replays.LIFETIME,
-    }
-    if not sql.run(_APPEND, params):
+    entries = append(node_id, key, items, slot)
+    if entries is None:
         refuse_unreadable(node_id, actor=actor, writing=True)
     return entries
 

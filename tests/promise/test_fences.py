@@ -4,7 +4,7 @@ import pytest
 
 from lifecycle.catalog.models import Node
 from lifecycle.catalog.nodes import Place
-from lifecycle.conversations import sealing, writing
+from lifecycle.conversations import appends, sealing, writing
 from lifecycle.conversations.models import Details, Segment
 from lifecycle.conversations.speakers import key_spec
 from lifecycle.errors import Gone, NotAllowed
@@ -34,7 +34,9 @@ WRITES = {
 def test_a_paused_writer_is_refused_and_no_new_key_appears(acme, monkeypatch, write):
     node_id = acme.talk("first", person="ana")
     keys = set(DataKey.objects.values_list("id", flat=True))
-    writer = Pause(monkeypatch, writing, "admit")  # It has already unwrapped the key.
+    # In either place it has already unwrapped the key.
+    place = (appends, "pack_append") if write == "same person" else (writing, "admit")
+    writer = Pause(monkeypatch, *place)
     writer.start(lambda: WRITES[write](node_id, acme.agent))
     assert acme.erase(node_id).status == "completed"
     assert isinstance(writer.resume(), Gone)

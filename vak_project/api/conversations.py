@@ -152,11 +152,14 @@ class ConversationItems(View):
             raise InvalidInput(f"`limit` must be from 1 to {MAX_ITEMS}.", param="limit")
         if order not in ("asc", "desc"):
             raise InvalidInput("`order` must be asc or desc.", param="order")
-        opened = open_for_reading(parse_id(id), actor=self.actor)
-        after = query.get("after") or None
-        return _items(
-            read_page(opened, limit=int(limit), newest_first=order == "desc", after=after)
+        page = read_page(
+            parse_id(id),
+            limit=int(limit),
+            newest_first=order == "desc",
+            after=query.get("after") or None,
+            actor=self.actor,
         )
+        return _items(page)
 
     @extend_schema(request=Items, responses=list_of(Item), parameters=_WRITE_HEADERS)
     def post(self, request: HttpRequest, id: str) -> HttpResponse:

@@ -5,9 +5,9 @@ from collections.abc import Callable
 from csp.constants import UNSAFE_EVAL, UNSAFE_INLINE
 from csp.decorators import csp_update
 from django.conf import settings
-from django.db import connections
 from django.http import HttpRequest, HttpResponse, HttpResponseBase
 
+from lifecycle.sql import drop_lost_connection
 from vak_project.console import refusals
 
 Handler = Callable[[HttpRequest], HttpResponseBase]
@@ -24,7 +24,7 @@ class PageGuard:
 
     def __call__(self, request: HttpRequest) -> HttpResponseBase:
         if request.method in _SAFE_METHODS or _is_from_here(request):
-            _drop_stale_connections()
+            drop_lost_connection()
             in_console = request.path_info.startswith("/admin/")
             response = (self._serve_console if in_console else self._serve)(request)
         else:
@@ -45,10 +45,3 @@ def _is_from_here(request: HttpRequest) -> bool:
     origin = request.headers.get("Origin")
     own = f"{request.scheme}://{request.get_host()}"
     return bool(origin) and origin in (own, settings.PUBLIC_URL)
-
-
-def _drop_stale_connections() -> None:
-    """Connections outlive requests. CONN_HEALTH_CHECKS would charge the API for this too."""
-    for database in connections.all(initialized_only=True):
-        if database.connection is not None and not database.is_usable():
-            database.close()

@@ -13,7 +13,7 @@ from lifecycle.access.actor import Actor, Permission
 from lifecycle.catalog.models import Node
 from lifecycle.catalog.scopes import Scope, conversation_scope
 from lifecycle.conversations.summaries import Summary, summarise
-from lifecycle.errors import Conflict, PreviewChanged
+from lifecycle.errors import Conflict
 from vak_project.console import names
 from vak_project.console.confirm import Confirm, Prompt, TypedForm
 from vak_project.console.erasures.rows import describe_requests
@@ -54,10 +54,7 @@ class Approve(Confirm):
         return _prompt(preview, self.actor, back, asked=row)
 
     def act(self, given: dict[str, Any]) -> HttpResponse:
-        request = self._request()
-        if not request.approved_at and self._impact(request).confirm_digest != given["digest"]:
-            raise PreviewChanged("What would be erased has changed.")
-        approve_erasure(request.id, actor=self.actor)
+        request = approve_erasure(self.kwargs["request_id"], given["digest"], actor=self.actor)
         return redirect("admin:erasure", request.id)
 
     def _request(self) -> ErasureRequest:

@@ -1,0 +1,101 @@
+"""The one statement that appends to a conversation."""
+
+from uuid import UUID
+
+from lifecycle import clock, jsontext, sql
+from lifecycle.catalog import replays
+from lifecycle.conversations.entries import Entry, make_entries, new_nonce
+from lifecycle.conversations.segments import pack_append
+from lifecycle.jsontext import Json
+from lifecycle.keystore.keys import Key, open_keys
+from lifecycle.keystore.root import TenantKeys
+from lifecycle.people.identities import find_person
+
+# The UPDATE is the fence. It waits for whoever is trashing or staging the node and then tests
+# the state again, which a plain INSERT ... SELECT would not.
+_TEMPLATE = """
+    WITH node AS (
+        UPDATE lifecycle_node n
+        SET length = length + %(count)s, head = sha256(head || %(stamp)s),
+            size = size + length(%(body)s), revision = revision + 1, index_due = true,
+            last_activity = %(now)s
+        WHERE id = %(node)s AND state IN ('active', 'archived') AND erasure_id IS NULL {also}
+        RETURNING tenant_id, id, length, head
+    ), segment AS (
+        INSERT INTO lifecycle_segment
+            (tenant_id, node_id, start, stop, key_id, id, offsets, tags, digest, link, body)
+        SELECT tenant_id, id, length - %(count)s, length, %(key_id)s, %(id)s, '', %(tags)s,
+            %(digest)s, head, %(body)s
+        FROM node
+    ), replay AS (
+        INSERT INTO lifecycle_replay
+            (slot, tenant_id, subject_id, request_digest, nonce, expire_date)
+        SELECT %(slot)s, tenant_id, id, %(request)s, %(nonce)s, %(forget_at)s
+        FROM node WHERE %(slot)s::uuid IS NOT NULL
+        ON CONFLICT (slot) DO UPDATE SET
+            subject_id = excluded.subject_id, request_digest = excluded.request_digest,
+            nonce = excluded.nonce, expire_date = excluded.expire_date
+    )
+    SELECT 1 FROM node
+"""
+_APPEND = _TEMPLATE.format(also="")
+_APPEND_UNOPENED = _TEMPLATE.format(
+    also="""
+        AND agent_id = %(agent)s
+        AND (SELECT state FROM lifecycle_tenant WHERE id = n.tenant_id) = 'active'
+        AND (SELECT state FROM lifecycle_agent WHERE id = n.agent_id) = 'active'
+        AND EXISTS (SELECT FROM lifecycle_participant WHERE node_id = n.id AND key_id = %(key_id)s)
+        AND (%(named)s OR person_id IS NULL OR person_id = %(person)s)
+    """
+)
+
+
+def append(node_id: UUID, key: Key, items: list[Json], slot: UUID | None) -> list[Entry] | None:
+    """None if the fence refused it. The caller has checked who writes, and whose turn it is."""
+    return _run(_APPEND, node_id, key, items, {"slot": slot})
+
+
+def append_usual_turn(
+    tenant: TenantKeys,
+    agent_id: UUID,
+    node_id: UUID,
+    items: list[Json],
+    identity: str | None,
+    slot: UUID,
+) -> list[Entry] | None:
+    """Append in one round trip, for an active agent's own conversation and a person already in it.
+
+    In any other case this writes nothing and gives None, and the caller works out what applies.
+    """
+    keys = open_keys(tenant, [node_id])[node_id]
+    if identity is not None:
+        person_id = find_person(tenant, identity)
+        keys = [key for key in keys if person_id and key.person_id == person_id]
+    if len(keys) != 1:
+        return None
+    checks = {"agent": agent_id, "named": identity is not None, "person": keys[0].person_id}
+    return _run(_APPEND_UNOPENED, node_id, keys[0], items, {"slot": slot, **checks})
+
+
+def request_digest(key: Key, items: list[Json]) -> bytes:
+    return key.fingerprint(jsontext.encode(items))
+
+
+def _run(
+    statement: str, node_id: UUID, key: Key, items: list[Json], more: dict[str, object]
+) -> list[Entry] | None:
+    now, nonce = clock.now(), new_nonce()
+    entries = make_entries(items, nonce, now, key.id.bytes)
+    packed = pack_append(key, entries)
+    params = {
+        **packed._asdict(),
+        **more,
+        "node": node_id,
+        "count": len(items),
+        "stamp": packed.stamp,
+        "now": now,
+        "request": request_digest(key, items),
+        "nonce": nonce,
+        "forget_at": now + replays.LIFETIME,
+    }
+    return entries if sql.run(statement, params) else None
