@@ -180,6 +180,11 @@ class BatchErased(Entry, tag="erasure.batch"):
             **dict.fromkeys(("size", "length", "sealed", "retracted"), 0),
         )
         _request(self.request_id).update(erased=self.erased_so_far)
+        moot = ErasureRequest.objects.filter(
+            scope_id__in=self.node_ids, status=RequestStatus.PREVIEWED
+        )
+        for request_id in moot.values_list("id", flat=True):
+            Stopped(request_id, RequestStatus.CANCELLED, Reason.NOTHING_LEFT).apply(to)
 
     def commit_keys(self, to: Applying) -> None:
         destroy_keys(

@@ -35,7 +35,6 @@ class StoreStatus(models.TextChoices):
     PENDING = "pending"
     VERIFIED = "verified"
     FAILED = "failed"
-    NOT_APPLICABLE = "not_applicable"
 
 
 RUNNABLE = (RequestStatus.APPROVED, RequestStatus.EXECUTING, RequestStatus.FAILED)

@@ -54,7 +54,7 @@ def preview_erasure(scope: Scope, *, actor: Actor) -> Preview:
         )
     approves = actor.can(Permission.APPROVE_ERASURE)
     if not approves:
-        require_control(get_node(scope.id, actor=actor), actor=actor)
+        require_control(get_node(scope.id, actor=actor).id, actor=actor)
     refuse_if_erased([scope.id])
     node_ids = resolve(scope, actor.tenant_id)
     hold_ids = holds_on(actor.tenant_id, node_ids) if approves else []

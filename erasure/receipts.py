@@ -35,7 +35,7 @@ def erased_node_ids(request_id: UUID) -> list[UUID]:
 def compose(request: ErasureRequest, outcome: RequestStatus) -> str:
     """The signed receipt of a request whose stores are all verified, as canonical JSON."""
     assert request.committed_at
-    erased_ids = "".join(f"{conversation_ref(one)}\n" for one in erased_node_ids(request.id))
+    erased_ids = [conversation_ref(one) for one in erased_node_ids(request.id)]
     receipt: Json = {
         "version": VERSION,
         "id": str(request.id),
@@ -58,7 +58,8 @@ def compose(request: ErasureRequest, outcome: RequestStatus) -> str:
         "issued_at": _time(clock.now()),
         "erased": request.erased,
         "erased_by_class": {"record": request.erased["conversations"]},
-        "erased_ids_sha256": sha256(erased_ids.encode()).hexdigest(),
+        "erased_ids": erased_ids,
+        "erased_ids_sha256": sha256("".join(f"{one}\n" for one in erased_ids).encode()).hexdigest(),
         "stores": {
             check.store: {
                 "status": check.status,
@@ -97,7 +98,8 @@ def _limits(request: ErasureRequest, erased_at: datetime) -> list[Json]:
             "index_key",
             index_key_deadline(request, erased_at),
             "Until the search index's key is replaced, someone with that key and an old copy of "
-            "the database could test whether a given word appeared.",
+            "the database could test whether a given word appeared. If Vak is stopped on the "
+            "date, it replaces the key when it next runs.",
         ),
         (
             "tombstone",

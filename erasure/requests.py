@@ -6,7 +6,7 @@ from django.db.models import QuerySet
 
 from erasure.entries import Approved, Requested, Stopped
 from erasure.models import OPEN, ErasureRequest, Reason, RequestStatus
-from erasure.preview import Preview, preview_erasure, resolve
+from erasure.preview import Preview, count, preview_erasure, resolve
 from governance.coverage import holds_on
 from lifecycle.access.actor import Actor, Permission
 from lifecycle.audit.events import Cause
@@ -90,7 +90,9 @@ def approve_erasure(
             return Stopped(request_id, RequestStatus.CANCELLED, Reason.NOTHING_LEFT)
         if confirm_digest is not None:
             _confirmed_preview(request.scope, confirm_digest, actor)
-        if Node.objects.filter(pk__in=node_ids, created_at__gt=request.created_at).exists():
+        newer = Node.objects.filter(pk__in=node_ids, created_at__gt=request.created_at)
+        someone_joined = count(actor.tenant_id, node_ids)["keys"] > request.previewed["keys"]
+        if someone_joined or newer.exists():
             return Stopped(request_id, RequestStatus.BLOCKED, Reason.SCOPE_GREW)
         return _approval(request_id, node_ids, actor)
 

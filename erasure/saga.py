@@ -34,7 +34,7 @@ from erasure.models import (
 from erasure.preview import count, digest, resolve
 from erasure.stores import deployed_stores
 from erasure.stores.base import Store, Verdict
-from governance.coverage import held, holds_on
+from governance.coverage import covering, held, holds_on
 from governance.retention import in_trash
 from lifecycle import clock, sql
 from lifecycle.access.actor import Actor
@@ -59,7 +59,8 @@ def expire_trash(tenant_id: UUID, node_ids: Collection[UUID]) -> None:
 
     def check() -> Requested | None:
         due = in_trash(tenant_id).filter(pk__in=node_ids, due_at__lte=clock.now(), erasure_id=None)
-        ids = sorted(due.exclude(held(tenant_id)).values_list("id", flat=True))
+        listed = set(due.values_list("id", flat=True))
+        ids = sorted(listed - covering(tenant_id, listed).keys())
         if not ids:
             return None
         request_id = new_id()

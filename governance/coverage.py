@@ -1,6 +1,8 @@
 """Which holds cover which nodes."""
 
+from collections import defaultdict
 from collections.abc import Collection
+from typing import Any
 from uuid import UUID
 
 from django.db.models import Q, QuerySet
@@ -9,33 +11,52 @@ from governance.models import Hold
 from lifecycle.catalog.models import Node
 from lifecycle.catalog.scopes import ScopeKind, node_keys, nodes_in
 
+_AT_ONCE = 1000
+
 
 def standing(tenant_id: UUID) -> QuerySet[Hold]:
     return Hold.objects.filter(tenant_id=tenant_id, released_at=None)
 
 
-def holds_on(tenant_id: UUID, node_ids: Collection[UUID]) -> list[UUID]:
-    """The holds that cover any of these nodes. This is the check that destruction relies on.
+def covering(tenant_id: UUID, node_ids: Collection[UUID]) -> dict[UUID, set[UUID]]:
+    """The holds on each of these nodes that has any. Whatever destroys data asks this.
 
     It reads key rows as well as the catalog, so it covers what a restore dropped. A hold of a
     kind that this version can't evaluate covers everything.
     """
-    if not node_ids or not standing(tenant_id).exists():
-        return []
-    listed = Node.objects.filter(pk__in=node_ids).values_list("space_id", "agent_id")
-    keyed = node_keys(tenant_id).filter(subject_id__in=node_ids)
-    scopes: set[UUID | None] = {tenant_id, *node_ids}
-    scopes.update(*listed, *keyed.values_list("space_id", "agent_id", "person_id"))
-    covers = Q(scope_id__in=scopes - {None}) | ~Q(scope_kind__in=ScopeKind.values)
-    return list(standing(tenant_id).filter(covers).order_by("id").values_list("id", flat=True))
+    by_scope = defaultdict(set)
+    for hold_id, kind, scope_id in standing(tenant_id).values_list("id", "scope_kind", "scope_id"):
+        by_scope[scope_id if kind in ScopeKind.values else tenant_id].add(hold_id)
+    found: dict[UUID, set[UUID]] = defaultdict(set)
+    ids = list(node_ids) if by_scope else []
+    for start in range(0, len(ids), _AT_ONCE):
+        chunk = ids[start : start + _AT_ONCE]
+        keyed = node_keys(tenant_id).filter(subject_id__in=chunk)
+        places: list[tuple[Any, ...]] = [
+            *((node_id, tenant_id) for node_id in chunk),
+            *Node.objects.filter(pk__in=chunk).values_list("id", "space_id", "agent_id"),
+            *keyed.values_list("subject_id", "space_id", "agent_id", "person_id"),
+        ]
+        for scopes in places:
+            for scope_id in by_scope.keys() & scopes:
+                found[scopes[0]] |= by_scope[scope_id]
+    return dict(found)
+
+
+def holds_on(tenant_id: UUID, node_ids: Collection[UUID]) -> list[UUID]:
+    return sorted(set().union(*covering(tenant_id, node_ids).values()))
 
 
 def held(tenant_id: UUID) -> Q:
-    """A filter for the catalog's held nodes, for lists and plans."""
+    """A filter that narrows lists and plans to held nodes. `covering` has the last word."""
     covered = Q(pk__in=[])
     for kind in set(standing(tenant_id).values_list("scope_kind", flat=True)):
+        ids = standing(tenant_id).filter(scope_kind=kind).values_list("scope_id", flat=True)
         if kind not in ScopeKind.values:
             return Q(tenant_id=tenant_id)
-        ids = standing(tenant_id).filter(scope_kind=kind).values_list("scope_id", flat=True)
-        covered |= nodes_in(ScopeKind(kind), ids)
+        if kind == ScopeKind.PERSON:  # A restore can drop a person's part, but not their key.
+            keys = node_keys(tenant_id).filter(person_id__in=list(ids))
+            covered |= Q(pk__in=list(keys.values_list("subject_id", flat=True)))
+        else:
+            covered |= nodes_in(ScopeKind(kind), ids)
     return covered

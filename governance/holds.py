@@ -6,6 +6,7 @@ from uuid import UUID
 from django.db.models import QuerySet, Value
 from django.db.models.functions import Greatest
 
+from governance.coverage import covering
 from governance.models import Hold
 from governance.retention import end_of_cooling, in_trash
 from lifecycle.access.actor import Actor, Permission
@@ -46,6 +47,8 @@ class HoldReleased(Entry, tag="hold.released"):
     hold_id: UUID
     scope: Scope
     sealed_reason: bytes
+    # The trash that it covered and that would otherwise fall due before cooling ends.
+    freed_ids: list[UUID]
     cooling_ends: datetime
 
     def apply(self, to: Applying) -> None:
@@ -54,7 +57,7 @@ class HoldReleased(Entry, tag="hold.released"):
             released_by=to.trace.actor_id,
             sealed_release_reason=self.sealed_reason,
         ):
-            freed = in_trash(to.tenant_id).filter(self.scope.nodes())
+            freed = in_trash(to.tenant_id).filter(pk__in=self.freed_ids)
             freed.update(due_at=Greatest("due_at", Value(self.cooling_ends)))
             to.audit(Fact(Event.HOLD_RELEASED, *self.scope, cause_id=self.hold_id))
 
@@ -82,7 +85,11 @@ def release_hold(hold_id: UUID, reason: str, *, actor: Actor) -> Hold:
         if hold.released_at:
             raise Conflict("That hold was already released.", code="already_released")
         sealed = seal_note(actor.tenant_id, hold_id, "released", reason)
-        return HoldReleased(hold_id, hold.scope, sealed, end_of_cooling(actor.tenant_id))
+        cooling_ends = end_of_cooling(actor.tenant_id)
+        soon = in_trash(actor.tenant_id).filter(due_at__lt=cooling_ends)
+        covered = covering(actor.tenant_id, list(soon.values_list("id", flat=True)))
+        freed_ids = [node_id for node_id, holds in covered.items() if hold_id in holds]
+        return HoldReleased(hold_id, hold.scope, sealed, freed_ids, cooling_ends)
 
     decide(actor, check)
     return get_hold(hold_id, actor=actor)

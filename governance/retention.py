@@ -28,7 +28,11 @@ class RetentionSet(Entry, tag="retention.set"):
 
     def apply(self, to: Applying) -> None:
         tenant = Tenant.objects.filter(pk=to.tenant_id)
-        tenant.update(trash_days=self.trash_days, cooling_days=self.cooling_days)
+        tenant.update(
+            trash_days=self.trash_days,
+            cooling_days=self.cooling_days,
+            cooling_until=self.cooling_ends,
+        )
         # A longer window counts at once. A shorter one brings nothing due before cooling ends.
         in_trash(to.tenant_id).update(
             due_at=Greatest(
@@ -44,7 +48,9 @@ def in_trash(tenant_id: UUID) -> NodeQuerySet:
 
 
 def end_of_cooling(tenant_id: UUID) -> datetime:
-    return clock.now() + timedelta(Tenant.objects.get(pk=tenant_id).cooling_days)
+    tenant = Tenant.objects.get(pk=tenant_id)
+    ends = clock.now() + timedelta(tenant.cooling_days)
+    return max(ends, tenant.cooling_until or ends)
 
 
 def retention_of(*, actor: Actor) -> Tenant:

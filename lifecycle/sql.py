@@ -44,20 +44,22 @@ def raw_connection() -> psycopg.Connection[Any]:
     return raw
 
 
-def drop_lost_connection() -> None:
+def drop_lost_connection() -> bool:
     """Forget a connection that the server has closed, so that the next statement opens another.
 
     An idle connection has nothing to read unless it was closed, so this needs no round trip.
+    Gives True if the next statement will be on a new connection.
     """
     database = connections["default"]
     if database.connection is None or database.in_atomic_block:
-        return
+        return database.connection is None
     if not database.connection.closed:
         waiting = select.poll()
         waiting.register(database.connection.fileno(), select.POLLIN)
         if not waiting.poll(0):
-            return
+            return False
     database.close()
+    return True
 
 
 def run(statement: str, params: Params) -> list[tuple[Any, ...]]:

@@ -31,7 +31,7 @@ class PauseSet(Entry, tag="reconciler.pause"):
 
 
 def pause(*, actor: Actor) -> None:
-    """While it is paused nothing is destroyed, and approved requests become overdue."""
+    """While it is paused no content is destroyed, and approved requests become overdue."""
     actor.require(Permission.OPERATE)
     decide(actor, lambda: PauseSet(paused=True))
 

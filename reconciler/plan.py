@@ -15,6 +15,7 @@ from reconciler.rules.indexing import plan_indexing
 from reconciler.rules.sealing import plan_sealing
 
 _RULES = (plan_scrub, plan_requests, plan_expiry, plan_purge, plan_sealing, plan_indexing)
+_PROMISED = (ActionKind.NEW_INDEX_KEY, ActionKind.DESTROY_INDEX_KEY)
 
 
 def observe(tenant_id: UUID) -> Observation:
@@ -39,7 +40,8 @@ def pending_plan(*, actor: Actor) -> list[Action]:
 def _guarded(action: Action, seen: Observation) -> Action:
     if action.guard:
         return action
-    if seen.tenant.reconciler_paused:
+    # Receipts promise the date by which the index key goes, so a pause doesn't stop that.
+    if seen.tenant.reconciler_paused and action.kind not in _PROMISED:
         return action._replace(guard=Guard.PAUSED)
     if retry_at := seen.backing_off.get(action.kind, {}).get(action.subject_id):
         return action._replace(guard=Guard.BACKOFF, until=retry_at)

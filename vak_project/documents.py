@@ -66,6 +66,7 @@ class HitDocument(Document):
     conversation = ConversationRef(source="node_id")
     item = s.CharField(source="item_id", allow_null=True)
     snippet = s.CharField()
+    damaged = s.BooleanField()
 
 
 class HoldDocument(Document):

@@ -1,4 +1,5 @@
 import gc
+import re
 from collections.abc import Iterable
 from importlib import import_module
 from wsgiref.types import StartResponse, WSGIEnvironment
@@ -7,6 +8,8 @@ from django.core.handlers.wsgi import WSGIHandler, WSGIRequest
 from django.urls import get_resolver
 
 from vak_project.setup import setup_django
+
+_CHARSETS = re.compile(r";\s*(charset\s*|[^=;]*\*\s*)=[^;]*", re.IGNORECASE)
 
 setup_django()
 _pages = WSGIHandler()
@@ -18,6 +21,8 @@ gc.freeze()
 
 def application(environ: WSGIEnvironment, start_response: StartResponse) -> Iterable[bytes]:
     """API requests skip Django's request signals, which cost a tenth of a turn."""
+    # Vak reads only UTF-8, and Django fails outside its own error handling on an odd charset.
+    environ["CONTENT_TYPE"] = _CHARSETS.sub("", environ.get("CONTENT_TYPE", ""))
     if not environ["PATH_INFO"].startswith(_api.API_PREFIXES):
         return _pages(environ, start_response)
     response = _api.answer(WSGIRequest(environ))

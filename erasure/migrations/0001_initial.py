@@ -92,7 +92,6 @@ class Migration(migrations.Migration):
                             ("pending", "Pending"),
                             ("verified", "Verified"),
                             ("failed", "Failed"),
-                            ("not_applicable", "Not Applicable"),
                         ],
                         max_length=16,
                     ),

@@ -73,6 +73,8 @@ class Actor:
     agent_id: UUID | None = None
     person_id: UUID | None = None
     token_id: UUID | None = None
+    # The journal entry as of which its token was checked.
+    as_of: int = 0
 
     @classmethod
     def system(cls, tenant_id: UUID) -> "Actor":

@@ -22,8 +22,8 @@ _FIND = """
     WHERE t.digest = %s AND t.revoked_at IS NULL
 """
 _REMEMBERED_TOKENS = 10_000
-# For each token's hash: its actor, and the journal entry as of which that was true.
-_known: dict[bytes, tuple[Actor, int]] = {}
+# The actor that each token's hash last stood for.
+_known: dict[bytes, Actor] = {}
 
 
 def hash_secret(secret: str) -> bytes:
@@ -52,25 +52,25 @@ def list_tokens(*, actor: Actor) -> QuerySet[Token]:
     return tokens.select_related("agent", "membership__login").order_by("created_at")
 
 
-def authenticate(secret: str) -> Actor:
-    """Access is only ever taken away by a decision, so an answer holds until the journal grows."""
+def authenticate(secret: str, *, for_a_turn: bool = False) -> Actor:
+    """Find a token's actor, on a database that has caught up with the journal.
+
+    Only a decision takes access away, so for a turn the last answer holds until the journal grows.
+    That skips the database, so a turn's own statements check that it has reached `as_of`.
+    """
     digest = hash_secret(secret)
-    sql.drop_lost_connection()
-    if known := _known.get(digest):
-        actor, checked_at = known
-        if not stay_current(actor.tenant_id) and journal_head(actor.tenant_id) == checked_at:
-            return actor
+    reconnected = sql.drop_lost_connection()
+    known = _known.get(digest) if for_a_turn and not reconnected else None
+    if known and journal_head(known.tenant_id) == known.as_of:
+        return known
+    _known.pop(digest, None)
     rows = sql.run(_FIND, [digest])
-    if rows and stay_current(rows[0][0]):
+    if rows and (stay_current(rows[0][0]) or rows[0][-1] != journal_head(rows[0][0])):
         rows = sql.run(_FIND, [digest])  # What was just caught up on may have revoked it.
     if not rows:
-        _known.pop(digest, None)
         raise NotAuthenticated("That API token is unknown or revoked.")
-    tenant_id, role, login_id, agent_id, person_id, token_id, checked_at = rows[0]
-    actor = Actor(
-        tenant_id, Role(role or Role.AGENT), Via.API, login_id, agent_id, person_id, token_id
-    )
+    tenant_id, role, *holder = rows[0]
     if len(_known) >= _REMEMBERED_TOKENS:
         _known.clear()
-    _known[digest] = (actor, checked_at)
+    actor = _known[digest] = Actor(tenant_id, Role(role or Role.AGENT), Via.API, *holder)
     return actor

@@ -64,12 +64,15 @@ class Fact(NamedTuple):
     amount: int | None = None
 
 
+Record = tuple[datetime, Trace, Fact]
+
+
 def record(actor: Actor, *facts: Fact) -> None:
     at, trace = clock.now(), Trace.of(actor)
     append(actor.tenant_id, [(at, trace, fact) for fact in facts])
 
 
-def append(tenant_id: UUID, records: Sequence[tuple[datetime, Trace, Fact]]) -> None:
+def append(tenant_id: UUID, records: Sequence[Record]) -> None:
     """Extend the chain. Its lock is held until commit, so make this a transaction's last step."""
     if not records:
         return

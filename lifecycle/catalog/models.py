@@ -172,8 +172,6 @@ class Participant(NodeOwned):
 
 class Relation(models.TextChoices):
     DERIVED_FROM = "derived_from"
-    PRODUCED_BY = "produced_by"
-    DELIVERED_AS = "delivered_as"
 
 
 class Edge(NodeOwned):

@@ -103,9 +103,9 @@ def refuse_unreadable(node_id: UUID, *, actor: Actor, writing: bool = False) -> 
     raise NotFound(NO_SUCH_NODE)
 
 
-def require_control(node: Node, *, actor: Actor) -> None:
-    """A member may hide or erase only what is theirs alone, never a group chat."""
+def require_control(node_id: UUID, *, actor: Actor) -> None:
+    """A member may relabel, hide or erase only what is theirs alone, never a group chat."""
     if actor.person_id and not actor.can(Permission.OVERSEE):
-        people = Participant.objects.filter(node=node).exclude(person=None)
+        people = Participant.objects.filter(node_id=node_id).exclude(person=None)
         if people.exclude(person_id=actor.person_id).exists():
             raise NotAllowed("Other people took part in this, so a steward has to do that.")

@@ -1,9 +1,13 @@
 """Answering a retried write without doing it twice."""
 
 from collections.abc import Callable
+from contextlib import nullcontext
 from datetime import timedelta
 from hashlib import sha256
+from typing import NamedTuple
 from uuid import UUID
+
+from django.db import transaction
 
 from lifecycle import clock, sql
 from lifecycle.access.actor import Actor
@@ -14,21 +18,28 @@ from lifecycle.keystore.keys import open_keys, refuse_if_erased
 from lifecycle.keystore.root import TenantKeys
 
 LIFETIME = timedelta(hours=24)
+# The openai client waits 10 minutes for an answer, and retries twice.
+RETRY_WINDOW = timedelta(minutes=30)
 LONGEST_KEY = 255
 
 
-def slot_for_key(tenant: TenantKeys, actor: Actor, key: str) -> UUID:
+class Slot(NamedTuple):
+    id: UUID
+    lifetime: timedelta
+
+
+def slot_for_key(tenant: TenantKeys, actor: Actor, key: str) -> Slot:
     key = check_text(key, "Idempotency-Key", LONGEST_KEY)
-    return tenant.fingerprint(b"replay", f"{actor.id}:{key}".encode())
+    return Slot(tenant.fingerprint(b"replay", f"{actor.id}:{key}".encode()), LIFETIME)
 
 
-def slot_for_last_write(actor: Actor, node_id: UUID) -> UUID:
+def slot_for_last_write(actor: Actor, node_id: UUID) -> Slot:
     writer = actor.token_id or actor.tenant_id
-    return UUID(bytes=sha256(writer.bytes + node_id.bytes).digest()[:16])
+    return Slot(UUID(bytes=sha256(writer.bytes + node_id.bytes).digest()[:16]), RETRY_WINDOW)
 
 
-def earlier_write(slot: UUID) -> Replay | None:
-    return Replay.objects.filter(slot=slot, expire_date__gt=clock.now()).first()
+def earlier_write(slot: Slot) -> Replay | None:
+    return Replay.objects.filter(slot=slot.id, expire_date__gt=clock.now()).first()
 
 
 def key_reused() -> Conflict:
@@ -38,13 +49,18 @@ def key_reused() -> Conflict:
     )
 
 
-def once(key: str | None, request: bytes, act: Callable[[], UUID], *, actor: Actor) -> UUID:
-    """Run `act`, which gives its subject's id, unless this key has already run this request."""
+def once(
+    key: str | None, request: bytes, act: Callable[[], UUID], *, atomic: bool = False, actor: Actor
+) -> UUID:
+    """Run `act`, which gives its subject's id, unless this key has already run this request.
+
+    With `atomic`, the act and the record of it commit together. A decision commits on its own.
+    """
     if key is None:
         return act()
     tenant = TenantKeys(actor.tenant_id)
     slot = slot_for_key(tenant, actor, key)
-    with sql.locked(sql.Lock.REPLAY, slot):
+    with sql.locked(sql.Lock.REPLAY, slot.id), transaction.atomic() if atomic else nullcontext():
         if earlier := earlier_write(slot):
             refuse_if_erased([earlier.subject_id])
             if earlier.request_digest not in _digests(tenant, earlier.subject_id, request):
@@ -52,7 +68,7 @@ def once(key: str | None, request: bytes, act: Callable[[], UUID], *, actor: Act
             return earlier.subject_id
         subject_id = act()
         Replay(
-            slot=slot,
+            slot=slot.id,
             tenant_id=actor.tenant_id,
             subject_id=subject_id,
             request_digest=_digests(tenant, subject_id, request)[0],

@@ -95,7 +95,7 @@ def _move(node_id: UUID, event: Event, state: State | None, actor: Actor) -> Nod
 
     def check() -> NodeMoved | None:
         node = get_stored_node(node_id, actor=actor)
-        require_control(node, actor=actor)
+        require_control(node_id, actor=actor)
         if node.erasure_id and not node.expired:
             raise NotAllowed("This is being erased. Cancel that request first.", code="fenced")
         movable, settled = _TRANSITIONS[event]

@@ -1,9 +1,11 @@
 """The one statement that appends to a conversation."""
 
+from collections.abc import Mapping
 from uuid import UUID
 
 from lifecycle import clock, jsontext, sql
-from lifecycle.catalog import replays
+from lifecycle.access.actor import Actor
+from lifecycle.catalog.replays import Slot
 from lifecycle.conversations.entries import Entry, make_entries, new_nonce
 from lifecycle.conversations.segments import pack_append
 from lifecycle.jsontext import Json
@@ -42,6 +44,7 @@ _APPEND = _TEMPLATE.format(also="")
 _APPEND_UNOPENED = _TEMPLATE.format(
     also="""
         AND agent_id = %(agent)s
+        AND (SELECT c.n FROM lifecycle_journalcursor c WHERE c.tenant_id = n.tenant_id) >= %(as_of)s
         AND (SELECT state FROM lifecycle_tenant WHERE id = n.tenant_id) = 'active'
         AND (SELECT state FROM lifecycle_agent WHERE id = n.agent_id) = 'active'
         AND EXISTS (SELECT FROM lifecycle_participant WHERE node_id = n.id AND key_id = %(key_id)s)
@@ -50,18 +53,18 @@ _APPEND_UNOPENED = _TEMPLATE.format(
 )
 
 
-def append(node_id: UUID, key: Key, items: list[Json], slot: UUID | None) -> list[Entry] | None:
+def append(node_id: UUID, key: Key, items: list[Json], slot: Slot | None) -> list[Entry] | None:
     """None if the fence refused it. The caller has checked who writes, and whose turn it is."""
-    return _run(_APPEND, node_id, key, items, {"slot": slot})
+    return _run(_APPEND, node_id, key, items, slot, {})
 
 
 def append_usual_turn(
     tenant: TenantKeys,
-    agent_id: UUID,
+    actor: Actor,
     node_id: UUID,
     items: list[Json],
     identity: str | None,
-    slot: UUID,
+    slot: Slot,
 ) -> list[Entry] | None:
     """Append in one round trip, for an active agent's own conversation and a person already in it.
 
@@ -73,8 +76,13 @@ def append_usual_turn(
         keys = [key for key in keys if person_id and key.person_id == person_id]
     if len(keys) != 1:
         return None
-    checks = {"agent": agent_id, "named": identity is not None, "person": keys[0].person_id}
-    return _run(_APPEND_UNOPENED, node_id, keys[0], items, {"slot": slot, **checks})
+    checks = {
+        "agent": actor.agent_id,
+        "as_of": actor.as_of,
+        "named": identity is not None,
+        "person": keys[0].person_id,
+    }
+    return _run(_APPEND_UNOPENED, node_id, keys[0], items, slot, checks)
 
 
 def request_digest(key: Key, items: list[Json]) -> bytes:
@@ -82,7 +90,12 @@ def request_digest(key: Key, items: list[Json]) -> bytes:
 
 
 def _run(
-    statement: str, node_id: UUID, key: Key, items: list[Json], more: dict[str, object]
+    statement: str,
+    node_id: UUID,
+    key: Key,
+    items: list[Json],
+    slot: Slot | None,
+    more: Mapping[str, object],
 ) -> list[Entry] | None:
     now, nonce = clock.now(), new_nonce()
     entries = make_entries(items, nonce, now, key.id.bytes)
@@ -96,6 +109,7 @@ def _run(
         "now": now,
         "request": request_digest(key, items),
         "nonce": nonce,
-        "forget_at": now + replays.LIFETIME,
+        "slot": slot and slot.id,
+        "forget_at": slot and now + slot.lifetime,
     }
     return entries if sql.run(statement, params) else None

@@ -1,8 +1,7 @@
 """Opening a conversation: checking who asks, then unwrapping its keys."""
 
 from collections.abc import Collection, Iterator
-from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from datetime import datetime
 from typing import Any
 from uuid import UUID
@@ -16,6 +15,7 @@ from lifecycle.catalog.nodes import Place, get_node, refuse_unreadable
 from lifecycle.conversations.entries import Entry
 from lifecycle.conversations.windows import SEGMENT_COLUMNS, SEGMENTS, Row, Window, read_window
 from lifecycle.errors import Damaged, Gone
+from lifecycle.journal.decisions import catch_up
 from lifecycle.keystore.keys import Key, erased_among, open_keys, refuse_if_erased
 from lifecycle.keystore.root import TenantKeys
 
@@ -31,11 +31,12 @@ _SELECT = """
         (SELECT state FROM lifecycle_agent WHERE id = n.agent_id),
         ARRAY(SELECT uuid_send(key_id) FROM lifecycle_participant WHERE node_id = n.id),
         CASE WHEN n.retracted > 0
-            THEN ARRAY(SELECT item_ref::text FROM lifecycle_retraction WHERE node_id = n.id) END
+            THEN ARRAY(SELECT item_ref::text FROM lifecycle_retraction WHERE node_id = n.id) END,
+        (SELECT c.n FROM lifecycle_journalcursor c WHERE c.tenant_id = n.tenant_id)
     FROM lifecycle_node n
     WHERE n.tenant_id = %(tenant)s AND n.kind = 'conversation' AND n.erasure_id IS NULL
 """
-_NODE_COLUMNS = 12
+_NODE_COLUMNS = 13
 _ONE = _SELECT + "AND n.id = %(node)s AND n.state IN ('active', 'archived')"
 _MANY = _SELECT + "AND n.id = ANY(%(nodes)s::uuid[]) AND n.state = ANY(%(states)s::text[])"
 # The node's row and its first or last entries together, which saves each turn a round trip.
@@ -120,20 +121,30 @@ def open_for_writing(node_id: UUID, *, actor: Actor) -> Conversation:
 
 
 def open_many(
-    tenant: TenantKeys,
-    node_ids: Collection[UUID],
-    states: Collection[str],
-    skip: Collection[type[Exception]] = (),
-) -> dict[UUID, Conversation]:
-    """Open those that are in one of `states`. The caller has checked who asks."""
-    rows = sql.run(
-        _MANY, {"tenant": tenant.tenant_id, "nodes": list(node_ids), "states": [*map(str, states)]}
-    )
+    tenant: TenantKeys, node_ids: Collection[UUID], states: Collection[str]
+) -> tuple[dict[UUID, Conversation], dict[UUID, Damaged]]:
+    """Open those in one of `states`, and say why any can't be. The caller has checked who asks."""
+    params = {"tenant": tenant.tenant_id, "nodes": list(node_ids), "states": [*map(str, states)]}
+    rows = sql.run(_MANY, params)
     keys = open_keys(tenant, [row[0] for row in rows])
-    opened = {}
+    opened, damaged = {}, {}
     for row in rows:
-        with suppress(Gone, *skip):
+        try:
             opened[row[0]] = _assemble(row, tenant, keys[row[0]])
+        except Gone:
+            continue
+        except Damaged as error:
+            damaged[row[0]] = error
+    return opened, damaged
+
+
+def open_all(
+    tenant: TenantKeys, node_ids: Collection[UUID], states: Collection[str]
+) -> dict[UUID, Conversation]:
+    """Like `open_many`, for a job that should fail if one is damaged."""
+    opened, damaged = open_many(tenant, node_ids, states)
+    for error in damaged.values():
+        raise error
     return opened
 
 
@@ -145,6 +156,10 @@ def _open(
     if not rows:
         refuse_unreadable(node_id, actor=actor, writing=writing)
     row = next(one[SEGMENT_COLUMNS:] for one in rows if one[0] is None) if entries else rows[0]
+    if row[-1] < actor.as_of:  # The database was restored under us.
+        catch_up(actor.tenant_id)
+        actor = replace(actor, as_of=0)
+        return _open(node_id, actor, writing=writing, entries=entries, from_end=from_end)
     # An agent reading its own conversation is the common case, and needs no second query.
     if actor.agent_id is None or actor.agent_id != row[2]:
         get_node(node_id, actor=actor)
@@ -161,7 +176,7 @@ def _end_of(low: int, high: int, entries: int, from_end: bool) -> tuple[int, int
 
 
 def _assemble(row: tuple[Any, ...], tenant: TenantKeys, live: list[Key]) -> Conversation:
-    node_id, space_id, agent_id, *facts, key_ids, hidden = row
+    node_id, space_id, agent_id, *facts, key_ids, hidden, _ = row
     keys = {key.id.bytes: key for key in live if key.id.bytes in key_ids}
     if len(keys) < len(key_ids):
         refuse_if_erased([node_id])

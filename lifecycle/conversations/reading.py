@@ -90,7 +90,7 @@ def page_of(items: list[Json]) -> Page:
 
 def find_item(conversation: Conversation, item_id: str) -> Found:
     """The item with this id. Writers may repeat an id, and then it means the newest."""
-    for found in _matches(conversation, item_id):
+    for found in items_with_id(conversation, item_id):
         if found.ref not in conversation.hidden:
             return found
     raise NotFound("This conversation has no item with that id.")
@@ -104,7 +104,7 @@ def written_items(conversation: Conversation) -> Iterator[Json]:
 def _cursor(conversation: Conversation, item_id: str) -> Found:
     """An item that was retracted since the last page still marks the place."""
     retracted = None
-    for found in _matches(conversation, item_id):
+    for found in items_with_id(conversation, item_id):
         if found.ref not in conversation.hidden:
             return found
         retracted = retracted or found
@@ -121,7 +121,7 @@ def _unambiguous_id(conversation: Conversation, ref: str, item: Json) -> str:
     return ours
 
 
-def _matches(conversation: Conversation, item_id: str) -> Iterator[Found]:
+def items_with_id(conversation: Conversation, item_id: str) -> Iterator[Found]:
     """Every item with this id, newest first."""
     ref = item_id.rpartition("_")[2]
     names = [item_id, ref[:NONCE_LENGTH]] if len(ref) >= REF_LENGTH else [item_id]

@@ -4,13 +4,15 @@ from uuid import UUID
 
 from django.db.models import F
 
+from lifecycle import clock
 from lifecycle.access.actor import Actor
 from lifecycle.audit.events import Event
 from lifecycle.catalog.models import Node
+from lifecycle.catalog.replays import RETRY_WINDOW
 from lifecycle.catalog.states import facts_about
 from lifecycle.conversations.models import Retraction
 from lifecycle.conversations.opening import open_for_writing
-from lifecycle.conversations.reading import find_item
+from lifecycle.conversations.reading import find_item, items_with_id
 from lifecycle.errors import NotAllowed
 from lifecycle.journal.decisions import decide
 from lifecycle.journal.entries import Applying, Entry
@@ -35,9 +37,16 @@ class ItemRetracted(Entry, tag="item.retracted"):
             nodes.update(retracted=F("retracted") + 1, revision=F("revision") + 1, index_due=True)
 
 
-def retract_item(node_id: UUID, item_id: str, *, actor: Actor) -> UUID:
-    def check() -> ItemRetracted:
+def retract_item(node_id: UUID, item_id: str, *, is_retry: bool = False, actor: Actor) -> UUID:
+    """A retry that follows a retraction of the same id does nothing, in case that id repeats."""
+
+    def check() -> ItemRetracted | None:
         conversation = open_for_writing(node_id, actor=actor)
+        if is_retry:
+            refs = [found.ref for found in items_with_id(conversation, item_id)]
+            recent = Retraction.objects.filter(node_id=node_id, at__gt=clock.now() - RETRY_WINDOW)
+            if recent.filter(item_ref__in=refs).exists():
+                return None
         found = find_item(conversation, item_id)
         if actor.person_id:
             (entry,) = conversation.entries(found.position, found.position + 1)
@@ -45,4 +54,5 @@ def retract_item(node_id: UUID, item_id: str, *, actor: Actor) -> UUID:
                 raise NotAllowed("A member can delete only items of their own turns.")
         return ItemRetracted(node_id, found.ref)
 
-    return decide(actor, check).node_id
+    decide(actor, check)
+    return node_id

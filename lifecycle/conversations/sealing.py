@@ -13,7 +13,7 @@ from lifecycle.audit.events import Cause, Event
 from lifecycle.catalog.models import LEASE, UNSEALED, Node, Status
 from lifecycle.catalog.states import facts_about
 from lifecycle.conversations.models import Segment
-from lifecycle.conversations.opening import open_many
+from lifecycle.conversations.opening import open_all
 from lifecycle.conversations.segments import BLOCK_ENTRIES, pack_blocks, write_segments
 from lifecycle.keystore.root import TenantKeys
 
@@ -25,7 +25,7 @@ def seal(tenant: TenantKeys, node_id: UUID) -> int:
         node = idle.stored().filter(erasure_id=None).select_for_update(no_key=True).first()
         if node is None:
             return 0
-        conversation = open_many(tenant, [node_id], [node.state])[node_id]
+        conversation = open_all(tenant, [node_id], [node.state])[node_id]
         segments = Segment.objects.filter(node_id=node_id)
         start = _first_position(node)
         before = segments.filter(stop=start).order_by("-key_id").values_list("link", flat=True)

@@ -43,7 +43,7 @@ def summarise(nodes: Sequence[Node], *, actor: Actor) -> dict[UUID, Summary]:
     identities = identities_of(tenant, {one for group in people.values() for one in group})
     titles = {}
     # One damaged conversation shouldn't take the whole list down. Opening it says what is wrong.
-    for node_id, conversation in open_many(tenant, ids, READABLE, skip=[Damaged]).items():
+    for node_id, conversation in open_many(tenant, ids, READABLE)[0].items():
         with suppress(Damaged, Gone):
             titles[node_id] = title_of(conversation)
     for node_id in ids:

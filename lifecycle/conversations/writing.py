@@ -10,7 +10,13 @@ from lifecycle import clock, sql
 from lifecycle.access.actor import Actor, Permission
 from lifecycle.catalog import replays
 from lifecycle.catalog.models import Kind, Node
-from lifecycle.catalog.nodes import Place, create_node, lock_ancestors, refuse_unreadable
+from lifecycle.catalog.nodes import (
+    Place,
+    create_node,
+    lock_ancestors,
+    refuse_unreadable,
+    require_control,
+)
 from lifecycle.conversations.appends import append, append_usual_turn, request_digest
 from lifecycle.conversations.details import check_metadata, seal_details
 from lifecycle.conversations.entries import Entry, check_items, make_entries
@@ -38,6 +44,8 @@ def create_conversation(
         node = create_node(Kind.CONVERSATION, place, person_id=default_id)
         if items or metadata or person_id:
             key = join(tenant, place, node.id, person_id)
+            if default_id and default_id != person_id:
+                join(tenant, place, node.id, default_id)  # So that a hold on them covers it.
             if metadata:
                 _write_details(node.id, key, metadata, default_id, actor)
             if items:
@@ -67,7 +75,7 @@ def append_items(
         slot = replays.slot_for_key(tenant, actor, idempotency_key)
     may_repeat = is_retry or idempotency_key is not None
     if items and actor.agent_id and not may_repeat:
-        entries = append_usual_turn(tenant, actor.agent_id, node_id, items, person, slot)
+        entries = append_usual_turn(tenant, actor, node_id, items, person, slot)
         if entries:
             return _shaped(entries)
 
@@ -79,14 +87,19 @@ def append_items(
     if key and not may_repeat:
         return _shaped(_write_items(node_id, key, items, slot, actor))
     with transaction.atomic():
-        sql.lock(sql.Lock.REPLAY, slot)
-        _lock_for_change(conversation, actor)  # A first attempt may still be committing.
+        sql.lock(sql.Lock.REPLAY, slot.id)
+        _lock_for_change(conversation, actor)
+        if may_repeat and (earlier := replays.earlier_write(slot)):
+            # The first attempt may have committed, and made a key, while we waited for the lock.
+            conversation = open_for_writing(node_id, actor=actor)
+            key = present_key(conversation, person, actor)
+            same = key is not None and earlier.request_digest == request_digest(key, items)
+            undone = any(ref.startswith(earlier.nonce) for ref in conversation.hidden)
+            if same and (idempotency_key or not undone):
+                return _shaped(make_entries(items, earlier.nonce, clock.now(), b""))
+            if idempotency_key:
+                raise replays.key_reused()
         key = key or _join(conversation, person, actor)
-        earlier = replays.earlier_write(slot) if may_repeat else None
-        if earlier and earlier.request_digest == request_digest(key, items):
-            return _shaped(make_entries(items, earlier.nonce, clock.now(), key.id.bytes))
-        if earlier and idempotency_key:
-            raise replays.key_reused()
         return _shaped(_write_items(node_id, key, items, slot, actor))
 
 
@@ -94,12 +107,15 @@ def set_metadata(node_id: UUID, metadata: Any, *, person: str | None = None, act
     """Replace the metadata. The earlier version is hidden, and ends with the conversation."""
     conversation = open_for_writing(node_id, actor=actor)
     admit(conversation.tenant_state, conversation.agent_state)
+    require_control(node_id, actor=actor)
     metadata = check_metadata(metadata)
     person = metadata.get("person") if person is None else person
     with transaction.atomic():
         _lock_for_change(conversation, actor)
         key = present_key(conversation, person, actor) or _join(conversation, person, actor)
         default_id = _default_person(conversation.tenant, metadata, actor)
+        if default_id and default_id != key.person_id:
+            join(conversation.tenant, conversation.place, node_id, default_id)
         _write_details(node_id, key, metadata, default_id, actor)
     return node_id
 
@@ -142,7 +158,7 @@ def _lock(node_id: UUID, actor: Actor) -> int:
 
 
 def _write_items(
-    node_id: UUID, key: Key, items: list[Json], slot: UUID | None, actor: Actor
+    node_id: UUID, key: Key, items: list[Json], slot: replays.Slot | None, actor: Actor
 ) -> list[Entry]:
     entries = append(node_id, key, items, slot)
     if entries is None:

@@ -22,6 +22,7 @@ def read_conversations(file: TextIO, name: str, person: str | None) -> Iterator[
     """`person` is for the records that name nobody."""
     # These records have no id, so each is known by its content and by which copy of that it is.
     copies: Counter[bytes] = Counter()
+    record = None
     for record in read_records(file):
         try:
             if record.problem:
@@ -34,6 +35,8 @@ def read_conversations(file: TextIO, name: str, person: str | None) -> Iterator[
         yield incoming._replace(
             import_id=b"%b:%d" % (incoming.import_id, copies[incoming.import_id])
         )
+    if record is None:
+        yield Problem(name, 1, "the file has no records")
 
 
 def _conversation(record: Any, default_person: str | None) -> Incoming:
@@ -54,10 +57,9 @@ def _conversation(record: Any, default_person: str | None) -> Incoming:
         details["metadata"] = check_metadata(record.pop("metadata"))
     if record:
         details["source"] = record
-    named = _person(details) or default_person
-    person = None if named is None else normalise(named)
-    import_id = sha256(_canonical(person) + content).digest()
-    return Incoming(import_id, person, items, details, len(content))
+    named = _person(details)
+    person = normalise(named) if named else default_person
+    return Incoming(sha256(content).digest(), person, items, details, len(content), not named)
 
 
 def _person(details: Json) -> str | None:

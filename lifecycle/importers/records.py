@@ -11,7 +11,9 @@ from lifecycle.jsontext import TOO_DEEP
 MAX_RECORD_CHARS = 128 * 1024 * 1024
 _CHUNK = 1024 * 1024
 _NOT_SPACE = re.compile(r"\S")
-_NEXT_RECORD = re.compile(r"\n(?=[^\s\]}])")
+_NEXT_LINE = re.compile(r"\n")
+_NEXT_UNINDENTED_LINE = re.compile(r"\n(?=[^\s\]}])")
+_OPENS_INDENTED_RECORD = re.compile(r"\{[ \t]*\n")
 
 
 class Record(NamedTuple):
@@ -24,15 +26,6 @@ class _Unreadable(Exception):
     pass
 
 
-def _finite(text: str) -> float:
-    if not math.isfinite(number := float(text)):
-        raise ValueError(f"{text[:20]} is not a number that JSON can hold")
-    return number
-
-
-_decode = json.JSONDecoder(parse_float=_finite, parse_constant=_finite).raw_decode
-
-
 class _Stream:
     """A window on a file, so that memory holds one record and not all of them."""
 
@@ -41,6 +34,10 @@ class _Stream:
         self._text = ""
         self._at = 0
         self.line = 1
+        self._bad_number: str | None = None
+        self._decode = json.JSONDecoder(
+            parse_float=self._number, parse_constant=self._number
+        ).raw_decode
 
     def peek(self) -> str:
         """The next character that isn't a space, or nothing at the end."""
@@ -57,10 +54,27 @@ class _Stream:
     def skip(self) -> None:
         self._move_to(self._at + 1)
 
-    def value(self) -> Any:
+    def skip_record(self) -> bool:
+        """Pass a malformed record. False at the end of the file."""
+        indented = _OPENS_INDENTED_RECORD.match(self._text, self._at)
+        return self.seek(_NEXT_UNINDENTED_LINE if indented else _NEXT_LINE)
+
+    def record(self) -> Record:
+        line, self._bad_number = self.line, None
+        value = self._value()
+        if self._bad_number:
+            return Record(line, problem=f"{self._bad_number} is not a number that JSON can hold")
+        return Record(line, value)
+
+    def _number(self, text: str) -> float:
+        if not math.isfinite(number := float(text)):
+            self._bad_number = text[:20]
+        return number
+
+    def _value(self) -> Any:
         while True:
             try:
-                value, end = _decode(self._text, self._at)
+                value, end = self._decode(self._text, self._at)
             except json.JSONDecodeError as error:
                 # No token spans lines, so with a line break after it the error is real.
                 cut_short = self._text.find("\n", error.pos) < 0
@@ -102,10 +116,10 @@ def read_records(file: TextIO) -> Iterator[Record]:
     while stream.peek():
         line = stream.line
         try:
-            yield Record(line, stream.value())
+            yield stream.record()
         except _Unreadable as error:
             yield Record(line, problem=str(error))
-            if not stream.seek(_NEXT_RECORD):
+            if not stream.skip_record():
                 return
 
 
@@ -114,8 +128,7 @@ def _array(stream: _Stream) -> Iterator[Record]:
     while (next_character := stream.peek()) != "]":
         if not next_character:
             raise _Unreadable("the file ends before its array does")
-        line = stream.line
-        yield Record(line, stream.value())
+        yield stream.record()
         if stream.peek() == ",":
             stream.skip()
     stream.skip()

@@ -8,13 +8,15 @@ from lifecycle.jsontext import Json
 class Incoming(NamedTuple):
     """One conversation, checked and ready to store."""
 
-    # The same conversation has the same import id every time that it is read.
+    # The same record has the same import id every time that it is read.
     import_id: bytes
     # A normalised identity, or None for unattributed.
     person: str | None
     items: list[Json]
     details: Json
     size: int
+    # Whether the record itself has no person, so that another import could give it another.
+    names_nobody: bool
 
 
 class Problem(NamedTuple):

@@ -13,12 +13,16 @@ from lifecycle.audit import log
 from lifecycle.audit.events import Event
 from lifecycle.catalog.models import Kind, Node, Participant, State
 from lifecycle.catalog.nodes import Place, lock_ancestors
+from lifecycle.catalog.states import NodeMoved
 from lifecycle.conversations.details import seal_details
-from lifecycle.conversations.entries import MAX_ITEMS, Entry, make_entries, new_nonce
+from lifecycle.conversations.entries import MAX_ITEMS, NONCE_LENGTH, Entry, make_entries
 from lifecycle.conversations.models import Details
+from lifecycle.conversations.retractions import ItemRetracted
 from lifecycle.conversations.segments import pack_blocks, write_segments
 from lifecycle.conversations.speakers import key_spec
 from lifecycle.importers.shape import Incoming
+from lifecycle.journal.decisions import apply_again
+from lifecycle.jsontext import encode
 from lifecycle.keystore import database, fingerprints
 from lifecycle.keystore.keys import Key, erased_among, provide_keys
 from lifecycle.keystore.root import TenantKeys
@@ -62,43 +66,78 @@ class Writer:
         self._printer = Fingerprinter.newest(self._tenant)
 
     def write(self, batch: Sequence[Incoming]) -> None:
-        tenant_id, space_id, agent_id = self._place
+        tenant_id = self._place.tenant_id
         with transaction.atomic(durable=True):
             sql.lock(sql.Lock.IMPORT, tenant_id)
             lock_ancestors(self._place, [])
-            new = self._not_yet_stored(batch)
+            new, dropped = self._not_yet_stored(batch)
             people, new_people = provide_people(
                 self._tenant, {one.person for one in new.values() if one.person}
             )
             lock_ancestors(self._place, people.values())
-            with database.writing(tenant_id):
-                node_ids = fingerprints.claim(tenant_id, new)
-                specs = [
-                    key_spec(self._place, node_ids[print_], people.get(one.person or ""))
-                    for print_, one in new.items()
-                ]
-                keys = provide_keys(self._tenant, specs)
             if new:
-                ids = [spec.subject_id for spec in specs]
-                self._store(list(zip(ids, keys, new.values(), strict=True)))
-                fact = log.Fact(Event.IMPORTED, "space", space_id, amount=len(new))
-                log.record(self._actor, fact._replace(space_id=space_id, agent_id=agent_id))
+                self._store(self._with_keys(new, people))
+                self._record(len(new), dropped)
         self.totals.conversations += len(new)
         self.totals.messages += sum(len(one.items) for one in new.values())
         self.totals.people += new_people
         self.totals.skipped += len(batch) - len(new)
 
-    def _not_yet_stored(self, batch: Sequence[Incoming]) -> dict[UUID, Incoming]:
-        """Leave out what is here or was erased.
+    def _print(self, incoming: Incoming, *, for_anyone: bool = False) -> UUID:
+        """A record that names nobody is a separate conversation for each person who gets it."""
+        whose = () if for_anyone else (incoming.person,)
+        return self._tenant.fingerprint(b"import", encode((incoming.import_id, *whose)))
 
-        A known fingerprint with neither a node nor a tombstone was cut off by a crash or a
-        restore. It is stored again, with the id and the key that it had.
+    def _not_yet_stored(self, batch: Sequence[Incoming]) -> tuple[dict[UUID, Incoming], set[UUID]]:
+        """Leave out what is here, or was erased under whichever person it was given to.
+
+        A known fingerprint with neither a node nor a tombstone was cut off by a crash or dropped
+        by a restore. It is stored again, with the id and key that it had. Those ids come second.
         """
-        by_print = {self._tenant.fingerprint(b"import", one.import_id): one for one in batch}
-        known = fingerprints.look_up(by_print)
-        stored = Node.objects.filter(pk__in=known.values()).values_list("id", flat=True)
-        done = erased_among(known.values()).union(stored)
-        return {print_: one for print_, one in by_print.items() if known.get(print_) not in done}
+        by_print = {self._print(one): one for one in batch}
+        loose = {
+            p: self._print(one, for_anyone=True) for p, one in by_print.items() if one.names_nobody
+        }
+        known = fingerprints.look_up([*by_print, *loose.values()])
+        erased = erased_among(known.values())
+        done = erased.union(Node.objects.filter(pk__in=known.values()).values_list("id", flat=True))
+        new = {
+            print_: one
+            for print_, one in by_print.items()
+            if known.get(print_) not in done and known.get(loose.get(print_, print_)) not in erased
+        }
+        return new, {known[print_] for print_ in new if print_ in known}
+
+    def _with_keys(
+        self, new: dict[UUID, Incoming], people: dict[str, UUID]
+    ) -> list[tuple[UUID, Key, Incoming]]:
+        tenant_id = self._place.tenant_id
+        with database.writing(tenant_id):
+            node_ids = fingerprints.claim(tenant_id, new)
+            fingerprints.point(
+                tenant_id,
+                {
+                    self._print(one, for_anyone=True): node_ids[p]
+                    for p, one in new.items()
+                    if one.names_nobody
+                },
+            )
+            specs = [
+                key_spec(self._place, node_ids[print_], people.get(one.person or ""))
+                for print_, one in new.items()
+            ]
+            keys = provide_keys(self._tenant, specs)
+        return list(zip((spec.subject_id for spec in specs), keys, new.values(), strict=True))
+
+    def _record(self, stored: int, dropped: set[UUID]) -> None:
+        """What was trashed or retracted before a restore dropped it must come back hidden."""
+        tenant_id, space_id, agent_id = self._place
+        repeated = apply_again(tenant_id, (NodeMoved, ItemRetracted), dropped) if dropped else []
+        fact = log.Fact(
+            Event.IMPORTED, "space", space_id, space_id=space_id, agent_id=agent_id, amount=stored
+        )
+        log.record(self._actor, fact)
+        log.append(tenant_id, repeated)
 
     def _store(self, batch: list[tuple[UUID, Key, Incoming]]) -> None:
         tenant_id, now = self._place.tenant_id, clock.now()
@@ -150,4 +189,6 @@ class Writer:
 def _entries(incoming: Incoming, key: Key, at: datetime) -> Iterator[Entry]:
     for start in range(0, len(incoming.items), MAX_ITEMS):
         items = incoming.items[start : start + MAX_ITEMS]
-        yield from make_entries(items, new_nonce(), at, key.id.bytes)
+        # Not random, so that an item stored again after a restore has the id that it had.
+        nonce = key.fingerprint(b"import:%d" % start, NONCE_LENGTH // 2).hex()
+        yield from make_entries(items, nonce, at, key.id.bytes)

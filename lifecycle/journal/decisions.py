@@ -1,12 +1,14 @@
 """Making decisions, and catching the database up with those already made."""
 
-from collections.abc import Callable
+import time
+from collections.abc import Callable, Collection, Iterator
 from typing import TypeVar
 from uuid import UUID
-from weakref import WeakKeyDictionary
+from weakref import WeakSet
 
 import msgspec
 from django.db import IntegrityError, transaction
+from django.db.models import QuerySet
 
 from lifecycle import clock, sql
 from lifecycle.access.actor import Actor
@@ -21,8 +23,9 @@ from lifecycle.keystore.models import JournalEntry
 Decided = TypeVar("Decided", bound=Entry | None)
 
 _REPLAY_BATCH = 100
-# For each open database connection, the tenants that it has caught up on.
-_current: WeakKeyDictionary[object, set[UUID]] = WeakKeyDictionary()
+_POLLS = 25
+# The open database connections that are known to belong with the key store.
+_pinned: WeakSet[object] = WeakSet()
 
 
 class _Overtaken(Exception):
@@ -60,18 +63,33 @@ def catch_up(tenant_id: UUID) -> None:
 
 
 def stay_current(tenant_id: UUID) -> bool:
-    """Catch up, unless this connection already has. Call it before serving a tenant.
-
-    Returns True when it looked, since what the caller read before may then be out of date.
-    """
-    tenants = _current.setdefault(sql.raw_connection(), set())
-    if tenant_id in tenants:
-        return False
-    if not tenants:
+    """Call this before serving a tenant. If it gives True, read again what was read before it."""
+    if (connection := sql.raw_connection()) not in _pinned:
         pinning.check_pins()
+        _pinned.add(connection)
+    head = journal_head(tenant_id)
+    if _cursor(tenant_id) == head:
+        return False
+    # A decision is in the journal a moment before the database. Waiting that out needs no lock.
+    for _ in range(_POLLS):
+        if head <= _cursor(tenant_id) <= journal_head(tenant_id):
+            return True
+        time.sleep(0.002)
     catch_up(tenant_id)
-    tenants.add(tenant_id)
     return True
+
+
+def apply_again(
+    tenant_id: UUID, kinds: Collection[type[Entry]], node_ids: Collection[UUID]
+) -> list[log.Record]:
+    """Repeat the decisions about nodes that a restore dropped, and that have just been put back."""
+    records = []
+    journal = JournalEntry.objects.filter(tenant_id=tenant_id, kind__in=[k.kind() for k in kinds])
+    for to, _, entry in _loaded(journal):
+        if getattr(entry, "node_id", None) in node_ids:
+            entry.apply(to)
+            records += to.records()
+    return records
 
 
 def journal_head(tenant_id: UUID) -> int:
@@ -81,7 +99,9 @@ def journal_head(tenant_id: UUID) -> int:
 
 
 def _cursor(tenant_id: UUID) -> int:
-    return JournalCursor.objects.get(tenant_id=tenant_id).n
+    return int(
+        sql.run("SELECT n FROM lifecycle_journalcursor WHERE tenant_id = %s", [tenant_id])[0][0]
+    )
 
 
 def _lock_and_replay(tenant_id: UUID) -> tuple[int, bool]:
@@ -95,13 +115,20 @@ def _lock_and_replay(tenant_id: UUID) -> tuple[int, bool]:
     if head == n:
         return n, False
     records = []
-    missed = JournalEntry.objects.filter(tenant_id=tenant_id, n__gt=n).order_by("n")
-    for row in missed[:_REPLAY_BATCH]:
-        to = Applying(tenant_id, row.at, msgspec.json.decode(row.trace, type=log.Trace))
-        _apply(to, row.n, entries.load(row.kind, row.version, row.body))
+    missed = JournalEntry.objects.filter(tenant_id=tenant_id, n__gt=n, n__lte=n + _REPLAY_BATCH)
+    for to, number, entry in _loaded(missed):
+        _apply(to, number, entry)
         records += to.records()
+    if _cursor(tenant_id) == n:
+        raise StoreRefused(f"The key store's journal has a gap after decision {n}.")
     log.append(tenant_id, records)
     return n, True
+
+
+def _loaded(journal: QuerySet[JournalEntry]) -> Iterator[tuple[Applying, int, Entry]]:
+    for row in journal.order_by("n"):
+        to = Applying(row.tenant_id, row.at, msgspec.json.decode(row.trace, type=log.Trace))
+        yield to, row.n, entries.load(row.kind, row.version, row.body)
 
 
 def _apply(to: Applying, n: int, entry: Entry) -> None:

@@ -7,7 +7,7 @@ from uuid import UUID
 
 import msgspec
 
-from lifecycle.audit.log import Fact, Trace
+from lifecycle.audit.log import Fact, Record, Trace
 from lifecycle.errors import StoreRefused
 
 
@@ -23,7 +23,7 @@ class Applying:
     def audit(self, *facts: Fact) -> None:
         self.facts.extend(facts)
 
-    def records(self) -> list[tuple[datetime, Trace, Fact]]:
+    def records(self) -> list[Record]:
         return [(self.at, self.trace, fact) for fact in self.facts]
 
 

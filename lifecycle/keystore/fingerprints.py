@@ -1,6 +1,6 @@
 """Looking subjects up by keyed fingerprint."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 from uuid import UUID
 
 from lifecycle.ids import new_id
@@ -22,9 +22,14 @@ def look_up(prints: Collection[UUID]) -> dict[UUID, UUID]:
 
 def claim(tenant_id: UUID, prints: Collection[UUID]) -> dict[UUID, UUID]:
     """Like `look_up`, but an unknown fingerprint gets a new subject id, for good."""
+    return point(tenant_id, {one: new_id() for one in prints})
+
+
+def point(tenant_id: UUID, subjects: Mapping[UUID, UUID]) -> dict[UUID, UUID]:
+    """Give each unknown fingerprint its subject. A known one keeps the subject that it has."""
     with database.writing(tenant_id):
-        known = look_up(prints)
-        new = {one: new_id() for one in prints if one not in known}
+        known = look_up(subjects)
+        new = {one: subject for one, subject in subjects.items() if one not in known}
         database.insert(
             Fingerprint,
             ("id", "tenant_id", "subject_id"),

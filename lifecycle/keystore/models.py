@@ -54,7 +54,7 @@ class DataKey(models.Model):
     subject_id = models.UUIDField(db_index=True)
     space_id = models.UUIDField(null=True)
     agent_id = models.UUIDField(null=True)
-    person_id = models.UUIDField(null=True)
+    person_id = models.UUIDField(null=True, db_index=True)
     wrapped = models.BinaryField()
 
 

@@ -64,6 +64,7 @@ class Migration(migrations.Migration):
                 ("created_at", models.DateTimeField(default=lifecycle.clock.now)),
                 ("trash_days", models.PositiveIntegerField(default=30)),
                 ("cooling_days", models.PositiveIntegerField(default=7)),
+                ("cooling_until", models.DateTimeField(null=True)),
                 ("reconciler_paused", models.BooleanField(default=False)),
                 ("expiry_paused_at", models.DateTimeField(null=True)),
             ],
@@ -438,14 +439,7 @@ class Migration(migrations.Migration):
                 ),
                 (
                     "relation",
-                    models.CharField(
-                        choices=[
-                            ("derived_from", "Derived From"),
-                            ("produced_by", "Produced By"),
-                            ("delivered_as", "Delivered As"),
-                        ],
-                        max_length=16,
-                    ),
+                    models.CharField(choices=[("derived_from", "Derived From")], max_length=16),
                 ),
                 (
                     "tenant",

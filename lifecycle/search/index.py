@@ -13,7 +13,7 @@ from lifecycle.audit import log
 from lifecycle.audit.events import Event
 from lifecycle.catalog.models import READABLE, Node, State
 from lifecycle.conversations.details import read_details
-from lifecycle.conversations.opening import Conversation, open_many
+from lifecycle.conversations.opening import Conversation, open_all
 from lifecycle.conversations.shapes import as_written
 from lifecycle.hooks import wake_worker
 from lifecycle.keystore import database, index_keys
@@ -86,7 +86,7 @@ def index_nodes(tenant: TenantKeys, node_ids: Collection[UUID]) -> None:
     printer = Fingerprinter.newest(tenant)
     current = SearchEntry.objects.filter(node_id__in=node_ids, generation=printer.generation)
     earlier = {entry.node_id: entry for entry in current}
-    conversations = open_many(tenant, node_ids, [*READABLE, State.TRASHED])
+    conversations = open_all(tenant, node_ids, [*READABLE, State.TRASHED])
     arrays = {}
     for node_id, conversation in conversations.items():
         entry = earlier.get(node_id)

@@ -10,7 +10,7 @@ from lifecycle.audit import log
 from lifecycle.audit.events import Event
 from lifecycle.catalog.models import READABLE, Node, NodeQuerySet
 from lifecycle.conversations.opening import Conversation, open_many
-from lifecycle.errors import Gone, InvalidInput
+from lifecycle.errors import Damaged, Gone, InvalidInput
 from lifecycle.jsontext import check_text
 from lifecycle.keystore.index_keys import open_index_keys
 from lifecycle.keystore.root import TenantKeys
@@ -29,6 +29,8 @@ class Hit(NamedTuple):
     # None when the match is in the metadata.
     item_id: str | None
     snippet: str
+    # It can't be read, so it can't be ruled out.
+    damaged: bool = False
 
 
 def search(text: str, *, actor: Actor, within: NodeQuerySet | None = None) -> Iterator[Hit]:
@@ -69,13 +71,19 @@ def _candidates(tenant: TenantKeys, nodes: NodeQuerySet, words: set[bytes]) -> l
 def _confirmed(tenant: TenantKeys, node_ids: list[UUID], terms: dict[bytes, str]) -> Iterator[Hit]:
     for start in range(0, len(node_ids), _OPEN_AT_ONCE):
         chunk = node_ids[start : start + _OPEN_AT_ONCE]
-        opened = open_many(tenant, chunk, READABLE)
+        opened, damaged = open_many(tenant, chunk, READABLE)
         for node_id in chunk:
             try:
                 if node_id in opened and (hit := _confirm(opened[node_id], terms)):
                     yield hit
             except Gone:
                 continue
+            except Damaged as error:
+                damaged[node_id] = error
+            if node_id in damaged:
+                yield Hit(
+                    node_id, None, "It is damaged, so it could not be searched.", damaged=True
+                )
 
 
 def _confirm(conversation: Conversation, terms: dict[bytes, str]) -> Hit | None:

@@ -16,6 +16,7 @@ from lifecycle.audit.events import Event
 from lifecycle.errors import Conflict, NotFound
 from lifecycle.journal.models import JournalCursor
 from lifecycle.jsontext import check_text
+from lifecycle.keystore import fingerprints
 from lifecycle.keystore.index_keys import add_generation
 from lifecycle.keystore.root import TenantKeys, create_tenant_keys
 from lifecycle.tenants.models import DEFAULT_SPACE, LONGEST_NAME, Agent, Space, Tenant
@@ -58,7 +59,10 @@ def provide_space(name: str, *, actor: Actor) -> Space:
         return find(Space.objects.filter(tenant_id=actor.tenant_id), name)
     actor.require(Permission.MANAGE_TENANT)
     with transaction.atomic():
-        space, made = Space.objects.get_or_create(tenant_id=actor.tenant_id, name=name.strip())
+        space, made = Space.objects.get_or_create(
+            id=_id_for(b"space", name, actor),
+            defaults={"tenant_id": actor.tenant_id, "name": name.strip()},
+        )
         if made:
             log.record(actor, log.Fact(Event.SPACE_CREATED, "space", space.id))
     return space
@@ -72,8 +76,15 @@ def provide_agent(name: str, space_name: str | None = None, *, actor: Actor) -> 
     space = provide_space(space_name or DEFAULT_SPACE, actor=actor)
     with transaction.atomic():
         agent, made = Agent.objects.get_or_create(
-            tenant_id=actor.tenant_id, name=name.strip(), defaults={"space": space}
+            id=_id_for(b"agent", name, actor),
+            defaults={"tenant_id": actor.tenant_id, "name": name.strip(), "space": space},
         )
         if made:
             log.record(actor, log.Fact(Event.AGENT_CREATED, "agent", agent.id, space_id=space.id))
     return agent
+
+
+def _id_for(kind: bytes, name: str, actor: Actor) -> UUID:
+    """The key store remembers each name's id, so a hold still fits what a restore dropped."""
+    print_ = TenantKeys(actor.tenant_id).fingerprint(kind, name.strip().encode())
+    return fingerprints.claim(actor.tenant_id, [print_])[print_]

@@ -29,6 +29,8 @@ class Tenant(models.Model):
     trash_days = models.PositiveIntegerField(default=30)
     # How long policy waits before erasing what fell due through a change, not through age.
     cooling_days = models.PositiveIntegerField(default=7)
+    # A shorter cooling period takes over only once the one before it has run out.
+    cooling_until = models.DateTimeField(null=True)
     reconciler_paused = models.BooleanField(default=False)
     # Set when the database is found to have been restored, until a steward resumes expiry.
     expiry_paused_at = models.DateTimeField(null=True)

@@ -1,6 +1,6 @@
 from erasure.models import RUNNABLE, ErasureRequest, Reason
 from erasure.saga import obstacle
-from governance.coverage import held
+from governance.coverage import covering, held
 from governance.retention import in_trash
 from lifecycle.catalog.models import LEASE, Node, State
 from lifecycle.phrases import counted
@@ -21,7 +21,7 @@ def plan_expiry(seen: Observation) -> list[Action]:
     is_held = held(seen.tenant.id)
     free, lease_start = due.exclude(is_held), seen.now - LEASE
     paused = Guard.EXPIRY_PAUSED if seen.tenant.expiry_paused_at else None
-    return [
+    actions = [
         action
         for nodes, guard in (
             (free.filter(last_activity__lte=lease_start), paused),
@@ -30,6 +30,8 @@ def plan_expiry(seen: Observation) -> list[Action]:
         )
         for action in seen.for_nodes(ActionKind.EXPIRE, nodes, reason, guard)
     ]
+    covered = covering(seen.tenant.id, [action.subject_id for action in actions])
+    return [a._replace(guard=Guard.HELD) if a.subject_id in covered else a for a in actions]
 
 
 def plan_purge(seen: Observation) -> list[Action]:

@@ -176,3 +176,11 @@ def test_a_page_of_huge_items_ends_early_and_goes_on(acme, monkeypatch):
         assert len(page["data"]) < 5
         after = page["last_id"]
     assert seen == texts
+
+
+@pytest.mark.parametrize("content_type", ["application/json; charset=hex", "a/b; x*=bogus''%41"])
+def test_an_odd_content_type_is_ignored(client, content_type):
+    made = client.conversations.create(
+        extra_headers={"Content-Type": content_type}, extra_query={"a": "b"}
+    )
+    assert made.object == "conversation"

@@ -56,6 +56,7 @@ def test_a_member_cant_remove_what_others_said(acme):
     member, path = acme.api("member"), f"/v1/conversations/{node_id}"
     mine, theirs = (item["id"] for item in member.get(f"{path}/items").json()["data"])
     assert member.delete(path).status_code == 403
+    assert member.post(path, {"metadata": {"person": acme.email("member")}}).status_code == 403
     assert member.delete(f"{path}/items/{theirs}").status_code == 403
     scope = {"scope": f"conversation:{node_id}"}
     assert member.post("/v1/data/erasure/preview", scope).status_code == 403
@@ -137,3 +138,30 @@ def test_suspension_refuses_writes_and_deletes_nothing(acme, switch, back, code)
     assert (acme.texts(node_id), DataKey.objects.count()) == (["kept"], keys)
     acme.api("owner").post(f"/v1/{back}")
     assert append(acme.api(), node_id).status_code == 200
+
+
+def test_a_refused_reuse_of_a_key_adds_no_person(acme):
+    node_id = acme.talk("start", person="ana")
+    append(acme.api(), node_id, Idempotency_Key="k")
+    keys = DataKey.objects.count()
+    assert append(acme.api(), node_id, Idempotency_Key="k", Vak_Person="bo").status_code == 409
+    assert DataKey.objects.count() == keys
+
+
+def test_a_retry_is_new_once_the_last_append_was_undone_or_is_old(acme, wait):
+    node_id = acme.talk()
+    item = append(acme.api(), node_id, "yes").json()["last_id"]
+    acme.api().delete(f"/v1/conversations/{node_id}/items/{item}")
+    append(acme.api(), node_id, "yes", x_stainless_retry_count="1")
+    wait(minutes=31)
+    append(acme.api(), node_id, "yes", x_stainless_retry_count="1")
+    assert acme.texts(node_id) == ["yes", "yes"]
+
+
+def test_a_retried_delete_takes_no_second_item(acme):
+    node_id = acme.talk()
+    append_items(node_id, [said(text) | {"id": "same"} for text in "ab"], actor=acme.agent)
+    for count in "01":
+        path = f"/v1/conversations/{node_id}/items/same"
+        assert acme.api().delete(path, x_stainless_retry_count=count).status_code == 200
+    assert acme.texts(node_id) == ["a"]

@@ -276,3 +276,22 @@ def test_each_transition_has_one_record(acme):
         ("erasing", "erased", "system"),
     ]
     assert (history.last().cause_id, history.last().agent_id) == (request.id, acme.agent.agent_id)
+
+
+def test_someone_joining_before_approval_voids_the_request(acme):
+    node_id = acme.talk("mine", person=acme.email("member"))
+    request = acme.ask_to_erase(node_id, acme.actor("member"))
+    append_items(node_id, [said("mine too")], person="bo", actor=acme.agent)
+    assert approve_erasure(request.id, actor=acme.steward).reason == "scope_grew"
+
+
+def test_expiry_names_what_went_and_closes_a_waiting_request(acme, wait):
+    node_id = acme.talk("mine", person=acme.email("member"))
+    waiting = acme.ask_to_erase(node_id, acme.actor("member"))
+    states.trash(node_id, actor=acme.owner)
+    for span in ({"days": 31}, {"minutes": 11}):
+        wait(**span)
+        acme.settle()
+    waiting.refresh_from_db()
+    assert (waiting.status, waiting.reason) == ("cancelled", "nothing_left")
+    assert receipt_of(Receipt.objects.get().request)["erased_ids"] == [f"conv_{node_id.hex}"]

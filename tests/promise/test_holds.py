@@ -9,6 +9,7 @@ from governance.models import Hold
 from lifecycle.catalog.models import Node
 from lifecycle.catalog.scopes import parse_scope
 from lifecycle.catalog.states import restore, trash
+from lifecycle.conversations.writing import set_metadata
 from lifecycle.errors import Gone
 from lifecycle.journal import decisions
 from tests.support.install import eventually
@@ -117,3 +118,13 @@ def test_a_member_is_not_told_of_a_hold(acme):
     path = f"/v1/data/erasure/{request.json()['id']}"
     assert acme.api("steward").post(f"{path}/approve").json()["reason"] == "hold"
     assert (member.get(path).json()["reason"], member.get(path).json()["holds"]) == (None, [])
+
+
+@pytest.mark.parametrize("later", [False, True])
+def test_a_persons_hold_covers_a_conversation_whose_metadata_names_them(acme, later):
+    named = {"person": "ana"}
+    node_id = acme.talk("about her", person="bo", metadata=None if later else named)
+    if later:
+        set_metadata(node_id, named, person="bo", actor=acme.agent)
+    acme.hold(parse_scope("person:ana", actor=acme.steward))
+    assert acme.erase(node_id).status == "blocked"

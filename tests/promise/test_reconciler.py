@@ -103,7 +103,8 @@ def test_a_shorter_window_waits_for_the_cooling_period(acme, wait):
     node_id = acme.talk("x")
     trash(node_id, actor=acme.owner)
     wait(days=10)
-    set_retention(trash_days=1, cooling_days=0, actor=acme.steward)
+    set_retention(cooling_days=0, actor=acme.steward)
+    set_retention(trash_days=1, actor=acme.steward)
     for days, expected in ((6, "trashed"), (2, "erasing")):
         wait(days=days)
         acme.settle()

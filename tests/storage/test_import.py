@@ -147,3 +147,23 @@ def test_a_long_conversation_over_several_batches(acme, load, monkeypatch):
 def test_only_an_owner_imports(acme):
     with pytest.raises(NotAllowed):
         files.import_files([], on_problem=print, actor=acme.steward)
+
+
+def test_indented_lines_after_a_bad_one_are_read(load):
+    assert load("{oops\n " + LINES.replace("\n", "\n ")).conversations == 3
+
+
+def test_a_bad_number_spoils_only_its_own_record_of_an_array(load):
+    assert load(json.dumps([{"messages": [], "n": float("nan")}, *CHATS])).conversations == 3
+    assert len(load.problems) == 1
+
+
+def test_an_empty_file_is_a_problem(load):
+    load("")
+    assert "no records" in load.problems[0].message
+
+
+def test_the_erased_stays_out_whoever_it_is_given_to(acme, load):
+    assert [load(LINES, person=who).conversations for who in ("ana", "bo")] == [3, 3]
+    acme.erase(min(acme.find("1")))
+    assert [load(LINES, person=who).conversations for who in ("Ana", None)] == [2, 2]

@@ -4,8 +4,10 @@ import pytest
 
 from lifecycle.catalog import states
 from lifecycle.catalog.models import Node
+from lifecycle.conversations.models import Segment
 from lifecycle.conversations.retractions import retract_item
 from lifecycle.conversations.writing import append_items, set_metadata
+from lifecycle.keystore.models import DataKey
 from lifecycle.search import query
 from lifecycle.search.models import SearchEntry
 from tests.support.company import said
@@ -110,3 +112,11 @@ def test_pages_are_full_and_complete(acme):
         found += [hit["conversation"][5:] for hit in page["data"]]
         after = {"after": page["last_id"]}
     assert found == [one.hex for n, one in enumerate(ids) if n % 3 and n != 1][::-1]
+
+
+def test_a_damaged_conversation_is_reported_and_the_rest_are_searched(acme):
+    good, bad_body, no_key = (acme.talk("needle") for _ in range(3))
+    Segment.objects.filter(node_id=bad_body).update(body=b"\x01" + bytes(60))
+    DataKey.objects.filter(subject_id=no_key).delete()
+    hits = {hit.node_id: hit.damaged for hit in query.search("needle", actor=acme.owner)}
+    assert hits == {good: False, bad_body: True, no_key: True}

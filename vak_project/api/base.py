@@ -50,6 +50,7 @@ _pages: dict[type[Document], type[Document]] = {}
 
 class View(APIView):
     actor: Actor
+    serves_turns = False
 
     def dispatch(self, request: HttpRequest, *args: Any, **kwargs: Any) -> HttpResponse:
         """Authenticate and call the handler.
@@ -60,7 +61,7 @@ class View(APIView):
         scheme, _, secret = request.META.get("HTTP_AUTHORIZATION", "").partition(" ")
         if scheme.lower() != "bearer":
             raise NotAuthenticated("Send the header `Authorization: Bearer TOKEN`.")
-        self.actor = authenticate(secret.strip())
+        self.actor = authenticate(secret.strip(), for_a_turn=self.serves_turns)
         method = (request.method or "").lower()
         if method not in ("get", "post", "delete") or not hasattr(self, method):
             raise MethodNotAllowed(method.upper())
@@ -109,7 +110,7 @@ class View(APIView):
         checked.is_valid(raise_exception=True)
         return dict(checked.validated_data)
 
-    def once(self, act: Callable[[], UUID]) -> UUID:
+    def once(self, act: Callable[[], UUID], *, atomic: bool = False) -> UUID:
         """Honour Idempotency-Key. `act` gives the id of what it made or changed."""
         key = self.header("Idempotency-Key")
         if key is None:
@@ -120,7 +121,7 @@ class View(APIView):
             self.request.META.get("HTTP_VAK_PERSON"),
             self.body,
         )
-        return replays.once(key, jsontext.encode(parts), act, actor=self.actor)
+        return replays.once(key, jsontext.encode(parts), act, atomic=atomic, actor=self.actor)
 
     def answer(self, document: type[Document], thing: object, status: int = 200) -> HttpResponse:
         return json_response(document.of(thing, self.actor), status)

@@ -108,7 +108,10 @@ class Conversations(_ConversationView):
         items, metadata = self.body.get("items"), self.body.get("metadata")
         person = self.header("Vak-Person")
         return self.conversation(
-            self.once(lambda: create_conversation(items, metadata, person=person, actor=self.actor))
+            self.once(
+                lambda: create_conversation(items, metadata, person=person, actor=self.actor),
+                atomic=True,
+            )
         )
 
 
@@ -144,6 +147,8 @@ class OneConversation(_ConversationView):
 
 
 class ConversationItems(View):
+    serves_turns = True
+
     @extend_schema(operation_id="list_items", parameters=[ItemPaging], responses=list_of(Item))
     def get(self, request: HttpRequest, id: str) -> HttpResponse:
         query = request.GET
@@ -185,7 +190,11 @@ class OneItem(_ConversationView):
     def delete(self, request: HttpRequest, id: str, item_id: str) -> HttpResponse:
         """Hide the item. Its bytes end with the conversation."""
         return self.conversation(
-            self.once(lambda: retract_item(parse_id(id), item_id, actor=self.actor))
+            self.once(
+                lambda: retract_item(
+                    parse_id(id), item_id, is_retry=_is_retry(self), actor=self.actor
+                )
+            )
         )
 
 

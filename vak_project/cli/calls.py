@@ -42,6 +42,8 @@ class Call:
         wanted = {"login__email": check_email(self.email)} if self.email else {"role": Role.OWNER}
         if user := users.filter(**wanted).first():
             return user.actor(Via.CLI)
+        if not self.email:  # A restore can leave no owner. Whoever has the shell is one.
+            return Actor(tenant.id, Role.OWNER, Via.CLI)
         raise NotFound(f"{self.email} is not a user of {tenant.name}.")
 
     def show(self, value: object, text: str | Iterable[str]) -> None:
@@ -69,6 +71,8 @@ class Call:
         if len(tenants) > 1:
             names = ", ".join(sorted(tenant.name for tenant in tenants))
             raise click.UsageError(f"There are several tenants. Choose one with --tenant: {names}.")
+        if tenants[0].is_demo:
+            click.echo(f"Working in {tenants[0].name}, since there is no other tenant.", err=True)
         return tenants[0]
 
 

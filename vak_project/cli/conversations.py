@@ -68,7 +68,7 @@ def cat(call: Call, node_id: str) -> None:
 
 def _transcript(items: Iterable[Json]) -> Iterator[str]:
     for item in items:
-        yield f"[{item.get('role') or item['type']}] {item_text(item)}\n"
+        yield f"[{item.get('role') or item.get('type') or 'message'}] {item_text(item)}\n"
 
 
 @click.command()

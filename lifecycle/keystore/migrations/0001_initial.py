@@ -23,7 +23,7 @@ class Migration(migrations.Migration):
                 ("subject_id", models.UUIDField(db_index=True)),
                 ("space_id", models.UUIDField(null=True)),
                 ("agent_id", models.UUIDField(null=True)),
-                ("person_id", models.UUIDField(null=True)),
+                ("person_id", models.UUIDField(db_index=True, null=True)),
                 ("wrapped", models.BinaryField()),
             ],
         ),

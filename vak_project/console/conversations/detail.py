@@ -35,7 +35,7 @@ class Tab(Page):
         summary = summarise([node], actor=self.actor)[node.id]
         try:
             refuse_if_erased([node.id])
-            require_control(node, actor=self.actor)
+            require_control(node.id, actor=self.actor)
         except Gone as gone:
             context |= why_gone(gone, self.actor)
         except NotAllowed as refusal:

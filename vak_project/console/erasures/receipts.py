@@ -36,7 +36,6 @@ class PrintedReceipt(Page):
         titles = {store.name: store.title for store in deployed_stores()}
         context = signed | {
             "stores": [(titles.get(name, name), one) for name, one in receipt["stores"].items()],
-            "conversation": receipt["scope"].partition("conversation:")[2],
             "from_cli": Via.CLI in (receipt["requested"]["via"], receipt["approved"]["via"]),
             "receipt_file": _file_name(request_id),
             "key_file": KEY_FILE,
