@@ -46,7 +46,9 @@ def _report(chats: corpus.Corpus) -> None:
                 versus = (
                     f"{row.peer:.2f} {row.unit} | {row.peer / row.vak:.1f}x" if row.peer else "|"
                 )
-                click.echo(f"| {row.work} | {row.vak:.2f} {row.unit} | {versus} |")
+                click.echo(
+                    f"| {row.work} | {row.vak:.{2 if row.vak < 20 else 0}f} {row.unit} | {versus} |"
+                )
             peer.close()
         finally:
             vak.stop()

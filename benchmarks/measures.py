@@ -3,6 +3,7 @@
 import json
 import time
 from collections.abc import Callable, Iterator
+from contextlib import suppress
 from functools import partial
 from itertools import cycle, islice
 from pathlib import Path
@@ -14,6 +15,7 @@ from openai import OpenAI
 from benchmarks.corpus import Corpus, Message, own_word
 from benchmarks.peer import DATABASE, Peer
 from benchmarks.vak import Vak
+from lifecycle.ids import parse_id
 
 HISTORY = 200
 _CONVERSATIONS = 10
@@ -100,10 +102,7 @@ def turns(vak: Vak, peer: Peer, corpus: Corpus, folder: Path) -> Iterator[Row]:
     time_turns([over_http, in_peer], HISTORY // 2)
     ours, theirs = time_turns([over_http, in_peer], _ROUNDS)
     yield Row("turn over HTTP", "ms", ours, theirs)
-    page = vak.fetch("GET", f"/v1/conversations/{ids[0]}/items?limit={HISTORY}")
-    yield Row(
-        "  of which the client parsing the page", "ms", typical(lambda: json.loads(page), 200)
-    )
+    yield from _floor(vak, ids[0])
     yield Row("turn through the openai client", "ms", *time_turns([through_client, in_peer], 3))
 
     histories = [list(islice(messages, HISTORY)) for _ in ids]
@@ -117,6 +116,32 @@ def turns(vak: Vak, peer: Peer, corpus: Corpus, folder: Path) -> Iterator[Row]:
         "turn over HTTP, on a sealed history", "ms", *time_turns([over_http, in_peer], _ROUNDS)
     )
     assert set(read.values()) == {HISTORY}
+
+
+def _floor(vak: Vak, one: str) -> Iterator[Row]:
+    """What a turn would cost even if Vak's own code took no time."""
+    page = vak.fetch("GET", f"/v1/conversations/{one}/items?limit={HISTORY}")
+
+    def refused_twice() -> None:
+        for method, body in (("POST", {}), ("GET", None)):
+            with suppress(RuntimeError):
+                vak.fetch(method, "/v1/no-such-route", body)
+
+    with vak.connect() as database:
+        database.execute("CREATE TABLE floor (body bytea)")
+        fetch = (
+            "SELECT id, body FROM lifecycle_segment WHERE node_id = %s ORDER BY stop DESC LIMIT %s"
+        )
+
+        def bare_sql() -> None:
+            database.execute("INSERT INTO floor VALUES ('turn')")
+            database.execute(fetch, [parse_id(one), HISTORY // 2], binary=True).fetchall()
+
+        yield Row("floor: two HTTP requests that do nothing", "ms", typical(refused_twice, 500))
+        yield Row("floor: one commit, and fetching the segments", "ms", typical(bare_sql, 500))
+        yield Row(
+            "floor: the client parsing the page", "ms", typical(lambda: json.loads(page), 500)
+        )
 
 
 def governing(vak: Vak) -> Iterator[Row]:
