@@ -8,7 +8,7 @@ from uuid import UUID
 from erasure.preview import preview_erasure
 from erasure.requests import request_erasure
 from governance.holds import place_hold
-from lifecycle import clock
+from lifecycle import clock, sql
 from lifecycle.access.actor import Actor, Role, Via
 from lifecycle.access.logins import add_user
 from lifecycle.access.models import Membership
@@ -69,10 +69,12 @@ class _Company:
             (1, lambda: self._erase(s.SICK_NOTE, self._staff[Role.MEMBER])),
             (0, lambda: verify_integrity(actor=self._staff[Role.OPERATOR])),
         ]
-        for days_ago, step in sorted(history, key=lambda event: -event[0]):
-            with clock.shifted(-timedelta(days=days_ago)):
-                step()
-                tick_until_settled(actor=self._owner)
+        # Keep a running worker, whose clock is the real one, from ticking in the middle of this.
+        with sql.locked(sql.Lock.TICK, self._owner.tenant_id):
+            for days_ago, step in sorted(history, key=lambda event: -event[0]):
+                with clock.shifted(-timedelta(days=days_ago)):
+                    step()
+                    tick_until_settled(actor=self._owner)
         return self._founder
 
     def _talk(self, script: Script) -> None:
