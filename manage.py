@@ -8,7 +8,7 @@ from django.core.management import execute_from_command_line
 from lifecycle.errors import VakError
 from vak_project.setup import open_install, setup_django
 
-WITHOUT_DATABASE = {"check", "diffsettings", "findstatic", "help", "spectacular", "version"}
+WITHOUT_DATABASE = {"check", "diffsettings", "findstatic", "help", "version"}
 
 if __name__ == "__main__":
     setup_django()

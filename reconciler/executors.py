@@ -52,7 +52,7 @@ def _purge(work: Work) -> None:
 
 
 def _destroy_index_keys(work: Work) -> None:
-    for generation in spent_generations(work.seen):
+    for generation in spent_generations(work.seen, index_keys.deadlines(work.tenant_id)):
         if not index_keys.destroy_generation(work.tenant_id, generation):
             raise saga.NotVerified("A reader has the key store's log open.")
         fact = log.Fact(Event.INDEX_KEY_DESTROYED, "tenant", work.tenant_id, cause=Cause.POLICY)

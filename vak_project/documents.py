@@ -72,18 +72,17 @@ class HitDocument(Document):
 class HoldDocument(Document):
     id = s.UUIDField()
     scope = s.CharField()
-    reason = s.SerializerMethodField()
+    reason = s.CharField(allow_null=True)
     created_at = s.DateTimeField()
     created_by = s.UUIDField(allow_null=True)
-    release_reason = s.SerializerMethodField()
+    release_reason = s.CharField(allow_null=True)
     released_at = s.DateTimeField(allow_null=True)
     released_by = s.UUIDField(allow_null=True)
 
-    def get_reason(self, hold: Hold) -> str | None:
-        return reasons_for(hold, actor=self.actor)[0]
-
-    def get_release_reason(self, hold: Hold) -> str | None:
-        return reasons_for(hold, actor=self.actor)[1] if hold.released_at else None
+    def to_representation(self, hold: Hold) -> dict[str, Any]:
+        reason, release_reason = reasons_for(hold, actor=self.actor)
+        reasons = {"reason": reason, "release_reason": release_reason}
+        return super().to_representation(hold) | reasons
 
 
 class ImpactDocument(Document):

@@ -20,7 +20,7 @@ gc.freeze()
 
 
 def application(environ: WSGIEnvironment, start_response: StartResponse) -> Iterable[bytes]:
-    """API requests skip Django's request signals, which cost a tenth of a turn."""
+    """API requests skip Django's request signals, which they don't need."""
     # Vak reads only UTF-8, and Django fails outside its own error handling on an odd charset.
     environ["CONTENT_TYPE"] = _CHARSETS.sub("", environ.get("CONTENT_TYPE", ""))
     if not environ["PATH_INFO"].startswith(_api.API_PREFIXES):

@@ -26,15 +26,21 @@ class Usage(NamedTuple):
     bytes: int
 
 
+def all_nodes(*, actor: Actor) -> NodeQuerySet:
+    """What the actor may see, in any state, newest activity first."""
+    nodes = Node.objects.visible_to(actor).with_status().select_related("space", "agent")
+    return nodes.order_by("-last_activity", "-id")
+
+
 def list_nodes(
     *, actor: Actor, status: Status | None = None, scope: Scope | None = None
 ) -> NodeQuerySet:
     """Newest activity first. Without a status: what is neither archived, hidden nor gone."""
-    nodes = Node.objects.visible_to(actor).with_status().select_related("space", "agent")
+    nodes = all_nodes(actor=actor)
     if scope:
         nodes = nodes.filter(scope.nodes())
     wanted = Q(status=status) if status else Q(state=State.ACTIVE, erasure_id=None)
-    return nodes.filter(wanted).order_by("-last_activity", "-id")
+    return nodes.filter(wanted)
 
 
 def after(nodes: NodeQuerySet, last: Node) -> NodeQuerySet:

@@ -47,6 +47,11 @@ READABLE = (State.ACTIVE, State.ARCHIVED)
 UNSEALED = Q(sealed__lt=F("length"))
 
 
+def leased(now: datetime) -> Q:
+    """A filter for the nodes that a live turn has."""
+    return Q(last_activity__gt=now - LEASE)
+
+
 def _status_rules(now: datetime) -> list[tuple[Status, Q]]:
     """The first rule that matches gives a node's status."""
     return [
@@ -56,7 +61,7 @@ def _status_rules(now: datetime) -> list[tuple[Status, Q]]:
         (Status.TRASHED, Q(state=State.TRASHED)),
         (Status.ARCHIVED, Q(state=State.ARCHIVED)),
         (Status.SEALED, Q(length__gt=0, sealed=F("length"))),
-        (Status.OPEN, Q(last_activity__gt=now - LEASE)),
+        (Status.OPEN, leased(now)),
     ]
 
 

@@ -50,14 +50,12 @@ def key_reused() -> Conflict:
 
 
 def once(
-    key: str | None, request: bytes, act: Callable[[], UUID], *, atomic: bool = False, actor: Actor
+    key: str, request: bytes, act: Callable[[], UUID], *, atomic: bool = False, actor: Actor
 ) -> UUID:
     """Run `act`, which gives its subject's id, unless this key has already run this request.
 
     With `atomic`, the act and the record of it commit together. A decision commits on its own.
     """
-    if key is None:
-        return act()
     tenant = TenantKeys(actor.tenant_id)
     slot = slot_for_key(tenant, actor, key)
     with sql.locked(sql.Lock.REPLAY, slot.id), transaction.atomic() if atomic else nullcontext():

@@ -10,7 +10,7 @@ from lifecycle import clock
 from lifecycle.access.actor import Actor
 from lifecycle.audit import log
 from lifecycle.audit.events import Cause, Event
-from lifecycle.catalog.models import LEASE, UNSEALED, Node, Status
+from lifecycle.catalog.models import UNSEALED, Node, Status, leased
 from lifecycle.catalog.states import facts_about
 from lifecycle.conversations.models import Segment
 from lifecycle.conversations.opening import open_all
@@ -21,7 +21,7 @@ from lifecycle.keystore.root import TenantKeys
 def seal(tenant: TenantKeys, node_id: UUID) -> int:
     """Seal the conversation if it is still idle, and give the bytes that this saved."""
     with transaction.atomic():
-        idle = Node.objects.filter(UNSEALED, pk=node_id, last_activity__lte=clock.now() - LEASE)
+        idle = Node.objects.filter(UNSEALED, ~leased(clock.now()), pk=node_id)
         node = idle.stored().filter(erasure_id=None).select_for_update(no_key=True).first()
         if node is None:
             return 0

@@ -2,7 +2,7 @@ from erasure.models import RUNNABLE, ErasureRequest, Reason
 from erasure.saga import obstacle
 from governance.coverage import covering, held
 from governance.retention import in_trash
-from lifecycle.catalog.models import LEASE, Node, State
+from lifecycle.catalog.models import Node, State, leased
 from lifecycle.phrases import counted
 from reconciler.actions import PER_TICK, Action, ActionKind, Guard, Observation
 
@@ -19,13 +19,13 @@ def plan_expiry(seen: Observation) -> list[Action]:
         return []
     reason = f"Its trash window ({counted(seen.tenant.trash_days, 'day')}) has ended"
     is_held = held(seen.tenant.id)
-    free, lease_start = due.exclude(is_held), seen.now - LEASE
+    free, live = due.exclude(is_held), leased(seen.now)
     paused = Guard.EXPIRY_PAUSED if seen.tenant.expiry_paused_at else None
     actions = [
         action
         for nodes, guard in (
-            (free.filter(last_activity__lte=lease_start), paused),
-            (free.filter(last_activity__gt=lease_start), Guard.LEASED),
+            (free.exclude(live), paused),
+            (free.filter(live), Guard.LEASED),
             (due.filter(is_held), Guard.HELD),
         )
         for action in seen.for_nodes(ActionKind.EXPIRE, nodes, reason, guard)

@@ -9,17 +9,8 @@ from django.http import HttpResponse
 from rest_framework import exceptions
 
 from lifecycle import errors, jsontext
+from vak_project.statuses import status_of
 
-_STATUS: list[tuple[type[errors.VakError], int]] = [
-    (errors.TooLarge, 413),
-    (errors.InvalidInput, 400),
-    (errors.NotAuthenticated, 401),
-    (errors.NotAllowed, 403),
-    (errors.NotFound, 404),
-    (errors.Conflict, 409),
-    (errors.Gone, 410),
-    (errors.StoreRefused, 503),
-]
 _TYPES = {401: "authentication_error", 403: "permission_error", 500: "server_error"}
 
 logger = logging.getLogger(__name__)
@@ -55,7 +46,7 @@ def error_response(error: Exception) -> HttpResponse:
 
 def _describe(error: Exception) -> tuple[int, str, str, str | None]:
     if isinstance(error, errors.VakError):
-        status = next((status for kind, status in _STATUS if isinstance(error, kind)), 500)
+        status = 413 if isinstance(error, errors.TooLarge) else status_of(error)
         return status, error.code, str(error), error.param
     if isinstance(error, exceptions.ValidationError) and isinstance(error.detail, dict):
         field, problems = next(iter(error.detail.items()))

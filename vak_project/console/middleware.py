@@ -36,10 +36,6 @@ class PageGuard:
         return refusals.page_for(request, error)
 
 
-def guard_pages(get_response: Handler) -> Handler:
-    return PageGuard(get_response)
-
-
 def _is_from_here(request: HttpRequest) -> bool:
     """Django's own check lets a request without an Origin through. This doesn't."""
     origin = request.headers.get("Origin")

@@ -11,15 +11,8 @@ from lifecycle import errors
 from lifecycle.access.actor import Actor, Via
 from vak_project.console.memberships import current_membership
 from vak_project.console.site import render_page
+from vak_project.statuses import status_of
 
-_STATUS: list[tuple[type[errors.VakError], int]] = [
-    (errors.InvalidInput, 400),
-    (errors.NotAllowed, 403),
-    (errors.NotFound, 404),
-    (errors.Conflict, 409),
-    (errors.Gone, 410),
-    (errors.StoreRefused, 503),
-]
 _TITLES = {
     400: "Vak can't use that",
     403: "That isn't allowed",
@@ -37,7 +30,7 @@ def page_for(request: HttpRequest, error: Exception) -> HttpResponse | None:
     if isinstance(error, OperationalError | InterfaceError):
         status, message = 503, "A store isn't answering. Try again in a moment."
     elif isinstance(error, errors.VakError):
-        status = next((status for kind, status in _STATUS if isinstance(error, kind)), 500)
+        status = status_of(error)
         message = str(error)
     else:
         return None

@@ -22,7 +22,7 @@ ACCOUNT_SIGNUP_FIELDS = ["email*", "password1*"]
 ACCOUNT_EMAIL_VERIFICATION = "none"
 ACCOUNT_SESSION_REMEMBER = True
 
-# `guard_pages` loosens this under /admin/, as far as unfold needs.
+# `PageGuard` loosens this under /admin/, as far as unfold needs.
 CONTENT_SECURITY_POLICY = {
     "DIRECTIVES": {
         "default-src": [NONE],

@@ -87,7 +87,8 @@ class _Children:
 
     def stop(self) -> None:
         processes.stop_groups([child.pid for child in self._running.values()])
-        self._pids()
+        for child in self._running.values():
+            child.poll()  # Reaps it.
 
     def _pids(self) -> list[int]:
         return [child.pid for child in self._running.values() if child.poll() is None]

@@ -12,7 +12,7 @@ from governance.coverage import held
 from governance.holds import get_hold
 from lifecycle import clock
 from lifecycle.access.actor import Actor, Permission
-from lifecycle.catalog.listing import list_nodes, unattributed
+from lifecycle.catalog.listing import all_nodes, list_nodes, unattributed
 from lifecycle.catalog.models import Node, NodeQuerySet, Status
 from lifecycle.search.query import LONGEST_QUERY
 from lifecycle.tenants.models import Agent, Space
@@ -78,9 +78,8 @@ class Facets(forms.Form):
         """A search also reaches the archive, which the plain list leaves out."""
         actor, status = self._actor, self.chosen.get("status")
         if status in _SPANS or (searching and not status):
-            nodes = Node.objects.visible_to(actor).with_status().select_related("space", "agent")
+            nodes = all_nodes(actor=actor)
             nodes = _SPANS[status][1](nodes) if status else nodes.readable()
-            nodes = nodes.order_by("-last_activity", "-id")
         else:
             nodes = list_nodes(actor=actor, status=Status(status) if status else None)
         return nodes.filter(*(self._filter(name, value) for name, value in self.chosen.items()))
