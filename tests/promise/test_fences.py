@@ -14,6 +14,8 @@ from lifecycle.keystore.models import DataKey
 from lifecycle.keystore.root import TenantKeys
 from lifecycle.search import index
 from lifecycle.search.models import SearchEntry
+from lifecycle.tenants.models import AgentState
+from lifecycle.tenants.states import set_agent_state
 from tests.support.company import said
 from tests.support.install import eventually
 from tests.support.servers import Background, Pause, someone_waits_for_a_lock
@@ -108,3 +110,14 @@ def test_an_append_during_sealing_is_kept(acme, monkeypatch, wait):
     writer.outcome()
     assert acme.texts(node_id) == ["one", "two", "three"]
     assert acme.api("owner").post("/v1/data/integrity/verify").json()["findings"] == []
+
+
+def test_creating_a_node_waits_for_a_decision_about_its_ancestor(acme, monkeypatch):
+    agent = acme.agent
+    decision = Pause(monkeypatch, decisions, "_append")
+    decision.start(lambda: set_agent_state("agent", AgentState.PAUSED, actor=acme.owner))
+    writer = Background(lambda: writing.create_conversation([said("late")], actor=agent))
+    eventually(someone_waits_for_a_lock)
+    decision.resume()
+    assert writer.outcome().code == "agent_paused"
+    assert (Node.objects.count(), DataKey.objects.count()) == (0, 0)

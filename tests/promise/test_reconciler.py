@@ -16,6 +16,7 @@ from lifecycle.conversations.writing import append_items
 from lifecycle.errors import Gone
 from lifecycle.keystore.models import JournalEntry
 from reconciler import actions, controls, tasks
+from reconciler.boot import boot
 from reconciler.health import data_health
 from reconciler.plan import pending_plan
 from reconciler.tick import tick
@@ -214,3 +215,11 @@ def test_live_turns_dont_keep_the_worker_ticking(acme):
     tasks.run_tick(str(acme.id))
     assert not Node.objects.get(pk=node_id).index_due
     assert not OrmQ.objects.exists()
+
+
+def test_the_boot_pass_sweeps_runtime_and_queues_a_tick_for_every_tenant(acme, rival, tmp_path):
+    for name in ("in-use", "left-over"):
+        (tmp_path / name).touch()
+    boot(tmp_path, {"in-use"})
+    assert [path.name for path in tmp_path.iterdir()] == ["in-use"]
+    assert {task.task["args"][0] for task in OrmQ.objects.all()} == {str(acme.id), str(rival.id)}
