@@ -44,22 +44,25 @@ def raw_connection() -> psycopg.Connection[Any]:
     return raw
 
 
-def drop_lost_connection() -> bool:
-    """Forget a connection that the server has closed, so that the next statement opens another.
+def drop_lost_connections() -> bool:
+    """Forget the connections that a server has closed, so that the next statement opens another.
 
-    An idle connection has nothing to read unless it was closed, so this needs no round trip.
-    Gives True if the next statement will be on a new connection.
+    Gives True if the main database's next statement will be on a new connection.
     """
-    database = connections["default"]
-    if database.connection is None or database.in_atomic_block:
-        return database.connection is None
-    if not database.connection.closed:
-        waiting = select.poll()
-        waiting.register(database.connection.fileno(), select.POLLIN)
-        if not waiting.poll(0):
-            return False
-    database.close()
-    return True
+    for database in connections.all(initialized_only=True):
+        in_use = database.connection is not None and not database.in_atomic_block
+        if in_use and database.vendor == "postgresql" and _is_lost(database.connection):
+            database.close()
+    return connections["default"].connection is None
+
+
+def _is_lost(connection: psycopg.Connection[Any]) -> bool:
+    """An idle connection has nothing to read unless it was closed, so this needs no round trip."""
+    if connection.closed:
+        return True
+    waiting = select.poll()
+    waiting.register(connection.fileno(), select.POLLIN)
+    return bool(waiting.poll(0))
 
 
 def run(statement: str, params: Params) -> list[tuple[Any, ...]]:

@@ -59,7 +59,7 @@ def authenticate(secret: str, *, for_a_turn: bool = False) -> Actor:
     That skips the database, so a turn's own statements check that it has reached `as_of`.
     """
     digest = hash_secret(secret)
-    reconnected = sql.drop_lost_connection()
+    reconnected = sql.drop_lost_connections()
     known = _known.get(digest) if for_a_turn and not reconnected else None
     if known and journal_head(known.tenant_id) == known.as_of:
         return known

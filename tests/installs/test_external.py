@@ -57,3 +57,26 @@ def test_a_clone_is_refused_until_adopted_which_shuts_out_the_original(tmp_path,
         assert original.http("POST", "/v1/conversations", token, {"items": [said("x")]})[0] == 503
     finally:
         original.stop()
+
+
+def test_no_request_fails_after_both_stores_dropped_their_connections(
+    install, tmp_path, database_url
+):
+    urls = {"VAK_DATABASE_URL": database_url("main"), "VAK_KEYSTORE_URL": database_url("keys")}
+    vak = Install(tmp_path / "a", **urls, VAK_KEYSTORE_RETENTION_DAYS="14")
+    vak.init()
+    token = vak.token()
+
+    def statuses():
+        return {vak.http("GET", "/v1/conversations", token)[0] for _ in range(20)}
+
+    try:
+        vak.serve()
+        assert statuses() == {200}
+        install.rows(
+            "SELECT pg_terminate_backend(pid, 5000) FROM pg_stat_activity "
+            "WHERE datname IN ('main', 'keys')"
+        )
+        assert statuses() == {200}
+    finally:
+        vak.stop()

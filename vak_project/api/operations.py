@@ -4,7 +4,6 @@ from collections.abc import Callable
 from functools import cache
 from uuid import UUID
 
-from django.db import InterfaceError, OperationalError, connections
 from django.http import HttpRequest, HttpResponse
 from django.utils.module_loading import import_string
 from drf_spectacular.utils import extend_schema
@@ -16,6 +15,7 @@ from lifecycle.catalog.listing import usage
 from lifecycle.catalog.scopes import parse_scope
 from lifecycle.ids import parse_id
 from lifecycle.journal.pinning import check_pins
+from lifecycle.sql import drop_lost_connections
 from lifecycle.tenants.models import AgentState
 from lifecycle.tenants.states import set_agent_state
 from reconciler.controls import tick_now
@@ -49,11 +49,8 @@ class Integrity(d.Document):
 
 
 def healthz(request: HttpRequest) -> HttpResponse:
-    try:
-        check_pins()
-    except (OperationalError, InterfaceError):
-        connections.close_all()  # They may date from before a restart of the database.
-        check_pins()
+    drop_lost_connections()
+    check_pins()
     return json_response({"status": "ok"})
 
 

@@ -7,7 +7,7 @@ from csp.decorators import csp_update
 from django.conf import settings
 from django.http import HttpRequest, HttpResponse, HttpResponseBase
 
-from lifecycle.sql import drop_lost_connection
+from lifecycle.sql import drop_lost_connections
 from vak_project.console import refusals
 
 Handler = Callable[[HttpRequest], HttpResponseBase]
@@ -24,7 +24,7 @@ class PageGuard:
 
     def __call__(self, request: HttpRequest) -> HttpResponseBase:
         if request.method in _SAFE_METHODS or _is_from_here(request):
-            drop_lost_connection()
+            drop_lost_connections()
             in_console = request.path_info.startswith("/admin/")
             response = (self._serve_console if in_console else self._serve)(request)
         else:
