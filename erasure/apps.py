@@ -7,5 +7,8 @@ class ErasureConfig(AppConfig):
     name = "erasure"
 
     def ready(self) -> None:
-        # Importing it registers its journal entries, which catching up must know.
-        import_module("erasure.entries")
+        # Importing a module registers its journal entries, which catching up must know.
+        for module in ("batches", "entries", "subjects"):
+            import_module(f"erasure.{module}")
+        sources = import_module("governance.exports.audit").receipt_sources
+        sources.append(import_module("erasure.receipts").signed_receipts)

@@ -1,84 +1,74 @@
-"""The journal's record of an erasure, step by step. Replaying it is the restore guard."""
+"""The journal's record of a request, step by step. Replaying it is the restore guard."""
 
 from datetime import datetime
 from uuid import UUID
 
-from django.db.models import F, QuerySet
-
-from erasure.models import ErasureRequest, Reason, Receipt, RequestStatus, StoreCheck
-from erasure.preview import Counts
+from erasure import fences
+from erasure.models import (
+    ErasureRequest,
+    Reason,
+    Receipt,
+    RequestStatus,
+    Selection,
+    StoreCheck,
+    SubjectKind,
+    SubjectRequest,
+    SubjectStatus,
+)
+from erasure.obstacles import Obstacle
+from erasure.reach import Counts, Reach
+from governance.models import NoticeKind
+from governance.notices import Reminder, notify, withdraw
 from lifecycle import jsontext
 from lifecycle.audit.events import Cause, Event
 from lifecycle.audit.log import Fact
-from lifecycle.catalog.models import Node, NodeQuerySet, State, Status
-from lifecycle.catalog.states import facts_about
 from lifecycle.journal.entries import Applying, Entry
-from lifecycle.keystore import index_keys
-from lifecycle.keystore.keys import destroy_keys
+from lifecycle.keystore.destruction import Destruction
+from lifecycle.keystore.models import Stone
 
 
-def fenced_by(request_id: UUID) -> NodeQuerySet:
-    """The nodes that a request hides and has yet to erase."""
-    return Node.objects.filter(erasure_id=request_id).stored()
-
-
-def _request(request_id: UUID) -> QuerySet[ErasureRequest]:
-    return ErasureRequest.objects.filter(pk=request_id)
-
-
-def _step(to: Applying, request_id: UUID, event: Event, status: str, **changes: object) -> None:
+def _step(
+    to: Applying, request: ErasureRequest, event: Event, status: str, **changes: object
+) -> None:
     """Move a request to `status`, and record that."""
-    for request in _request(request_id):
-        _request(request_id).update(status=status, **changes)
-        cause = Cause.HOLD if changes.get("reason") == Reason.HOLD else request.cause
-        to.audit(Fact(event, "erasure", request_id, request.status, status, cause, request_id))
+    ErasureRequest.objects.filter(pk=request.id).update(status=status, **changes)
+    cause = Cause.HOLD if changes.get("reason") == Reason.HOLD else request.cause
+    to.audit(Fact(event, "erasure", request.id, request.status, status, cause, request.id))
+    if request.status == RequestStatus.PREVIEWED:
+        withdraw(NoticeKind.APPROVAL_NEEDED, request.id, to.at)
 
 
-def _lift_fence(to: Applying, request_id: UUID, reason: Reason) -> None:
-    cause = Cause.HOLD if reason is Reason.HOLD else Cause.REQUEST
-    nodes = fenced_by(request_id)
-    to.audit(
-        *(
-            fact._replace(from_state=Status.ERASING, to_state=fact.from_state)
-            for fact in facts_about(nodes, Event.UNFENCED, cause=cause, cause_id=request_id)
-        )
-    )
-    nodes.update(erasure_id=None, expired=False, revision=F("revision") + 1)
+def _stopping(to: Applying, request: ErasureRequest, why: Obstacle) -> dict[str, object]:
+    """Lift the request's fences, and give the columns that say why it stops."""
+    fences.lift(to, request, Cause.HOLD if why.hold_ids else Cause.REQUEST)
+    holds = [str(one) for one in why.hold_ids]
+    return {"reason": why.reason, "hold_ids": holds, "retained_until": why.retained_until}
 
 
-class Approved(Entry, tag="erasure.approved"):
-    """Hides and fences the nodes at once, so that nothing depends on a worker being up."""
+class Approved(Entry, tag="erasure.approved", omit_defaults=True):
+    """Hides and fences at once, so that nothing depends on a worker being up."""
 
     request_id: UUID
     node_ids: list[UUID]
-    cause: Cause
+    shared_ids: list[UUID] = []
+    part_key_ids: list[UUID] = []
+    not_before: datetime | None = None
 
     def apply(self, to: Applying) -> None:
-        _step(
-            to,
-            self.request_id,
-            Event.ERASURE_APPROVED,
-            RequestStatus.APPROVED,
-            approved_at=to.at,
-            approved_by=to.trace.actor_id,
-            approved_role=to.trace.role,
-            approved_via=to.trace.via,
-        )
-        nodes = Node.objects.filter(pk__in=self.node_ids).stored()
-        to.audit(
-            *facts_about(
-                nodes.order_by("id").select_for_update(no_key=True),
-                Event.FENCED,
-                to_state=Status.ERASING,
-                cause=self.cause,
-                cause_id=self.request_id,
+        for request in ErasureRequest.objects.filter(pk=self.request_id):
+            _step(
+                to,
+                request,
+                Event.ERASURE_APPROVED,
+                RequestStatus.APPROVED,
+                approved_at=to.at,
+                approved_by=to.trace.actor_id,
+                approved_role=to.trace.role,
+                approved_via=to.trace.via,
+                not_before=self.not_before,
             )
-        )
-        nodes.update(
-            erasure_id=self.request_id,
-            expired=self.cause is Cause.POLICY,
-            revision=F("revision") + 1,
-        )
+            if request.approved_at is None:
+                fences.hide(to, request, Reach(self.node_ids, self.shared_ids, self.part_key_ids))
 
 
 class Stopped(Entry, tag="erasure.stopped"):
@@ -88,19 +78,18 @@ class Stopped(Entry, tag="erasure.stopped"):
     status: RequestStatus
     reason: Reason = Reason.NONE
     hold_ids: tuple[UUID, ...] = ()
+    retained_until: datetime | None = None
+
+    @classmethod
+    def by(cls, request_id: UUID, why: Obstacle) -> "Stopped":
+        return cls(request_id, RequestStatus.BLOCKED, why.reason, why.hold_ids, why.retained_until)
 
     def apply(self, to: Applying) -> None:
         blocked = self.status is RequestStatus.BLOCKED
-        _step(
-            to,
-            self.request_id,
-            Event.ERASURE_BLOCKED if blocked else Event.ERASURE_CANCELLED,
-            self.status,
-            reason=self.reason,
-            hold_ids=[str(one) for one in self.hold_ids],
-            finished_at=to.at,
-        )
-        _lift_fence(to, self.request_id, self.reason)
+        event = Event.ERASURE_BLOCKED if blocked else Event.ERASURE_CANCELLED
+        for request in ErasureRequest.objects.filter(pk=self.request_id):
+            why = _stopping(to, request, Obstacle(self.reason, self.hold_ids, self.retained_until))
+            _step(to, request, event, self.status, finished_at=to.at, **why)
 
 
 class Requested(Entry, tag="erasure.requested"):
@@ -110,11 +99,15 @@ class Requested(Entry, tag="erasure.requested"):
     cause: Cause
     confirm_digest: str
     counts: Counts
-    # What happens in the same breath. Nothing, if it has to wait for a steward.
+    # What happens in the same breath. Nothing, if it has to wait for someone.
     then: Approved | Stopped | None
+    packed_ids: bytes | None = None
+    whole_conversations: bool = False
+    skip_kept: bool = False
+    sealed_filter: bytes | None = None
 
     def apply(self, to: Applying) -> None:
-        _, made = ErasureRequest.objects.get_or_create(
+        request, made = ErasureRequest.objects.get_or_create(
             id=self.request_id,
             defaults={
                 "tenant_id": to.tenant_id,
@@ -124,17 +117,29 @@ class Requested(Entry, tag="erasure.requested"):
                 "status": RequestStatus.PREVIEWED,
                 "confirm_digest": self.confirm_digest,
                 "previewed": self.counts,
+                "whole_conversations": self.whole_conversations,
+                "skip_kept": self.skip_kept,
+                "sealed_filter": self.sealed_filter,
                 "created_at": to.at,
                 "requested_by": to.trace.actor_id,
                 "requested_role": to.trace.role,
                 "requested_via": to.trace.via,
             },
         )
-        if made:
-            fact = Fact(Event.ERASURE_REQUESTED, self.scope_kind, self.scope_id)
-            to.audit(fact._replace(cause=self.cause, cause_id=self.request_id))
-            if self.then:
-                self.then.apply(to)
+        if not made:
+            return
+        if self.packed_ids is not None:
+            Selection.objects.create(
+                request=request, tenant_id=to.tenant_id, packed_ids=self.packed_ids
+            )
+        if request.closes:
+            fences.rows_of(request.closes).update(erasure_id=request.id)
+        fact = Fact(Event.ERASURE_REQUESTED, self.scope_kind, self.scope_id)
+        to.audit(fact._replace(cause=self.cause, cause_id=self.request_id))
+        if self.then:
+            self.then.apply(to)
+        else:
+            notify(to.tenant_id, Reminder(NoticeKind.APPROVAL_NEEDED, request.id), to.at)
 
 
 class Staged(Entry, tag="erasure.staged"):
@@ -142,67 +147,31 @@ class Staged(Entry, tag="erasure.staged"):
     not_before: datetime
 
     def apply(self, to: Applying) -> None:
-        _step(
-            to,
-            self.request_id,
-            Event.ERASURE_STAGED,
-            RequestStatus.EXECUTING,
-            staged_at=to.at,
-            not_before=self.not_before,
-        )
-
-
-class BatchErased(Entry, tag="erasure.batch"):
-    """The point of no return: this entry and the destruction of its keys commit together."""
-
-    request_id: UUID
-    node_ids: list[UUID]
-    cause: Cause
-    erased_so_far: Counts
-    index_key_deadline: datetime
-
-    def apply(self, to: Applying) -> None:
-        nodes = Node.objects.filter(pk__in=self.node_ids).stored()
-        by_policy = self.cause is Cause.POLICY
-        status = Status.EXPIRED if by_policy else Status.ERASED
-        facts = facts_about(
-            nodes, Event.ERASED, to_state=status, cause=self.cause, cause_id=self.request_id
-        )
-        to.audit(*(fact._replace(from_state=Status.ERASING) for fact in facts))
-        nodes.update(
-            state=State.ERASED,
-            erasure_id=self.request_id,
-            expired=by_policy,
-            due_at=to.at,
-            revision=F("revision") + 1,
-            index_due=False,
-            head=b"",
-            **dict.fromkeys(("size", "length", "sealed", "retracted"), 0),
-        )
-        _request(self.request_id).update(erased=self.erased_so_far)
-        moot = ErasureRequest.objects.filter(
-            scope_id__in=self.node_ids, status=RequestStatus.PREVIEWED
-        )
-        for request_id in moot.values_list("id", flat=True):
-            Stopped(request_id, RequestStatus.CANCELLED, Reason.NOTHING_LEFT).apply(to)
-
-    def commit_keys(self, to: Applying) -> None:
-        destroy_keys(
-            to.tenant_id, self.node_ids, request_id=self.request_id, cause=self.cause, at=to.at
-        )
-        index_keys.set_deadline(to.tenant_id, self.index_key_deadline)
+        for request in ErasureRequest.objects.filter(pk=self.request_id):
+            times = {"staged_at": to.at, "not_before": self.not_before}
+            _step(to, request, Event.ERASURE_STAGED, RequestStatus.EXECUTING, **times)
 
 
 class Committed(Entry, tag="erasure.committed"):
-    """No more keys go: all are gone, or a hold has stopped the rest."""
+    """No more keys go: all are gone, or something has stopped the rest."""
 
     request_id: UUID
-    hold_ids: tuple[UUID, ...] = ()
+    stopped_by: Obstacle | None = None
+    # A filter's words may be the very thing that was erased.
+    forgets_filter: bool = False
 
     def apply(self, to: Applying) -> None:
-        holds = [str(one) for one in self.hold_ids]
-        _request(self.request_id).update(committed_at=to.at, hold_ids=holds)
-        _lift_fence(to, self.request_id, Reason.HOLD if holds else Reason.NONE)
+        requests = ErasureRequest.objects.filter(pk=self.request_id)
+        for request in requests:
+            why = _stopping(to, request, self.stopped_by or Obstacle(Reason.NONE))
+            requests.update(committed_at=to.at, stopped_by=why.pop("reason"), **why)
+        if self.forgets_filter:
+            requests.update(sealed_filter=None)
+
+    def commit_keys(self, to: Applying) -> None:
+        if self.forgets_filter:
+            destruction = Destruction(to.tenant_id, self.request_id, Cause.REQUEST, to.at)
+            destruction.of_subjects(Stone.NOTE, [self.request_id])
 
 
 class ReceiptIssued(Entry, tag="erasure.receipt"):
@@ -212,20 +181,30 @@ class ReceiptIssued(Entry, tag="erasure.receipt"):
     signed: str
 
     def apply(self, to: Applying) -> None:
-        if not _request(self.request_id).filter(receipt=None).exists():
+        request = ErasureRequest.objects.filter(pk=self.request_id, receipt=None).first()
+        if request is None:
             return
         Receipt.objects.create(
-            request_id=self.request_id, tenant_id=to.tenant_id, signed=self.signed, issued_at=to.at
+            request=request, tenant_id=to.tenant_id, signed=self.signed, issued_at=to.at
         )
         for store, check in jsontext.decode(self.signed)["receipt"]["stores"].items():
             StoreCheck.objects.update_or_create(
-                request_id=self.request_id, tenant_id=to.tenant_id, store=store, defaults=check
+                request=request, tenant_id=to.tenant_id, store=store, defaults=check
             )
-        _step(
-            to,
-            self.request_id,
-            Event.RECEIPT_ISSUED,
-            self.status,
-            reason=self.reason,
-            finished_at=to.at,
-        )
+        _step(to, request, Event.RECEIPT_ISSUED, self.status, reason=self.reason, finished_at=to.at)
+        if self.status is RequestStatus.COMPLETED and request.closes:
+            _close_subject_requests(to, request)
+
+
+def _close_subject_requests(to: Applying, request: ErasureRequest) -> None:
+    """A person's erasure answers their request for it, wherever it was asked for."""
+    theirs = SubjectRequest.objects.filter(
+        person_id__among=request.closes.ids() if request.closes else (),
+        kind=SubjectKind.ERASURE,
+        status=SubjectStatus.OPEN,
+    )
+    for one in theirs:
+        fact = Fact(Event.SUBJECT_REQUEST_SET, "subject_request", one.id, one.status)
+        to.audit(fact._replace(to_state=SubjectStatus.COMPLETED, cause_id=request.id))
+        withdraw(NoticeKind.REQUEST_OVERDUE, one.id, to.at)
+    theirs.update(status=SubjectStatus.COMPLETED, closed_at=to.at, answer_id=request.id)

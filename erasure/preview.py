@@ -1,102 +1,191 @@
-"""What an erasure would destroy, and the digest that confirms it."""
+"""What an erasure would destroy, who must approve it, and the digest that confirms it."""
 
-from collections.abc import Collection
 from dataclasses import dataclass
+from datetime import datetime, timedelta
+from enum import StrEnum
+from functools import cached_property
 from hashlib import sha256
 from uuid import UUID
 
-from django.db.models import Sum
-
-from governance.coverage import holds_on
-from lifecycle.access.actor import Actor, Permission
-from lifecycle.catalog.lineage import with_derived
-from lifecycle.catalog.models import Node
+from erasure.models import FILTER_SCOPE
+from erasure.obstacles import Obstacle, kept_among, obstacle_to
+from erasure.reach import Counts, Reach, Target, candidates, count, divide, pack
+from governance.holds import RETAINED, may_know_of_holds
+from lifecycle import jsontext
+from lifecycle.access.actor import Actor, Permission, roles_that_can
+from lifecycle.access.models import Membership
+from lifecycle.catalog.filters import Filter
+from lifecycle.catalog.listing import unattributed
 from lifecycle.catalog.nodes import get_node, require_control
 from lifecycle.catalog.scopes import Scope, ScopeKind
 from lifecycle.errors import InvalidInput
-from lifecycle.keystore.keys import erased_among, live_key_ids, refuse_if_erased
-from lifecycle.keystore.signing import canonical
+from lifecycle.keystore.inclusions import bundles_with
+from lifecycle.keystore.keys import refuse_if_erased
 from lifecycle.phrases import counted
+from lifecycle.tenants.models import Tenant
 
-Counts = dict[str, int]
+# How long an erasure that nobody else could approve waits, so that it can be cancelled.
+LONE_DELAY = timedelta(hours=24)
 
-OUTSIDE_REACH = (
-    "Vak can't reach what an agent sent elsewhere, such as prompts given to a model provider, or "
-    "the file that a conversation was imported from. It has no record of any such processor here."
-)
-BACKUPS = (
-    "Vak has made no backups. Any other copy of the database holds this content only in "
-    "encrypted form, which can't be read once its keys are destroyed."
-)
+
+class Approval(StrEnum):
+    CONFIRMATION = "confirmation"
+    STEWARD = "steward"
+    SECOND_ADMIN = "second_admin"
+    DELAY = "delay"
+
+
+APPROVAL_TEXT = {
+    Approval.CONFIRMATION: "It starts as soon as you confirm it.",
+    Approval.STEWARD: "A steward has to approve it.",
+    Approval.SECOND_ADMIN: "Another owner or steward has to approve it.",
+    Approval.DELAY: "You are the only admin, so it waits 24 hours, in which you can cancel it.",
+}
 
 
 @dataclass(frozen=True)
 class Preview:
-    scope: Scope
-    node_ids: list[UUID]
-    # Conversations, messages, bytes and keys.
-    counts: Counts
-    # How many of the nodes come along because they were derived from the scope.
-    derived: int
-    # Left empty for a member, who isn't told of holds.
-    hold_ids: list[UUID]
-    needs_approval: bool
-    confirm_digest: str
+    target: Target
+    reach: Reach
+    actor: Actor
+    # How many conversations come along because they were derived from the scope.
+    derived: int = 0
+    # How many `skip_kept` leaves out.
+    left_out: int = 0
 
+    @property
+    def scope_text(self) -> str:
+        return str(self.target.scope or FILTER_SCOPE)
 
-def preview_erasure(scope: Scope, *, actor: Actor) -> Preview:
-    actor.require(Permission.REQUEST_ERASURE)
-    if scope.kind is not ScopeKind.CONVERSATION:
-        raise InvalidInput(
-            f"Only a conversation can be erased, not a whole {scope.kind}.",
-            code="unsupported_scope",
-            param="scope",
+    @property
+    def closes(self) -> Scope | None:
+        scope = self.target.scope
+        has_own_row = scope and scope.kind is not ScopeKind.CONVERSATION
+        return scope if has_own_row and not self.target.skip_kept else None
+
+    @cached_property
+    def counts(self) -> Counts:
+        is_person = self.closes and self.closes.kind is ScopeKind.PERSON
+        people = self.closes.ids() if self.closes and is_person else set()
+        bundles = bundles_with([*self.reach.touched, *people])
+        return count(self.actor.tenant_id, self.reach, bundles, people)
+
+    @cached_property
+    def obstacle(self) -> Obstacle | None:
+        return obstacle_to(self.actor.tenant_id, self.reach.touched, self.closes)
+
+    @property
+    def hold_ids(self) -> list[UUID]:
+        """Left empty for a member, who is never told which holds there are."""
+        may_see = self.actor.can(Permission.OVERSEE)
+        return list(self.obstacle.hold_ids) if self.obstacle and may_see else []
+
+    @cached_property
+    def kept(self) -> dict[str, int]:
+        """How many conversations a hold covers, a minimum keep covers, and neither does."""
+        touched = self.reach.touched
+        held, young = kept_among(self.actor.tenant_id, touched) if self.obstacle else (set(), set())
+        held = held if may_know_of_holds(self.actor) else set()
+        return {"held": len(held), "retained": len(young), "free": len(touched) - len(held | young)}
+
+    @property
+    def retained_until(self) -> datetime | None:
+        return self.obstacle.retained_until if self.obstacle else None
+
+    @cached_property
+    def approval(self) -> Approval:
+        if not self.actor.can(Permission.APPROVE_ERASURE):
+            return Approval.STEWARD
+        if self.target.scope and self.target.scope.kind is ScopeKind.CONVERSATION:
+            return Approval.CONFIRMATION
+        admins = Membership.objects.filter(
+            tenant_id=self.actor.tenant_id, role__in=roles_that_can(Permission.APPROVE_ERASURE)
         )
-    approves = actor.can(Permission.APPROVE_ERASURE)
-    if not approves:
+        others = admins.exclude(login_id=self.actor.login_id) if self.actor.login_id else admins
+        return Approval.SECOND_ADMIN if others.exists() else Approval.DELAY
+
+    @property
+    def needs_approval(self) -> bool:
+        return self.approval in (Approval.STEWARD, Approval.SECOND_ADMIN)
+
+    @property
+    def window_days(self) -> int | None:
+        """For an offboarding: how long the tenant can still export after approval."""
+        if not (self.closes and self.closes.kind is ScopeKind.TENANT):
+            return None
+        return Tenant.objects.get(pk=self.actor.tenant_id).offboarding_days
+
+    @property
+    def unattributed(self) -> int | None:
+        """For a person: the conversations that name nobody, which this can't reach."""
+        is_person = self.target.scope and self.target.scope.kind is ScopeKind.PERSON
+        return unattributed(actor=self.actor).count() if is_person else None
+
+    @cached_property
+    def confirm_digest(self) -> str:
+        """Leaves out message and byte counts, or a live chat could never be erased."""
+        _, whole, skip = self.target
+        scope_ids = sorted(self.target.scope.ids()) if self.target.scope else []
+        head = (self.actor.tenant_id, self.scope_text, scope_ids, whole, skip, self.hold_ids)
+        sizes = len(self.reach.node_ids), len(self.reach.shared_ids)
+        return sha256(jsontext.encode((head, sizes)) + pack(self.reach.touched)).hexdigest()
+
+
+def preview_erasure(target: Target | Scope, *, actor: Actor) -> Preview:
+    target = target if isinstance(target, Target) else Target(target)
+    check_target(target, actor=actor)
+    tenant_id = actor.tenant_id
+    listed = candidates(target.what, tenant_id)
+    reach = divide(target, tenant_id, listed)
+    derived, left_out = len(set(reach.node_ids) - listed), 0
+    if target.skip_kept:
+        kept: set[UUID] = set().union(*kept_among(tenant_id, reach.touched))
+        reach, left_out = divide(target, tenant_id, listed - kept), len(kept)
+    return Preview(target, reach, actor, derived, left_out)
+
+
+def consequences(preview: Preview) -> list[str]:
+    """What someone should know before confirming, apart from the counts."""
+    kept, lines = preview.kept, []
+    if preview.hold_ids:
+        holds = counted(len(preview.hold_ids), "hold")
+        lines.append(f"It will be blocked by {holds}, covering {kept['held']:,} of these.")
+    elif kept["held"]:
+        lines.append(RETAINED)
+    if until := preview.retained_until:
+        lines.append(
+            f"It will be blocked: a label keeps {kept['retained']:,} of these, the last until "
+            f"{until:%Y-%m-%d}."
+        )
+    if preview.left_out:
+        left = counted(preview.left_out, "conversation")
+        lines.append(f"It leaves out {left} that a hold or a label keeps.")
+    if preview.reach.shared_ids:
+        lines.append("In shared conversations only their turns go. The others may mention them.")
+    if unnamed := preview.unattributed:
+        lines.append(f"It can't reach what names no person: {counted(unnamed, 'conversation')}.")
+    if (days := preview.window_days) is not None:
+        lines.append(
+            f"Once approved, the tenant takes no writes and can export for {counted(days, 'day')}. "
+            "Then its keys are destroyed, and every user loses access."
+        )
+    elif preview.closes:
+        lines.append(f"From now on this {preview.closes.kind} gets no new conversation.")
+    return [*lines, APPROVAL_TEXT[preview.approval]]
+
+
+def check_target(target: Target, *, actor: Actor) -> None:
+    actor.require(Permission.REQUEST_ERASURE)
+    scope = target.scope
+    if target.what == Filter():
+        raise InvalidInput("An empty filter would match everything.", param="filter")
+    if target.whole_conversations and not (scope and scope.kind is ScopeKind.PERSON):
+        raise InvalidInput("`whole_conversations` is for a person.", param="whole_conversations")
+    if scope is None or scope.kind is not ScopeKind.CONVERSATION or target.skip_kept:
+        actor.require(Permission.APPROVE_ERASURE)
+    if scope and scope.kind is ScopeKind.TENANT:
+        actor.require(Permission.MANAGE_TENANT)
+    if scope and not actor.can(Permission.APPROVE_ERASURE):
         require_control(get_node(scope.id, actor=actor).id, actor=actor)
-    refuse_if_erased([scope.id])
-    node_ids = resolve(scope, actor.tenant_id)
-    hold_ids = holds_on(actor.tenant_id, node_ids) if approves else []
-    return Preview(
-        scope=scope,
-        node_ids=node_ids,
-        counts=count(actor.tenant_id, node_ids),
-        derived=len(set(node_ids) - scope.node_ids(actor.tenant_id)),
-        hold_ids=hold_ids,
-        needs_approval=not approves,
-        confirm_digest=digest(actor.tenant_id, str(scope), node_ids, hold_ids),
-    )
-
-
-def resolve(scope: Scope, tenant_id: UUID) -> list[UUID]:
-    """Everything that erasing the scope takes and that isn't gone yet."""
-    node_ids = with_derived(scope.node_ids(tenant_id))
-    return sorted(node_ids - erased_among(node_ids))
-
-
-def count(tenant_id: UUID, node_ids: Collection[UUID]) -> Counts:
-    totals = Node.objects.filter(pk__in=node_ids).aggregate(Sum("length"), Sum("size"))
-    return {
-        "conversations": len(node_ids),
-        "messages": int(totals["length__sum"] or 0),
-        "bytes": int(totals["size__sum"] or 0),
-        "keys": len(live_key_ids(tenant_id, node_ids)),
-    }
-
-
-def digest(tenant_id: UUID, scope: str, node_ids: list[UUID], hold_ids: list[UUID]) -> str:
-    """Leaves out message and byte counts, or a live chat could never be erased."""
-    covered = {
-        "tenant": str(tenant_id),
-        "scope": scope,
-        "nodes": [str(one) for one in node_ids],
-        "holds": [str(one) for one in hold_ids],
-    }
-    return sha256(canonical(covered)).hexdigest()
-
-
-def in_words(counts: Counts) -> str:
-    """For example "1 conversation with 32 messages"."""
-    conversations = counted(counts.get("conversations", 0), "conversation")
-    return f"{conversations} with {counted(counts.get('messages', 0), 'message')}"
+    if scope:
+        refuse_if_erased([scope.id])

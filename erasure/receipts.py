@@ -1,41 +1,41 @@
 """Composing, fetching and checking receipts."""
 
-from datetime import UTC, datetime, timedelta
+from collections.abc import Iterable
+from datetime import datetime
 from hashlib import sha256
 from uuid import UUID
 
-from django.conf import settings
-
+from erasure.limits import BACKUPS, OUTSIDE_REACH, limits_of
 from erasure.models import ErasureRequest, Receipt, RequestStatus
-from erasure.preview import BACKUPS, OUTSIDE_REACH
+from erasure.remains import Remains, remains_of
 from erasure.requests import get_request
 from lifecycle import clock
-from lifecycle.access.actor import Actor
+from lifecycle.access.actor import Actor, Permission
+from lifecycle.catalog.listing import unattributed
 from lifecycle.catalog.models import Node
+from lifecycle.catalog.scopes import ScopeKind
 from lifecycle.errors import Conflict
 from lifecycle.ids import conversation_ref
 from lifecycle.jsontext import Json
 from lifecycle.keystore import signing
-from lifecycle.keystore.models import Tombstone
-from lifecycle.tenants.models import Tenant
+from lifecycle.phrases import timestamp
+from lifecycle.tenants.models import Tenant, TenantState
 
 VERSION = 1
+# A receipt lists its conversations up to this many. It always has the digest of them all.
+MAX_LISTED = 1000
 
 
-def index_key_deadline(request: ErasureRequest, erased_at: datetime) -> datetime:
-    return erased_at + timedelta(days=30 if request.by_policy else 1)
+def ids_digest(node_ids: Iterable[UUID]) -> str:
+    """SHA-256 of the ids in order, each on a line."""
+    lines = sorted(f"{conversation_ref(one)}\n" for one in node_ids)
+    return sha256("".join(lines).encode()).hexdigest()
 
 
-def erased_node_ids(request_id: UUID) -> list[UUID]:
-    """From the key store's tombstones, which no restore of the database can take back."""
-    stones = Tombstone.objects.filter(request_id=request_id, kind="node")
-    return sorted(stones.values_list("subject_id", flat=True))
-
-
-def compose(request: ErasureRequest, outcome: RequestStatus) -> str:
+def compose(request: ErasureRequest, outcome: RequestStatus, remains: Remains) -> str:
     """The signed receipt of a request whose stores are all verified, as canonical JSON."""
     assert request.committed_at
-    erased_ids = [conversation_ref(one) for one in erased_node_ids(request.id)]
+    listed = not remains.whole_tenant and len(remains.conversation_ids) <= MAX_LISTED
     receipt: Json = {
         "version": VERSION,
         "id": str(request.id),
@@ -43,10 +43,12 @@ def compose(request: ErasureRequest, outcome: RequestStatus) -> str:
             "id": str(request.tenant_id),
             "name": Tenant.objects.get(pk=request.tenant_id).name,
         },
-        "scope": str(request.scope or request.scope_kind),
+        "scope": request.scope_text,
         "cause": request.cause,
         "outcome": outcome.value,
+        "whole_conversations": request.whole_conversations,
         "stopped_by_holds": request.hold_ids,
+        "stopped_by_retention_until": timestamp(request.retained_until),
         "confirm_digest": request.confirm_digest,
         "requested": _act(
             request.created_at, request.requested_by, request.requested_role, request.requested_via
@@ -54,26 +56,32 @@ def compose(request: ErasureRequest, outcome: RequestStatus) -> str:
         "approved": _act(
             request.approved_at, request.approved_by, request.approved_role, request.approved_via
         ),
-        "keys_destroyed_at": _time(request.committed_at),
-        "issued_at": _time(clock.now()),
+        "approved_by_two_people": request.takes_two and not request.approved_alone,
+        "keys_destroyed_at": timestamp(request.committed_at),
+        "issued_at": timestamp(clock.now()),
         "erased": request.erased,
-        "erased_by_class": {"record": request.erased["conversations"]},
-        "erased_ids": erased_ids,
-        "erased_ids_sha256": sha256("".join(f"{one}\n" for one in erased_ids).encode()).hexdigest(),
+        "erased_by_class": {
+            "record": request.erased["conversations"],
+            "object": request.erased.get("exports", 0),
+        },
+        "erased_ids": sorted(map(conversation_ref, remains.conversation_ids)) if listed else None,
+        "erased_ids_sha256": request.erased_ids_sha256 or ids_digest(remains.conversation_ids),
         "stores": {
             check.store: {
                 "status": check.status,
                 "detail": check.detail,
-                "checked_at": _time(check.checked_at),
+                "checked_at": timestamp(check.checked_at),
             }
             for check in request.checks.all()
         },
         "outside_reach": {"processors": [], "note": OUTSIDE_REACH},
         "backups": {"holding_ciphertext": [], "note": BACKUPS},
-        "limits": _limits(request, request.committed_at),
+        "limits": limits_of(request, request.committed_at),
         "public_key_sha256": signing.public_key_digest(),
     }
-    return signing.canonical({"receipt": receipt, "signature": signing.sign(receipt)}).decode()
+    if request.scope_kind == ScopeKind.PERSON:
+        receipt["unattributed_conversations"] = _unattributed(request)
+    return signing.signed("receipt", receipt)
 
 
 def get_receipt(subject_id: UUID, *, actor: Actor) -> Receipt:
@@ -86,54 +94,32 @@ def get_receipt(subject_id: UUID, *, actor: Actor) -> Receipt:
     raise Conflict(f"That request has no receipt: it is {request.status}.", code="no_receipt")
 
 
+def offboarding_receipt(request_id: UUID) -> Receipt | None:
+    """Whoever knows the request's id may have it, since its tenant has no user left."""
+    ended = Tenant.objects.filter(state=TenantState.SHREDDED, erasure_id=request_id)
+    return Receipt.objects.filter(pk=request_id).first() if ended.exists() else None
+
+
+def erased_ids(request_id: UUID, *, actor: Actor) -> list[str]:
+    """The conversations that a request has erased, in the order of its receipt's digest."""
+    actor.require(Permission.OVERSEE)
+    remains = remains_of(get_request(request_id, actor=actor))
+    return sorted(map(conversation_ref, remains.conversation_ids))
+
+
+def signed_receipts(request_ids: set[UUID]) -> Iterable[tuple[UUID, str]]:
+    receipts = Receipt.objects.filter(request_id__among=request_ids).order_by("issued_at")
+    return receipts.values_list("request_id", "signed").iterator()
+
+
 def verify_receipt(signed: bytes, public_pem: bytes) -> Json:
     """Give the receipt if its signature holds. This needs no database."""
     return signing.verify(signed, "receipt", public_pem)
 
 
-def _limits(request: ErasureRequest, erased_at: datetime) -> list[Json]:
-    """Whatever falls short of "nobody can read it again", each with its end if it has one."""
-    limits: list[tuple[str, datetime | None, str]] = [
-        (
-            "index_key",
-            index_key_deadline(request, erased_at),
-            "Until the search index's key is replaced, someone with that key and an old copy of "
-            "the database could test whether a given word appeared. If Vak is stopped on the "
-            "date, it replaces the key when it next runs.",
-        ),
-        (
-            "tombstone",
-            None,
-            "A record stays that this existed: its id, its dates, its agent and space, and who "
-            "took part. Those people's identities are kept apart, and were not erased.",
-        ),
-        (
-            "import_fingerprint",
-            None,
-            "If it was imported, a keyed fingerprint of the whole imported record stays, so that "
-            "importing the same file again doesn't bring it back.",
-        ),
-        (
-            "key_store_copies",
-            None,
-            "A copy of the key store made outside Vak before the erasure is beyond Vak's reach.",
-        ),
-    ]
-    if settings.KEYSTORE_RETENTION_DAYS is not None:
-        limits.append(
-            (
-                "key_store_retention",
-                erased_at + timedelta(settings.KEYSTORE_RETENTION_DAYS),
-                "The key store's own log, old pages and backups may hold the keys until their "
-                "retention ends, which its operator has stated.",
-            )
-        )
-    return [{"code": code, "ends_at": _time(end), "text": text} for code, end, text in limits]
+def _unattributed(request: ErasureRequest) -> int:
+    return unattributed(actor=Actor.system(request.tenant_id)).count()
 
 
 def _act(at: datetime | None, by: UUID | None, role: str, via: str) -> Json:
-    return {"at": _time(at), "by": by and str(by), "role": role, "via": via}
-
-
-def _time(at: datetime | None) -> str | None:
-    return at.astimezone(UTC).strftime("%Y-%m-%dT%H:%M:%SZ") if at else None
+    return {"at": timestamp(at), "by": by and str(by), "role": role, "via": via}

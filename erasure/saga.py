@@ -5,74 +5,66 @@ and run again.
 """
 
 from collections import Counter
-from collections.abc import Callable, Collection, Iterator
+from collections.abc import Callable, Collection
 from datetime import timedelta
 from uuid import UUID
 
-from django.db import transaction
-
 from erasure import receipts
-from erasure.entries import (
-    Approved,
-    BatchErased,
-    Committed,
-    ReceiptIssued,
-    Requested,
-    Staged,
-    Stopped,
-    fenced_by,
-)
+from erasure.batches import BatchErased, TenantShredded
+from erasure.entries import Approved, Committed, ReceiptIssued, Requested, Staged, Stopped
+from erasure.limits import index_key_deadline
 from erasure.models import (
+    RETENTION_SCOPE,
     RUNNABLE,
-    TRASH_SCOPE,
     ErasureRequest,
     Reason,
     RequestStatus,
-    StoreCheck,
     StoreStatus,
 )
-from erasure.preview import count, digest, resolve
+from erasure.obstacles import (
+    Obstacle,
+    fenced_by,
+    obstacle_to,
+    obstacle_to_the_rest,
+    parts_fenced_by,
+)
+from erasure.reach import Reach, count
+from erasure.remains import Remains, remains_of
+from erasure.requests import reach_of
 from erasure.stores import deployed_stores
-from erasure.stores.base import Store, Verdict
-from governance.coverage import covering, held, holds_on
-from governance.retention import in_trash
+from erasure.verification import purge, verify
+from governance.retention.due import due_and_free
 from lifecycle import clock, sql
 from lifecycle.access.actor import Actor
-from lifecycle.audit import log
-from lifecycle.audit.events import Cause, Event
-from lifecycle.catalog.models import Node, State
-from lifecycle.errors import VakError
+from lifecycle.access.models import Membership
+from lifecycle.audit.events import Cause
+from lifecycle.catalog.models import Kind, Node, OnExpiry
+from lifecycle.catalog.scopes import Scope, ScopeKind
 from lifecycle.ids import new_id
-from lifecycle.journal.decisions import decide
+from lifecycle.journal.decisions import decide, journal_head
+from lifecycle.keystore.inclusions import bundles_with
+from lifecycle.keystore.keys import ZEROS, erased_among
+from lifecycle.keystore.models import DataKey
+from lifecycle.people.models import Person
+from lifecycle.tenants.models import DEFAULT_SPACE, Space
 
-BATCH = 500
+BATCH = 2000
 # Policy stages an expiry in one tick and commits it a tick later. Until then it can be restored.
 POLICY_GRACE = timedelta(minutes=10)
 
-
-class NotVerified(VakError):
-    code = "not_verified"
+Step = BatchErased | TenantShredded | Committed | Stopped | None
 
 
-def expire_trash(tenant_id: UUID, node_ids: Collection[UUID]) -> None:
-    """Stage the erasure of those nodes whose trash window has ended."""
+def expire(tenant_id: UUID, node_ids: Collection[UUID]) -> None:
+    """Stage the erasure of those nodes that have fallen due."""
 
     def check() -> Requested | None:
-        due = in_trash(tenant_id).filter(pk__in=node_ids, due_at__lte=clock.now(), erasure_id=None)
-        listed = set(due.values_list("id", flat=True))
-        ids = sorted(listed - covering(tenant_id, listed).keys())
+        ids = due_and_free(tenant_id, OnExpiry.ERASE, node_ids)
         if not ids:
             return None
-        request_id = new_id()
-        return Requested(
-            request_id,
-            TRASH_SCOPE,
-            tenant_id,
-            Cause.POLICY,
-            confirm_digest=digest(tenant_id, TRASH_SCOPE, ids, []),
-            counts=count(tenant_id, ids),
-            then=Approved(request_id, ids, Cause.POLICY),
-        )
+        request_id, (reach, export_ids) = new_id(), _with_bundles(Reach(ids))
+        counts, then = count(tenant_id, reach, export_ids), Approved(request_id, ids)
+        return Requested(request_id, RETENTION_SCOPE, tenant_id, Cause.POLICY, "", counts, then)
 
     if requested := decide(Actor.system(tenant_id), check):
         stage(tenant_id, requested.request_id)
@@ -80,173 +72,174 @@ def expire_trash(tenant_id: UUID, node_ids: Collection[UUID]) -> None:
 
 def advance(tenant_id: UUID, request_id: UUID, *, has_time: Callable[[], bool]) -> None:
     """Take a request as far as it can go now."""
-    stage(tenant_id, request_id)
-    while commit_batch(tenant_id, request_id):
+    checked_at = stage(tenant_id, request_id)
+    while checked_at := commit_batch(tenant_id, request_id, checked_at):
         if not has_time():
             return
     request = ErasureRequest.objects.get(pk=request_id)
     if request.status in RUNNABLE and request.committed_at:
-        node_ids = receipts.erased_node_ids(request_id)
-        failures = purge(tenant_id, node_ids)
-        verify(request, node_ids, failures)
-        issue_receipt(tenant_id, request_id)
+        remains = remains_of(request)
+        verify(request, remains, purge(request, remains))
+        issue_receipt(request, remains)
 
 
-def obstacle(request: ErasureRequest) -> tuple[Reason, list[UUID]]:
-    """The guard: what stops this request from destroying more, and the holds if it is those."""
-    fenced = set(fenced_by(request.id).values_list("id", flat=True))
-    in_scope = set(resolve(request.scope, request.tenant_id)) if request.scope else fenced
-    if hold_ids := holds_on(request.tenant_id, fenced | in_scope):
-        return Reason.HOLD, hold_ids
-    if not request.erased and Node.objects.filter(pk__in=in_scope - fenced).exists():
-        return Reason.SCOPE_GREW, []
-    return Reason.NONE, []
+def stage(tenant_id: UUID, request_id: UUID) -> int:
+    """List the scope, now that it is fenced, and start if it is still what was approved.
 
-
-def stage(tenant_id: UUID, request_id: UUID) -> None:
-    """List the scope, now that it is fenced, and start if it is still what was approved."""
+    Gives the number of its decision if it started.
+    """
+    number = 0
 
     def check() -> Staged | Stopped | None:
+        nonlocal number
         request = ErasureRequest.objects.get(pk=request_id)
         if request.status != RequestStatus.APPROVED:
             return None
-        reason, hold_ids = obstacle(request)
-        if reason:
-            return Stopped(request_id, RequestStatus.BLOCKED, reason, tuple(hold_ids))
+        if why := obstacle_to_the_rest(request) or (not request.is_waiting and _growth(request)):
+            return Stopped.by(request_id, why)
+        if request.is_waiting:
+            return None
+        number = journal_head(tenant_id) + 1
         return Staged(request_id, clock.now() + POLICY_GRACE * request.by_policy)
 
-    decide(Actor.system(tenant_id), check)
+    return number if isinstance(decide(Actor.system(tenant_id), check), Staged) else 0
 
 
-def commit_batch(tenant_id: UUID, request_id: UUID) -> bool:
-    """Check holds again and destroy the next batch's keys. False when there was no batch."""
+def commit_batch(tenant_id: UUID, request_id: UUID, checked_at: int = 0) -> int:
+    """Check holds again, destroy the next batch's keys, and give that decision's number, or 0.
 
-    def check() -> BatchErased | Committed | Stopped | None:
-        request, now = ErasureRequest.objects.get(pk=request_id), clock.now()
-        if request.status not in RUNNABLE or request.committed_at or not request.not_before:
-            return None
-        node_ids = _next_batch(request)
-        if hold_ids := tuple(holds_on(tenant_id, node_ids) or _holds_on_the_rest(request)):
-            if request.erased:
-                return Committed(request_id, hold_ids)
-            return Stopped(request_id, RequestStatus.BLOCKED, Reason.HOLD, hold_ids)
-        if now < request.not_before:
-            return None
-        if not node_ids:
-            if request.erased:
-                return Committed(request_id)
-            if reason := obstacle(request)[0]:
-                return Stopped(request_id, RequestStatus.BLOCKED, reason)
-            return Stopped(request_id, RequestStatus.CANCELLED, Reason.NOTHING_LEFT)
-        so_far = Counter(request.erased)
-        so_far.update(count(tenant_id, node_ids))
-        deadline = receipts.index_key_deadline(request, now)
-        return BatchErased(request_id, node_ids, Cause(request.cause), dict(so_far), deadline)
+    If the journal still ends at `checked_at`, no hold is new, so only this batch is checked.
+    """
+    number = 0
 
-    return isinstance(decide(Actor.system(tenant_id), check), BatchErased)
-
-
-def purge(tenant_id: UUID, node_ids: list[UUID]) -> dict[str, Verdict]:
-    """Remove what erased nodes left in each store, and give the stores that failed to."""
-    failures = {}
-    for store in deployed_stores():
-        try:
-            for chunk in _chunks(node_ids):
-                store.erase(tenant_id, chunk)
-        except Exception as error:
-            failures[store.name] = _failure(error)
-    if not failures:
-        for chunk in _chunks(node_ids):
-            Node.objects.filter(pk__in=chunk, state=State.ERASED).update(due_at=None)
-    return failures
-
-
-def verify(request: ErasureRequest, node_ids: list[UUID], failures: dict[str, Verdict]) -> None:
-    """Record each store's verdict. Anything short of `verified` everywhere is tried again."""
-    verdicts = {
-        store.name: failures.get(store.name) or _verdict(store, request.tenant_id, node_ids)
-        for store in deployed_stores()
-    }
-    with transaction.atomic():
-        for name, verdict in verdicts.items():
-            StoreCheck.objects.update_or_create(
-                request=request,
-                tenant_id=request.tenant_id,
-                store=name,
-                defaults={**verdict._asdict(), "checked_at": clock.now()},
-            )
-        if any(verdict.status is StoreStatus.FAILED for verdict in verdicts.values()):
-            _mark_failed(request)
-    for name, verdict in verdicts.items():
-        if verdict.status is not StoreStatus.VERIFIED:
-            raise NotVerified(f"{name} is {verdict.status}. {verdict.detail}")
-
-
-def issue_receipt(tenant_id: UUID, request_id: UUID) -> None:
-    def check() -> ReceiptIssued | None:
+    def check() -> Step:
+        nonlocal number
         request = ErasureRequest.objects.get(pk=request_id)
-        verified = request.checks.filter(status=StoreStatus.VERIFIED).values_list(
-            "store", flat=True
-        )
-        if request.status not in RUNNABLE or {s.name for s in deployed_stores()} - set(verified):
+        if request.status not in RUNNABLE or request.committed_at or not request.staged_at:
             return None
-        status, reason = RequestStatus.COMPLETED, Reason.NONE
-        if request.hold_ids:
-            status, reason = RequestStatus.BLOCKED, Reason.HOLD
-        return ReceiptIssued(request_id, status, reason, receipts.compose(request, status))
+        number = journal_head(tenant_id) + 1
+        if number != checked_at + 1 and (why := obstacle_to_the_rest(request)):
+            return _stop(request, why)
+        if request.not_before and clock.now() < request.not_before:
+            return None
+        return _shred(request) if request.is_offboarding else _next_step(request)
 
-    decide(Actor.system(tenant_id), check)
+    return number if isinstance(decide(Actor.system(tenant_id), check), BatchErased) else 0
 
 
-def _next_batch(request: ErasureRequest) -> list[UUID]:
+def issue_receipt(request: ErasureRequest, remains: Remains) -> None:
+    def check() -> ReceiptIssued | None:
+        request.refresh_from_db()
+        verified = {one.store for one in request.checks.filter(status=StoreStatus.VERIFIED)}
+        if request.status not in RUNNABLE or {s.name for s in deployed_stores()} - verified:
+            return None
+        status = RequestStatus.BLOCKED if request.stopped_by else RequestStatus.COMPLETED
+        signed = receipts.compose(request, status, remains)
+        return ReceiptIssued(request.id, status, Reason(request.stopped_by), signed)
+
+    decide(Actor.system(request.tenant_id), check)
+
+
+def others_must_finish(request: ErasureRequest) -> bool:
+    """A tenant ends only after every erasure that has begun in it has its receipt."""
+    running = ErasureRequest.objects.filter(tenant_id=request.tenant_id, status__in=RUNNABLE)
+    return request.is_offboarding and running.exclude(pk=request.id).exclude(erased={}).exists()
+
+
+def _growth(request: ErasureRequest) -> Obstacle | None:
+    """It has grown if it has a new node, or someone else has joined one that it takes whole."""
+    if request.by_policy or request.is_offboarding:
+        return None
+    reach, grew = reach_of(request)
+    joined = reach.shared_ids and fenced_by(request.id).filter(id__among=reach.shared_ids).exists()
+    return Obstacle(Reason.SCOPE_GREW) if grew or joined else None
+
+
+def _stop(request: ErasureRequest, why: Obstacle) -> Step:
+    return Committed(request.id, why) if request.erased else Stopped.by(request.id, why)
+
+
+def _next_step(request: ErasureRequest) -> Step:
+    """First what is fenced, then what a restore dropped, then the scope itself."""
+    tenant_id, reach, closing = request.tenant_id, _fenced_batch(request), None
+    if not (reach.touched or request.by_policy):
+        reach = _leftovers(request)
+        if Node.objects.filter(id__among=reach.node_ids).exists():
+            return _stop(request, Obstacle(Reason.SCOPE_GREW))
+        closing = None if reach.touched else _still_open(request)
+    if not (reach.touched or closing):
+        if request.erased:
+            return Committed(request.id, forgets_filter=request.sealed_filter is not None)
+        return Stopped(request.id, RequestStatus.CANCELLED, Reason.NOTHING_LEFT)
+    if why := obstacle_to(tenant_id, reach.touched, closing):
+        return _stop(request, why)
+    closed_ids = sorted(closing.ids()) if closing else []
+    reach, export_ids = _with_bundles(reach, closed_ids)
+    people = closed_ids if request.scope_kind == ScopeKind.PERSON else []
+    so_far = Counter(request.erased)
+    so_far.update(count(tenant_id, reach, export_ids, people))
+    return BatchErased(
+        request.id,
+        reach.node_ids,
+        Cause(request.cause),
+        dict(so_far),
+        index_key_deadline(request, clock.now()),
+        reach.shared_ids,
+        reach.part_key_ids,
+        export_ids,
+        closing,
+        closed_ids,
+    )
+
+
+def _fenced_batch(request: ErasureRequest) -> Reach:
     fenced = fenced_by(request.id)
-    if request.by_policy:
-        fenced = fenced.filter(due_at__lte=clock.now())  # The window may have been lengthened.
-    node_ids = list(fenced.order_by("id").values_list("id", flat=True)[:BATCH])
-    if node_ids or request.scope is None:
-        return node_ids
-    # What a restore dropped has keys but no row to fence, so keep imports from storing it again.
-    if left := set(resolve(request.scope, request.tenant_id)):
-        sql.lock(sql.Lock.IMPORT, request.tenant_id)
-    return sorted(left.difference(Node.objects.filter(pk__in=left).values_list("id", flat=True)))
+    if request.by_policy:  # A label may have changed since, or a last message come in.
+        fenced = fenced.filter(due_at__lte=clock.now(), on_expiry=OnExpiry.ERASE)
+    if node_ids := list(fenced.order_by("id").values_list("id", flat=True)[:BATCH]):
+        return Reach(node_ids)
+    parts = parts_fenced_by(request.id)
+    shared_ids = list(
+        parts.order_by("node_id").values_list("node_id", flat=True).distinct()[:BATCH]
+    )
+    key_ids = parts.filter(node_id__among=shared_ids).values_list("key_id", flat=True)
+    return Reach([], shared_ids, list(key_ids))
 
 
-def _holds_on_the_rest(request: ErasureRequest) -> list[UUID]:
-    """A hold on any part stops the whole, not only the batch that it falls in."""
-    covered = fenced_by(request.id).filter(held(request.tenant_id))
-    return holds_on(request.tenant_id, list(covered.values_list("id", flat=True)[:BATCH]))
+def _leftovers(request: ErasureRequest) -> Reach:
+    """What has keys but no row to fence. An import must not store it again meanwhile."""
+    if not reach_of(request)[0].touched:
+        return Reach()
+    sql.lock(sql.Lock.IMPORT, request.tenant_id)
+    return reach_of(request)[0]
 
 
-def _verdict(store: Store, tenant_id: UUID, node_ids: list[UUID]) -> Verdict:
-    verdict = Verdict(StoreStatus.FAILED, "No erased node was found to check.")
-    try:
-        for chunk in _chunks(node_ids):
-            if (verdict := store.verify(tenant_id, chunk)).status is not StoreStatus.VERIFIED:
-                break
-    except Exception as error:
-        return _failure(error)
-    return verdict
+def _still_open(request: ErasureRequest) -> Scope | None:
+    """The default space is only emptied, since what has no agent is kept there."""
+    scope = request.closes
+    if scope is None or Space.objects.filter(pk=scope.id, name=DEFAULT_SPACE).exists():
+        return None
+    return None if erased_among([scope.id]) else scope
 
 
-def _failure(error: Exception) -> Verdict:
-    # Only the type: a driver's message may quote data.
-    return Verdict(StoreStatus.FAILED, f"The store raised {type(error).__name__}.")
+def _with_bundles(reach: Reach, closed_ids: Collection[UUID] = ()) -> tuple[Reach, list[UUID]]:
+    """Set apart the bundles among the nodes, and add every bundle that has a copy of any of it."""
+    bundles = Node.objects.filter(kind=Kind.EXPORT, space=None, id__among=reach.node_ids)
+    own = set(bundles.values_list("id", flat=True))
+    node_ids = [one for one in reach.node_ids if one not in own] if own else reach.node_ids
+    copies = bundles_with([*reach.touched, *closed_ids])
+    return Reach(node_ids, reach.shared_ids, reach.part_key_ids), sorted(own.union(copies))
 
 
-def _mark_failed(request: ErasureRequest) -> None:
-    executing = ErasureRequest.objects.filter(pk=request.id, status=RequestStatus.EXECUTING)
-    if executing.update(status=RequestStatus.FAILED, reason=Reason.STORE_FAILED):
-        fact = log.Fact(
-            Event.ERASURE_FAILED,
-            "erasure",
-            request.id,
-            RequestStatus.EXECUTING,
-            RequestStatus.FAILED,
-            request.cause,
-            request.id,
-        )
-        log.record(Actor.system(request.tenant_id), fact)
-
-
-def _chunks(node_ids: list[UUID]) -> Iterator[list[UUID]]:
-    return (node_ids[start : start + BATCH] for start in range(0, len(node_ids), BATCH))
+def _shred(request: ErasureRequest) -> TenantShredded | None:
+    if others_must_finish(request):
+        return None
+    tenant_id, (reach, _) = request.tenant_id, reach_of(request)
+    bundles = Node.objects.filter(tenant_id=tenant_id, kind=Kind.EXPORT).stored()
+    people = Person.objects.filter(tenant_id=tenant_id, erased_at=None)
+    counts = count(
+        tenant_id, reach, *(list(r.values_list("id", flat=True)) for r in (bundles, people))
+    )
+    counts["keys"] = DataKey.objects.filter(tenant_id=tenant_id).exclude(wrapped=ZEROS).count()
+    counts["sign_ins"] = Membership.objects.filter(tenant_id=tenant_id).count()
+    return TenantShredded(request.id, counts, receipts.ids_digest(reach.node_ids))

@@ -1,1 +1,1 @@
-"""Whether data may be destroyed: holds and retention."""
+"""Whether data may be destroyed, and who answers for it: holds, retention, quotas and exports."""

@@ -8,5 +8,16 @@ class GovernanceConfig(AppConfig):
 
     def ready(self) -> None:
         # Importing a module registers its journal entries, which catching up must know.
-        import_module("governance.holds")
-        import_module("governance.retention")
+        for module in (
+            "holds",
+            "people",
+            "quotas",
+            "retention.archiving",
+            "retention.changes",
+            "retention.labels",
+            "retention.reviews",
+            "retention.settings",
+        ):
+            import_module(f"governance.{module}")
+        hooks, schedule = map(import_module, ("lifecycle.hooks", "governance.retention.schedule"))
+        hooks.due_dates = schedule  # type: ignore[attr-defined]

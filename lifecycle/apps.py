@@ -7,11 +7,13 @@ class LifecycleConfig(AppConfig):
     name = "lifecycle"
 
     def ready(self) -> None:
-        # Importing a module registers its journal entries, which catching up must know.
+        # Importing a module registers its lookup, or its journal entries for catching up.
         for module in (
+            "lookups",
             "access.revocations",
             "catalog.states",
             "conversations.retractions",
+            "tenants.bindings",
             "tenants.states",
         ):
             import_module(f"lifecycle.{module}")

@@ -41,6 +41,10 @@ class PreviewChanged(Conflict):
     code = "preview_changed"
 
 
+class ConfirmationNeeded(Conflict):
+    code = "confirmation_needed"
+
+
 class Gone(VakError):
     """The subject was erased. Says when and why, never what."""
 

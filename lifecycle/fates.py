@@ -22,10 +22,12 @@ class DataClass(StrEnum):
 class Ends(StrEnum):
     WITH_NODE = "purged, by its node_id column, when that node is erased"
     AS_TOMBSTONE = "emptied by erasure; ids and dates stay, to say why it is gone"
+    WITH_RUN = "kept as long as its run"
     WITH_TENANT = "kept as long as its tenant"
     WITH_LOGIN = "kept as long as its login"
     WITH_INSTALL = "kept as long as the install"
     BY_AGE = "removed by the reconciler once its expire_date passes"
+    BY_LABEL = "removed by the reconciler at the age that the tenant's label gives its class"
     WHEN_DONE = "removed when the work that it stands for is done"
     NEVER_WRITTEN = "Vak writes no row to it"
 
@@ -34,6 +36,8 @@ class Ends(StrEnum):
 class Fate:
     data_class: DataClass
     ends: Ends
+    # For Ends.BY_LABEL: the class of rule that applies, counted from when the row was made.
+    rule: str = ""
 
 
 _THIRD_PARTY = {

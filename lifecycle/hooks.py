@@ -1,12 +1,35 @@
 """How this app reaches the ones above it. Their AppConfig.ready() fills these in."""
 
 from collections.abc import Callable
+from datetime import datetime
+from typing import Any, Protocol
 from uuid import UUID
 
+from lifecycle.catalog.models import NodeQuerySet, Place
+
+
+class DueDates(Protocol):
+    """Retention, as far as the catalog needs it."""
+
+    def for_new(self, kind: str, place: Place, now: datetime) -> dict[str, Any]:
+        """The retention columns of a node that is made now."""
+
+    def reschedule(self, tenant_id: UUID, nodes: NodeQuerySet, at: datetime) -> None:
+        """Work those columns out again, for nodes whose state changed at that time."""
+
+
+due_dates: DueDates
 wakers: list[Callable[[UUID], None]] = []
+run_starters: list[Callable[[UUID], None]] = []
 
 
 def wake_worker(tenant_id: UUID) -> None:
     """Ask for an early tick. Inside a transaction, the request commits with it."""
     for wake in wakers:
         wake(tenant_id)
+
+
+def start_run(run_id: UUID) -> None:
+    """Hand a run to the worker, apart from ticks so that a long one delays no erasure."""
+    for start in run_starters:
+        start(run_id)

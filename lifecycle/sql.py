@@ -21,9 +21,10 @@ class Lock(IntEnum):
     SETUP = 1
     TICK = 2
     REPLAY = 3
-    DECISION = 4
-    IMPORT = 5
-    AUDIT = 6
+    RUN = 4
+    DECISION = 5
+    IMPORT = 6
+    AUDIT = 7
 
 
 class _Cursors(threading.local):
@@ -109,6 +110,12 @@ def locked(space: Lock, subject: UUID) -> Iterator[None]:
         # A lost connection has let go of the lock already.
         with suppress(OperationalError, InterfaceError):
             run("SELECT pg_advisory_unlock(%s::int, %s::int)", key)
+
+
+def is_locked(space: Lock, subject: UUID) -> bool:
+    """Whether another connection holds the lock right now."""
+    statement = "SELECT pg_try_advisory_xact_lock(%s::int, %s::int)"
+    return not run(statement, _lock_key(space, subject))[0][0]
 
 
 def _lock_key(space: Lock, subject: UUID) -> tuple[int, int]:

@@ -9,7 +9,7 @@ from uuid import UUID
 from django.db import models
 
 from lifecycle.catalog.models import NodeQuerySet
-from lifecycle.tenants.models import Tenant
+from lifecycle.tenants.models import Tenant, TenantState
 
 # A plan lists at most this many actions of a kind. The next tick follows at once for the rest.
 PER_TICK = 500
@@ -21,12 +21,17 @@ class ActionKind(models.TextChoices):
     SCRUB = "scrub", "Remove expired sessions, links and retry records"
     BLOCK = "block", "Block an erasure"
     ERASE = "erase", "Carry out an erasure"
-    EXPIRE = "expire", "Stage trash for erasure"
+    EXPIRE = "expire", "Stage what has expired for erasure"
+    ARCHIVE = "archive", "Archive a conversation"
     PURGE = "purge", "Purge rows that a restore brought back"
+    EXPIRE_RECORDS = "expire_records", "Remove old runs, notices, ledgers and audit records"
+    NOTIFY = "notify", "Send a notice"
     SEAL = "seal", "Seal a conversation"
     NEW_INDEX_KEY = "new_index_key", "Make a new search index key"
     INDEX = "index", "Update the search index"
     DESTROY_INDEX_KEY = "destroy_index_key", "Destroy an old search index key"
+    EVICT = "evict", "Evict search entries that are over their quota"
+    MEASURE = "measure", "Record the day's storage"
 
 
 class Guard(models.TextChoices):
@@ -35,6 +40,9 @@ class Guard(models.TextChoices):
     HELD = "held", "A hold covers it"
     LEASED = "leased", "A live turn has it"
     GRACE = "grace", "It can still be restored"
+    WAITING = "waiting", "It waits, and can still be cancelled"
+    BEHIND = "behind", "Another erasure has to finish first"
+    SUSPENDED = "suspended", "Nothing expires while the tenant is suspended or offboarding"
     BACKOFF = "backoff", "It failed, and waits to be retried"
     EXPIRY_PAUSED = "expiry_paused", "Expiry is paused after a database restore"
     PAUSED = "paused", "The reconciler is paused"
@@ -42,13 +50,13 @@ class Guard(models.TextChoices):
 
 class Action(NamedTuple):
     kind: ActionKind
-    # "conversation", "erasure" or "tenant".
+    # Such as "conversation", "erasure" or "tenant".
     subject_kind: str
     subject_id: UUID
     reason: str
     guard: Guard | None = None
     until: datetime | None = None
-    # Live turns keep making it due again, so doing it is no reason for another tick.
+    # Live turns or the calendar make it due again, so doing it is no reason for another tick.
     recurs: bool = False
 
 
@@ -60,6 +68,17 @@ class Observation:
     now: datetime
     # For each kind, the subjects that failed and when to try each again.
     backing_off: dict[str, dict[UUID, datetime]] = field(default_factory=dict)
+
+    @property
+    def has_ended(self) -> bool:
+        return self.tenant.state == TenantState.SHREDDED
+
+    @property
+    def expiry_guard(self) -> Guard | None:
+        """What stops policy from acting on anything of this tenant's."""
+        if self.tenant.expiry_paused_at:
+            return Guard.EXPIRY_PAUSED
+        return None if self.tenant.state == TenantState.ACTIVE else Guard.SUSPENDED
 
     def for_nodes(
         self, kind: ActionKind, nodes: NodeQuerySet, reason: str, guard: Guard | None = None

@@ -2,8 +2,6 @@ from importlib import import_module
 
 from django.apps import AppConfig
 
-from lifecycle import hooks
-
 
 class ReconcilerConfig(AppConfig):
     name = "reconciler"
@@ -11,4 +9,6 @@ class ReconcilerConfig(AppConfig):
     def ready(self) -> None:
         # Importing it registers its journal entry, which catching up must know.
         import_module("reconciler.controls")
-        hooks.wakers.append(import_module("reconciler.tasks").wake)
+        hooks, tasks = map(import_module, ("lifecycle.hooks", "reconciler.tasks"))
+        hooks.wakers.append(tasks.wake)
+        hooks.run_starters.append(tasks.start_run)

@@ -1,10 +1,13 @@
 """What an operator can ask of the reconciler."""
 
 import time
+from collections.abc import Callable
 from uuid import UUID
 
 from erasure.models import RUNNABLE, ErasureRequest, RequestStatus
 from erasure.requests import get_request
+from governance.models import NoticeKind
+from governance.notices import Reminder, notify, withdraw
 from lifecycle import clock
 from lifecycle.access.actor import Actor, Permission
 from lifecycle.audit.events import Event
@@ -17,6 +20,7 @@ from reconciler.actions import ActionKind, Guard
 from reconciler.models import Setback
 from reconciler.tick import Outcome, tick
 
+# How long to wait for a request that makes no progress.
 WAIT_SECONDS = 60
 
 
@@ -28,6 +32,11 @@ class PauseSet(Entry, tag="reconciler.pause"):
         if tenant.update(reconciler_paused=self.paused):
             event = Event.RECONCILER_PAUSED if self.paused else Event.RECONCILER_RESUMED
             to.audit(Fact(event, "tenant", to.tenant_id))
+            kind = NoticeKind.RECONCILER_PAUSED
+            if self.paused:
+                notify(to.tenant_id, Reminder(kind, to.tenant_id, to.at.isoformat()), to.at)
+            else:
+                withdraw(kind, to.tenant_id, to.at)
 
 
 def pause(*, actor: Actor) -> None:
@@ -70,13 +79,21 @@ def retry_failed(*, actor: Actor) -> int:
     return number
 
 
-def wait_for(request_id: UUID, *, actor: Actor) -> ErasureRequest:
+def wait_for(
+    request_id: UUID,
+    *,
+    on_progress: Callable[[ErasureRequest], object] = lambda _: None,
+    actor: Actor,
+) -> ErasureRequest:
     """Run the reconciler's erasure steps here until the request ends, fails, or can't move."""
-    give_up = time.monotonic() + WAIT_SECONDS
+    give_up, erased = time.monotonic() + WAIT_SECONDS, None
     request = get_request(request_id, actor=actor)
     while request.status in RUNNABLE and time.monotonic() < give_up:
         outcome = tick(actor.tenant_id, only=(ActionKind.BLOCK, ActionKind.ERASE))
         request.refresh_from_db()
+        if request.erased != erased:
+            give_up, erased = time.monotonic() + WAIT_SECONDS, request.erased
+            on_progress(request)
         guards = {action.guard for action in outcome.plan if action.subject_id == request_id}
         if request.status == RequestStatus.FAILED or guards - {None, Guard.BACKOFF}:
             break

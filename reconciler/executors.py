@@ -4,8 +4,18 @@ from collections.abc import Callable
 from typing import NamedTuple
 from uuid import UUID
 
+from django.db import transaction
+
 from erasure import saga
 from erasure.models import ErasureRequest
+from erasure.remains import remains_of
+from erasure.verification import NotVerified, purge
+from governance.models import NoticeKind
+from governance.notices import notify
+from governance.quotas import evict
+from governance.retention.archiving import archive_due
+from governance.retention.records import expire_records
+from governance.storage import take_snapshot
 from lifecycle.access.actor import Actor
 from lifecycle.audit import log
 from lifecycle.audit.events import Cause, Event
@@ -16,6 +26,7 @@ from lifecycle.search.index import index_nodes
 from reconciler.actions import PER_TICK, ActionKind, Observation
 from reconciler.rules.ephemera import expired_rows
 from reconciler.rules.indexing import spent_generations
+from reconciler.rules.reminders import due_reminders
 
 
 class Work(NamedTuple):
@@ -47,14 +58,23 @@ def _advance(work: Work) -> int:
 
 
 def _purge(work: Work) -> None:
-    for name, verdict in saga.purge(work.tenant_id, work.subject_ids).items():
-        raise saga.NotVerified(f"{name} could not be purged. {verdict.detail}")
+    request = ErasureRequest.objects.get(pk=work.subject_ids[0])
+    for name, verdict in purge(request, remains_of(request)).items():
+        raise NotVerified(f"{name} could not be purged. {verdict.detail}")
+
+
+def _notify(work: Work) -> None:
+    for reminder in due_reminders(work.seen):
+        with transaction.atomic():
+            notify(work.tenant_id, reminder, work.seen.now)
+            if reminder.kind is NoticeKind.UNBLOCKED:
+                ErasureRequest.objects.filter(pk=reminder.subject_id).update(unblocked=True)
 
 
 def _destroy_index_keys(work: Work) -> None:
     for generation in spent_generations(work.seen, index_keys.deadlines(work.tenant_id)):
         if not index_keys.destroy_generation(work.tenant_id, generation):
-            raise saga.NotVerified("A reader has the key store's log open.")
+            raise NotVerified("A reader has the key store's log open.")
         fact = log.Fact(Event.INDEX_KEY_DESTROYED, "tenant", work.tenant_id, cause=Cause.POLICY)
         log.record(Actor.system(work.tenant_id), fact)
 
@@ -63,8 +83,13 @@ EXECUTORS = {
     ActionKind.SCRUB: Executor(_scrub),
     ActionKind.BLOCK: Executor(_advance),
     ActionKind.ERASE: Executor(_advance),
-    ActionKind.EXPIRE: Executor(lambda w: saga.expire_trash(w.tenant_id, w.subject_ids), PER_TICK),
-    ActionKind.PURGE: Executor(_purge, PER_TICK),
+    ActionKind.EXPIRE: Executor(lambda w: saga.expire(w.tenant_id, w.subject_ids), PER_TICK),
+    ActionKind.ARCHIVE: Executor(lambda w: archive_due(w.tenant_id, w.subject_ids), PER_TICK),
+    ActionKind.PURGE: Executor(_purge),
+    ActionKind.EXPIRE_RECORDS: Executor(lambda w: expire_records(w.seen.tenant, w.seen.now)),
+    ActionKind.NOTIFY: Executor(_notify, PER_TICK),
+    ActionKind.EVICT: Executor(lambda w: evict(w.tenant_id)),
+    ActionKind.MEASURE: Executor(lambda w: take_snapshot(w.tenant_id, w.seen.now)),
     ActionKind.SEAL: Executor(lambda w: seal(TenantKeys(w.tenant_id), w.subject_ids[0])),
     ActionKind.NEW_INDEX_KEY: Executor(
         lambda w: index_keys.add_generation(TenantKeys(w.tenant_id))

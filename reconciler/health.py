@@ -3,14 +3,18 @@
 from dataclasses import dataclass
 from datetime import datetime
 
-from erasure.models import OPEN, ErasureRequest
+from erasure.models import OPEN, ErasureRequest, SubjectRequest
 from erasure.requests import list_requests
+from erasure.subjects import overdue_requests
 from governance.coverage import standing
+from governance.notices import list_notices
+from governance.quotas import list_quotas
+from governance.retention.reviews import waiting
 from lifecycle import clock
 from lifecycle.access.actor import Actor
 from lifecycle.catalog.listing import Usage, unattributed, usage
 from lifecycle.keystore.index_keys import deadlines
-from lifecycle.tenants.models import Tenant
+from lifecycle.tenants.models import Quota, Tenant
 from reconciler.integrity import last_verification
 from reconciler.models import LastTick, LastVerification, Setback
 from reconciler.tick import INTERVAL
@@ -23,6 +27,10 @@ class Health:
     unattributed: int
     standing_holds: int
     open_requests: list[ErasureRequest]
+    overdue_subject_requests: list[SubjectRequest]
+    reviews_waiting: int
+    quotas: list[Quota]
+    unread_notices: int
     last_tick: LastTick | None
     setbacks: list[Setback]
     last_verification: LastVerification | None
@@ -48,6 +56,10 @@ def data_health(*, actor: Actor) -> Health:
         unattributed=unattributed(actor=actor).count(),
         standing_holds=standing(tenant_id).count(),
         open_requests=list(list_requests(actor=actor).filter(status__in=OPEN)),
+        overdue_subject_requests=list(overdue_requests(tenant_id)),
+        reviews_waiting=waiting(tenant_id).count(),
+        quotas=list_quotas(actor=actor),
+        unread_notices=list_notices(actor=actor).filter(acked_at=None).count(),
         last_tick=LastTick.objects.filter(tenant_id=tenant_id).first(),
         setbacks=list(Setback.objects.filter(tenant_id=tenant_id).order_by("-failed_at")),
         last_verification=last_verification(actor=actor),

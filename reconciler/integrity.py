@@ -8,7 +8,7 @@ from lifecycle.audit import log
 from lifecycle.catalog.models import Node, Participant
 from lifecycle.conversations import segments
 from lifecycle.ids import conversation_ref
-from lifecycle.keystore.keys import erased_among, live_key_ids
+from lifecycle.keystore.keys import erased_among, live_keys
 from reconciler.models import LastVerification
 
 
@@ -23,7 +23,7 @@ def verify_integrity(*, actor: Actor) -> LastVerification:
     if (n := log.first_broken(actor.tenant_id)) is not None:
         findings.append(f"The audit log's chain breaks at record {n}.")
     checked = 0
-    stored = Node.objects.filter(tenant_id=actor.tenant_id).stored()
+    stored = Node.objects.filter(tenant_id=actor.tenant_id).conversations().stored()
     for node_id in stored.values_list("id", flat=True).iterator():
         with transaction.atomic():
             # Locked, so that an append or a seal can't pass for damage.
@@ -46,7 +46,7 @@ def _findings(node: Node) -> list[str]:
     if (position := segments.first_broken(node)) is not None:
         findings.append(f"The chain of {name} breaks at message {position + 1}.")
     used = set(Participant.objects.filter(node=node).values_list("key_id", flat=True))
-    absent = used.difference(live_key_ids(node.tenant_id, [node.id]))
+    absent = used.difference(live_keys(node.tenant_id, [node.id]).values_list("id", flat=True))
     if absent - erased_among(absent):
         findings.append(f"A key of {name} is missing, and nobody erased it.")
     return findings

@@ -10,12 +10,26 @@ from lifecycle.tenants.models import Tenant
 from reconciler.actions import Action, ActionKind, Guard, Observation
 from reconciler.models import Setback
 from reconciler.rules.ephemera import plan_scrub
-from reconciler.rules.erasures import plan_expiry, plan_purge, plan_requests
+from reconciler.rules.erasures import plan_purge, plan_requests
+from reconciler.rules.expiry import plan_expiry, plan_records
 from reconciler.rules.indexing import plan_indexing
+from reconciler.rules.reminders import plan_notices
 from reconciler.rules.sealing import plan_sealing
+from reconciler.rules.storage import plan_storage
 
-_RULES = (plan_scrub, plan_requests, plan_expiry, plan_purge, plan_sealing, plan_indexing)
-_PROMISED = (ActionKind.NEW_INDEX_KEY, ActionKind.DESTROY_INDEX_KEY)
+# All that is left to do for a tenant that has ended.
+_LAST_RULES = (plan_requests, plan_purge)
+_RULES = (
+    *_LAST_RULES,
+    plan_scrub,
+    plan_expiry,
+    plan_records,
+    plan_notices,
+    plan_sealing,
+    plan_indexing,
+    plan_storage,
+)
+_PROMISED = (ActionKind.NEW_INDEX_KEY, ActionKind.DESTROY_INDEX_KEY, ActionKind.NOTIFY)
 
 
 def observe(tenant_id: UUID) -> Observation:
@@ -27,7 +41,8 @@ def observe(tenant_id: UUID) -> Observation:
 
 
 def make_plan(seen: Observation) -> list[Action]:
-    actions = [_guarded(action, seen) for rule in _RULES for action in rule(seen)]
+    rules = _LAST_RULES if seen.has_ended else _RULES
+    actions = [_guarded(action, seen) for rule in rules for action in rule(seen)]
     return sorted(actions, key=lambda action: ActionKind.values.index(action.kind))
 
 
@@ -40,7 +55,7 @@ def pending_plan(*, actor: Actor) -> list[Action]:
 def _guarded(action: Action, seen: Observation) -> Action:
     if action.guard:
         return action
-    # Receipts promise the date by which the index key goes, so a pause doesn't stop that.
+    # Receipts promise the date by which the index key goes, and a due date doesn't wait either.
     if seen.tenant.reconciler_paused and action.kind not in _PROMISED:
         return action._replace(guard=Guard.PAUSED)
     if retry_at := seen.backing_off.get(action.kind, {}).get(action.subject_id):

@@ -8,10 +8,14 @@ from django_q.models import Schedule, Task
 from django_q.tasks import async_task
 
 from erasure.models import RUNNABLE, ErasureRequest
-from lifecycle import clock
-from lifecycle.tenants.models import Tenant
+from governance.exports.building import carry_out
+from lifecycle import clock, sql
+from lifecycle.runs.models import Run
+from lifecycle.tenants.models import Tenant, TenantState
 from reconciler.models import LastTick, Setback
 from reconciler.tick import INTERVAL, tick
+
+_RUN_SECONDS = 6 * 3600
 
 logger = logging.getLogger(__name__)
 
@@ -30,15 +34,35 @@ def run_tick(tenant_id: str) -> None:
         logger.exception("The tick of tenant %s failed", tenant_id)
 
 
+def start_run(run_id: UUID) -> None:
+    async_task("reconciler.tasks.run_export", str(run_id), timeout=_RUN_SECONDS)
+
+
+def run_export(run_id: str) -> None:
+    try:
+        if not sql.is_locked(sql.Lock.RUN, UUID(run_id)):
+            carry_out(UUID(run_id))
+    except Exception:
+        logger.exception("Run %s failed", run_id)
+
+
 def heartbeat() -> None:
-    """Each minute, wake the tenants whose interval has passed or that have work waiting."""
+    """Each minute, wake the tenants whose interval has passed or that have work waiting.
+
+    It also starts again any run whose worker died.
+    """
     now = clock.now()
-    waiting = ErasureRequest.objects.filter(status__in=RUNNABLE).exclude(not_before__gt=now)
+    requests = ErasureRequest.objects.exclude(not_before__gt=now)
+    waiting = requests.filter(status__in=RUNNABLE) | requests.filter(purge_due=True)
+    ticked = LastTick.objects.filter(at__gt=now - INTERVAL).values("tenant_id")
     due = Tenant.objects.filter(
-        ~Q(pk__in=LastTick.objects.filter(at__gt=now - INTERVAL).values("tenant_id"))
+        ~Q(pk__in=ticked) & ~Q(state=TenantState.SHREDDED)
         | Q(pk__in=waiting.values("tenant_id"))
         | Q(pk__in=Setback.objects.filter(retry_at__lte=now).values("tenant_id"))
     )
+    for run_id in Run.objects.filter(finished_at=None).values_list("id", flat=True):
+        if not sql.is_locked(sql.Lock.RUN, run_id):
+            start_run(run_id)
     for tenant_id in due.values_list("id", flat=True):
         wake(tenant_id)
     # The queue never prunes the rows of tasks that timed out.

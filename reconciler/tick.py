@@ -12,6 +12,7 @@ from lifecycle import clock, sql
 from lifecycle.errors import StoreRefused, VakError
 from lifecycle.journal.decisions import catch_up
 from lifecycle.journal.pinning import count_tick
+from lifecycle.tenants.directory import live_tenants
 from reconciler.actions import Action, ActionKind, Guard
 from reconciler.executors import EXECUTORS, Work
 from reconciler.models import LastTick, Setback
@@ -20,6 +21,7 @@ from reconciler.plan import make_plan, observe
 INTERVAL = timedelta(minutes=10)
 # A tick starts nothing new after this long, so that other tenants and new requests get a turn.
 BUDGET_SECONDS = 2.0
+_AFTER_THE_END = (ActionKind.ERASE, ActionKind.PURGE)
 
 logger = logging.getLogger(__name__)
 
@@ -55,13 +57,20 @@ def tick(tenant_id: UUID, only: Collection[ActionKind] | None = None) -> Outcome
         for kind in only or ActionKind:
             ids = [a.subject_id for a in outcome.plan if a.kind is kind and a.guard is None]
             step = EXECUTORS[kind].at_once
+            if ids and kind not in _AFTER_THE_END and _has_ended(tenant_id):
+                continue
             for start in range(0, len(ids), step):
                 if outcome.did_work and not has_time():
                     break
                 _attempt(kind, Work(seen, ids[start : start + step], has_time), outcome)
-        if only is None:
+        if only is None and not _has_ended(tenant_id):
             _record(tenant_id, outcome, time.monotonic() - started)
         return outcome
+
+
+def _has_ended(tenant_id: UUID) -> bool:
+    """An earlier step of this very tick may have ended it, and no row may be written after that."""
+    return not live_tenants().filter(pk=tenant_id).exists()
 
 
 def _attempt(kind: ActionKind, work: Work, outcome: Outcome) -> None:

@@ -33,6 +33,10 @@ class Home:
         return self.path / "keys"
 
     @property
+    def objects(self) -> Path:
+        return self.path / "objects"
+
+    @property
     def runtime(self) -> Path:
         return self.path / "runtime"
 
@@ -45,7 +49,7 @@ class Home:
 
     def create(self) -> None:
         self.path.parent.mkdir(parents=True, exist_ok=True)
-        for folder in (self.path, self.keys, self.path / "objects", self.runtime):
+        for folder in (self.path, self.keys, self.objects, self.runtime):
             folder.mkdir(mode=0o700, exist_ok=True)
 
     @contextmanager

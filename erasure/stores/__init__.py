@@ -2,8 +2,9 @@
 
 from erasure.stores.base import Store
 from erasure.stores.keystore import KeyStore
+from erasure.stores.objects import Objects
 from erasure.stores.postgres import Postgres, SearchIndex
 
 
 def deployed_stores() -> list[Store]:
-    return [KeyStore(), Postgres(), SearchIndex()]
+    return [KeyStore(), Postgres(), SearchIndex(), Objects()]

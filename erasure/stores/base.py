@@ -1,9 +1,8 @@
 from abc import ABC, abstractmethod
-from collections.abc import Collection
 from typing import ClassVar, NamedTuple
-from uuid import UUID
 
 from erasure.models import StoreStatus
+from erasure.remains import Remains
 
 
 class Verdict(NamedTuple):
@@ -18,15 +17,15 @@ class Store(ABC):
     proof: ClassVar[str]
 
     @abstractmethod
-    def count(self, tenant_id: UUID, node_ids: Collection[UUID]) -> int:
-        """How many records of these nodes the store has."""
+    def count(self, remains: Remains) -> int:
+        """How many such records the store has."""
 
     @abstractmethod
-    def erase(self, tenant_id: UUID, node_ids: Collection[UUID]) -> None:
+    def erase(self, remains: Remains) -> None:
         """Remove them. Their keys are already destroyed, and doing it twice does no harm."""
 
-    def verify(self, tenant_id: UUID, node_ids: Collection[UUID]) -> Verdict:
+    def verify(self, remains: Remains) -> Verdict:
         """Look again, trusting nothing that `erase` did."""
-        if left := self.count(tenant_id, node_ids):
+        if left := self.count(remains):
             return Verdict(StoreStatus.FAILED, f"Records are still there: {left}.")
         return Verdict(StoreStatus.VERIFIED, self.proof)

@@ -1,11 +1,25 @@
-from collections.abc import Collection
-from uuid import UUID
+from typing import Any
+
+from django.db.models import QuerySet
 
 from erasure.models import StoreStatus
+from erasure.remains import Remains
 from erasure.stores.base import Store, Verdict
 from lifecycle.catalog.models import Participant
 from lifecycle.keystore import database
-from lifecycle.keystore.keys import erased_among, live_key_ids
+from lifecycle.keystore.cipher import is_destroyed
+from lifecycle.keystore.keys import ZEROS, live_keys
+from lifecycle.keystore.models import (
+    DataKey,
+    Fingerprint,
+    FormerFingerprint,
+    Inclusion,
+    IndexKey,
+    IndexKeyDeadline,
+    Stone,
+    TenantKey,
+    Tombstone,
+)
 
 
 class KeyStore(Store):
@@ -13,25 +27,50 @@ class KeyStore(Store):
     title = "Key store"
     proof = "Every key was overwritten, and its destruction recorded."
 
-    def count(self, tenant_id: UUID, node_ids: Collection[UUID]) -> int:
-        return len(live_key_ids(tenant_id, node_ids))
+    def count(self, remains: Remains) -> int:
+        tenant_id = remains.tenant_id
+        live = DataKey.objects.filter(tenant_id=tenant_id).exclude(wrapped=ZEROS)
+        if not remains.whole_tenant:
+            whole = live_keys(tenant_id, [*remains.node_ids, *remains.closed_ids])
+            return whole.count() + live.filter(id__among=remains.parts).count()
+        above = [
+            *IndexKey.objects.filter(tenant_id=tenant_id).values_list("wrapped", flat=True),
+            *TenantKey.objects.values_list("wrapped_kek", "wrapped_fingerprint_key").get(
+                pk=tenant_id
+            ),
+        ]
+        rows = sum(rows.count() for rows in (live, *_rows_of_tenant(remains)))
+        return rows + sum(not is_destroyed(bytes(wrapped)) for wrapped in above)
 
-    def erase(self, tenant_id: UUID, node_ids: Collection[UUID]) -> None:
-        """Nothing is left to do: keys go in the transaction that journals their erasure."""
+    def erase(self, remains: Remains) -> None:
+        """Keys go in the transaction that journals their erasure. A tenant leaves more."""
+        if remains.whole_tenant:
+            with database.writing(remains.tenant_id):
+                for rows in _rows_of_tenant(remains):
+                    rows.delete()
 
-    def verify(self, tenant_id: UUID, node_ids: Collection[UUID]) -> Verdict:
-        used = set(
-            Participant.objects.filter(node_id__in=node_ids).values_list("key_id", flat=True)
-        )
-        if missing := used - erased_among(used):
+    def verify(self, remains: Remains) -> Verdict:
+        parts = Participant.objects.filter(node_id__among=remains.conversation_ids)
+        used = list(parts.values_list("key_id", flat=True))
+        if missing := len(used) - Tombstone.objects.filter(subject_id__among=used).count():
             return Verdict(
                 StoreStatus.FAILED,
-                f"Keys are missing without a tombstone: {len(missing)}. Another copy of the key "
+                f"Keys are missing without a tombstone: {missing}. Another copy of the key "
                 "store may still have them.",
             )
-        verdict = super().verify(tenant_id, node_ids)
+        verdict = super().verify(remains)
         if verdict.status is StoreStatus.VERIFIED and not database.scrub():
             return Verdict(
                 StoreStatus.PENDING, "A reader has the key store's log open, so it isn't empty yet."
             )
         return verdict
+
+
+def _rows_of_tenant(remains: Remains) -> list[QuerySet[Any]]:
+    """All but its zeroed keys, its journal and its one tombstone."""
+    own = {"tenant_id": remains.tenant_id}
+    return [
+        *(model.objects.filter(**own) for model in (Fingerprint, FormerFingerprint, Inclusion)),
+        IndexKeyDeadline.objects.filter(key__tenant_id=remains.tenant_id),
+        Tombstone.objects.filter(**own).exclude(kind=Stone.TENANT),
+    ]

@@ -1,34 +1,63 @@
-from collections.abc import Collection
-from uuid import UUID
+from typing import Any
 
-from django.db import transaction
-from django.db.models import Model, QuerySet
+from django.apps import apps
+from django.db import connection, router, transaction
+from django.db.models import F, Model, QuerySet
 
+from erasure.remains import Remains
 from erasure.stores.base import Store
-from lifecycle.fates import Ends, models_that_end
+from lifecycle.catalog.models import Node
+from lifecycle.conversations.models import Details, Segment
+from lifecycle.fates import DataClass, Ends, Fate, fate_of, models_that_end
+from lifecycle.people.models import Person
 from lifecycle.search.models import SearchEntry
+
+_AUDIT_LOG = Fate(DataClass.AUDIT, Ends.BY_LABEL, "audit")
 
 
 class Postgres(Store):
-    """Every table whose model declares that it ends with its node."""
+    """Every table whose model declares that it ends with its node, or with its tenant."""
 
     name = "postgres"
     title = "Database"
-    proof = "A separate read found no encrypted message, metadata or link left."
+    proof = "A separate read found no encrypted message, metadata, identity or link left."
 
-    def models(self) -> list[type[Model]]:
-        return [model for model in models_that_end(Ends.WITH_NODE) if model is not SearchEntry]
+    def count(self, remains: Remains) -> int:
+        emptied = [rows for rows, _ in self._to_empty(remains)]
+        return sum(rows.count() for rows in (*self._to_delete(remains), *emptied))
 
-    def count(self, tenant_id: UUID, node_ids: Collection[UUID]) -> int:
-        return sum(rows.count() for rows in self._rows(node_ids))
-
-    def erase(self, tenant_id: UUID, node_ids: Collection[UUID]) -> None:
+    def erase(self, remains: Remains) -> None:
         with transaction.atomic():
-            for rows in self._rows(node_ids):
-                rows.delete()
+            for rows in self._to_delete(remains):
+                # One statement each, with no cascade: the tables are all listed here.
+                rows._raw_delete(rows.db)
+            for rows, blank in self._to_empty(remains):
+                rows.update(**blank)
 
-    def _rows(self, node_ids: Collection[UUID]) -> list[QuerySet[Model]]:
-        return [model._default_manager.filter(node_id__in=node_ids) for model in self.models()]
+    def _is_ours(self, model: type[Model]) -> bool:
+        return model is not SearchEntry
+
+    def _to_delete(self, remains: Remains) -> list[QuerySet[Any]]:
+        condition: dict[str, object]
+        if remains.whole_tenant:
+            models, condition = _tenant_models(), {"tenant_id": remains.tenant_id}
+        else:
+            models = models_that_end(Ends.WITH_NODE) if remains.node_ids else []
+            condition = {"node_id__among": remains.node_ids}
+        return [m._default_manager.filter(**condition) for m in models if self._is_ours(m)]
+
+    def _to_empty(self, remains: Remains) -> list[tuple[QuerySet[Any], dict[str, Any]]]:
+        """Rows that must stay, without what they held. A segment's digest keeps its chain whole."""
+        found: list[tuple[QuerySet[Any], dict[str, Any]]] = []
+        if remains.parts:
+            theirs = {"node_id__among": remains.parts.values(), "key_id__among": remains.parts}
+            segments = Segment.objects.filter(body__isnull=False, **theirs)
+            found.append((segments, {"body": None, "tags": b""}))
+            found.append((Details.objects.filter(**theirs).exclude(body=b""), {"body": b""}))
+        if remains.closed_ids:
+            people = Person.objects.filter(id__among=remains.closed_ids)
+            found.append((people.exclude(profile=b""), {"profile": b""}))
+        return found
 
 
 class SearchIndex(Postgres):
@@ -36,5 +65,29 @@ class SearchIndex(Postgres):
     title = "Search index"
     proof = "A separate read found no word fingerprint left."
 
-    def models(self) -> list[type[Model]]:
-        return [SearchEntry]
+    def _is_ours(self, model: type[Model]) -> bool:
+        return model is SearchEntry
+
+    def _to_delete(self, remains: Remains) -> list[QuerySet[Any]]:
+        if not remains.parts:
+            return super()._to_delete(remains)
+        shared = SearchEntry.objects.filter(node_id__among=remains.parts.values())
+        stale = shared.filter(redactions__lt=F("node__redactions"))
+        return [SearchEntry.objects.filter(pk__in=stale.values("pk"))]
+
+    def _to_empty(self, remains: Remains) -> list[tuple[QuerySet[Any], dict[str, Any]]]:
+        return []
+
+
+def _tenant_models() -> list[type[Model]]:
+    """Nodes come first: deleting them waits for any write in flight, whose rows then go too."""
+    owned = [
+        model
+        for model in apps.get_models()
+        if router.db_for_write(model) == connection.alias
+        and "tenant_id" in {field.attname for field in model._meta.concrete_fields}
+        and (fate := fate_of(model))
+        and fate.ends is not Ends.WITH_INSTALL
+        and fate != _AUDIT_LOG
+    ]
+    return sorted(owned, key=lambda model: model is not Node)

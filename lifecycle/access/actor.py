@@ -40,7 +40,10 @@ class Permission(StrEnum):
     MANAGE_HOLDS = "place or release holds"
     MANAGE_RETENTION = "change retention"
     OPERATE = "run or pause the reconciler"
-    MANAGE_AGENTS = "pause or resume agents"
+    MANAGE_PEOPLE = "look people up or handle their requests"
+    EXPORT = "export data"
+    MANAGE_QUOTAS = "set quotas"
+    MANAGE_AGENTS = "change the state of agents and spaces"
     MANAGE_TENANT = "manage users, tokens, spaces and agents"
 
 
@@ -55,13 +58,24 @@ _GRANTS: dict[Role, set[Permission]] = {
         Permission.APPROVE_ERASURE,
         Permission.MANAGE_HOLDS,
         Permission.MANAGE_RETENTION,
+        Permission.MANAGE_PEOPLE,
+        Permission.EXPORT,
     },
-    Role.OPERATOR: {Permission.OVERSEE, Permission.OPERATE, Permission.MANAGE_AGENTS},
-    Role.MEMBER: _OWN_DATA | {Permission.REQUEST_ERASURE},
+    Role.OPERATOR: {
+        Permission.OVERSEE,
+        Permission.OPERATE,
+        Permission.MANAGE_AGENTS,
+        Permission.MANAGE_QUOTAS,
+    },
+    Role.MEMBER: _OWN_DATA | {Permission.REQUEST_ERASURE, Permission.EXPORT},
     Role.AUDITOR: {Permission.OVERSEE},
     Role.AGENT: _OWN_DATA,
     Role.SYSTEM: {Permission.OVERSEE, Permission.OPERATE},
 }
+
+
+def roles_that_can(permission: Permission) -> list[Role]:
+    return [role for role in USER_ROLES if permission in _GRANTS[role]]
 
 
 @dataclass(frozen=True, slots=True)

@@ -15,15 +15,14 @@ from lifecycle.audit import log
 from lifecycle.audit.events import Event
 from lifecycle.errors import NotFound
 from lifecycle.journal.decisions import stay_current
-from lifecycle.tenants.directory import create_tenant
-from lifecycle.tenants.models import Tenant
+from lifecycle.tenants.directory import create_tenant, live_tenants
 
 LIFETIME = timedelta(hours=24)
 _SPENT = "This link was already used, or has expired. Ask for a new one."
 
 
 def needs_setup() -> bool:
-    return not Tenant.objects.filter(is_demo=False).exists()
+    return not live_tenants().filter(is_demo=False).exists()
 
 
 def issue_setup_link() -> str:

@@ -1,5 +1,7 @@
 """Adding users to a tenant, and finding them."""
 
+from uuid import UUID
+
 from django.contrib.auth.hashers import make_password
 from django.core.exceptions import ValidationError
 from django.core.validators import validate_email
@@ -25,12 +27,23 @@ def check_email(email: str) -> str:
     return email
 
 
+def check_role(role: Role) -> None:
+    if role not in USER_ROLES:
+        raise InvalidInput(f"A user can't have the role {role}.", param="role")
+
+
+def person_for(email: str, role: Role, actor: Actor) -> UUID | None:
+    """Only a member is tied to a person, whose conversations are then their own."""
+    if role is not Role.MEMBER:
+        return None
+    return provide_person(TenantKeys(actor.tenant_id), f"email:{email}")
+
+
 def add_user(email: str, role: Role, *, actor: Actor) -> Membership:
     """Give a login, new or not, a role here. A new one has no password until it sets one."""
     actor.require(Permission.MANAGE_TENANT)
     email = check_email(email)
-    if role not in USER_ROLES:
-        raise InvalidInput(f"A user can't have the role {role}.", param="role")
+    check_role(role)
     with transaction.atomic():
         login, _ = Login.objects.get_or_create(
             email=email, defaults={"password": make_password(None)}
@@ -40,9 +53,8 @@ def add_user(email: str, role: Role, *, actor: Actor) -> Membership:
         )
         if not made:
             raise Conflict(f"{email} is already here, as {membership.role}.", code="user_exists")
-        if role is Role.MEMBER:
-            membership.person_id = provide_person(TenantKeys(actor.tenant_id), f"email:{email}")
-            membership.save(update_fields=["person"])
+        membership.person_id = person_for(email, role, actor)
+        membership.save(update_fields=["person"])
         log.record(actor, log.Fact(Event.USER_ADDED, "login", login.id, to_state=role))
     return membership
 
@@ -58,3 +70,9 @@ def find_user(email: str, *, actor: Actor) -> Membership:
     if membership := list_users(actor=actor).filter(login__email=email).first():
         return membership
     raise NotFound(f"{email} is not a user of this tenant.")
+
+
+def get_user(login_id: UUID, *, actor: Actor) -> Membership:
+    if membership := list_users(actor=actor).filter(login_id=login_id).first():
+        return membership
+    raise NotFound("No user of this tenant has that id.")

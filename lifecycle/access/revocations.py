@@ -3,7 +3,7 @@
 from uuid import UUID
 
 from lifecycle.access.actor import Actor, Permission, Role
-from lifecycle.access.logins import find_user, list_users
+from lifecycle.access.logins import check_role, find_user, list_users, person_for
 from lifecycle.access.models import Membership, Token
 from lifecycle.access.tokens import list_tokens
 from lifecycle.audit.events import Event
@@ -11,6 +11,7 @@ from lifecycle.audit.log import Fact
 from lifecycle.errors import Conflict, NotFound
 from lifecycle.journal.decisions import decide
 from lifecycle.journal.entries import Applying, Entry
+from lifecycle.people.models import Person
 
 
 class TokenRevoked(Entry, tag="token.revoked"):
@@ -29,6 +30,22 @@ class UserRemoved(Entry, tag="user.removed"):
             to.audit(Fact(Event.USER_REMOVED, "login", self.login_id))
 
 
+class RoleSet(Entry, tag="user.role"):
+    login_id: UUID
+    role: Role
+    person_id: UUID | None
+
+    def apply(self, to: Applying) -> None:
+        users = Membership.objects.filter(tenant_id=to.tenant_id, login_id=self.login_id)
+        for user in users.exclude(role=self.role):
+            if self.person_id and not Person.objects.filter(pk=self.person_id).exists():
+                # A restore dropped them. A member with no person must not be left to write.
+                return UserRemoved(self.login_id).apply(to)
+            users.update(role=self.role, person_id=self.person_id)
+            to.audit(Fact(Event.ROLE_SET, "login", self.login_id, user.role, self.role))
+        return None
+
+
 def revoke_token(token_id: UUID, *, actor: Actor) -> Token:
     token = list_tokens(actor=actor).filter(pk=token_id)
     if not token.exists():
@@ -43,8 +60,28 @@ def remove_user(email: str, *, actor: Actor) -> UUID:
 
     def check() -> UserRemoved:
         user = find_user(email, actor=actor)
-        if not list_users(actor=actor).filter(role=Role.OWNER).exclude(pk=user.pk).exists():
-            raise Conflict("A tenant needs an owner. Add another one first.", code="last_owner")
+        _keep_an_owner(user, actor)
         return UserRemoved(user.login_id)
 
     return decide(actor, check).login_id
+
+
+def set_role(email: str, role: Role, *, actor: Actor) -> Membership:
+    """Their tokens and sessions have the new role from their next request on."""
+    actor.require(Permission.MANAGE_TENANT)
+    check_role(role)
+
+    def check() -> RoleSet | None:
+        user = find_user(email, actor=actor)
+        if user.role == role:
+            return None
+        _keep_an_owner(user, actor)
+        return RoleSet(user.login_id, role, person_for(user.login.email, role, actor))
+
+    decide(actor, check)
+    return find_user(email, actor=actor)
+
+
+def _keep_an_owner(leaving: Membership, actor: Actor) -> None:
+    if not list_users(actor=actor).filter(role=Role.OWNER).exclude(pk=leaving.pk).exists():
+        raise Conflict("A tenant needs an owner. Add another one first.", code="last_owner")

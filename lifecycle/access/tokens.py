@@ -3,17 +3,18 @@
 import secrets
 from hashlib import sha256
 
-from django.db import transaction
 from django.db.models import QuerySet
 
 from lifecycle import sql
 from lifecycle.access.actor import Actor, Permission, Role, Via
+from lifecycle.access.logins import find_user
 from lifecycle.access.models import Membership, Token
 from lifecycle.audit import log
 from lifecycle.audit.events import Event
-from lifecycle.errors import NotAuthenticated
-from lifecycle.journal.decisions import journal_head, stay_current
-from lifecycle.tenants.models import Agent
+from lifecycle.errors import Conflict, InvalidInput, NotAuthenticated
+from lifecycle.journal.decisions import between_decisions, journal_head, stay_current
+from lifecycle.tenants.directory import provide_agent
+from lifecycle.tenants.models import Agent, AgentState
 
 _FIND = """
     SELECT t.tenant_id, m.role, m.login_id, t.agent_id, m.person_id, t.id,
@@ -31,11 +32,28 @@ def hash_secret(secret: str) -> bytes:
     return sha256(secret.encode(errors="replace")).digest()
 
 
+def issue_token(
+    *, agent: str | None = None, user: str | None = None, space: str | None = None, actor: Actor
+) -> tuple[Token, str]:
+    """For a user's email address, or an agent's name. A new name creates the agent, in `space`."""
+    actor.require(Permission.MANAGE_TENANT)
+    if agent is not None and user is None:
+        return create_token(provide_agent(agent, space, actor=actor), actor=actor)
+    if user is not None and agent is None:
+        return create_token(find_user(user, actor=actor), actor=actor)
+    raise InvalidInput("A token is for either an agent or a user.", param="agent")
+
+
 def create_token(holder: Agent | Membership, *, actor: Actor) -> tuple[Token, str]:
     """Give the new token and its secret, which can't be shown again."""
     actor.require(Permission.MANAGE_TENANT)
     secret = "vak_" + secrets.token_urlsafe(32)
-    with transaction.atomic():
+    with between_decisions(actor.tenant_id):
+        holder.refresh_from_db()
+        if isinstance(holder, Agent) and holder.state in (AgentState.REVOKED, AgentState.ERASED):
+            raise Conflict(
+                f"This agent is {holder.state}, so it gets no token.", code="wrong_state"
+            )
         token = Token.objects.create(
             tenant_id=actor.tenant_id,
             digest=hash_secret(secret),

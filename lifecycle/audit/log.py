@@ -12,9 +12,9 @@ from django.db.models import QuerySet
 from lifecycle import clock, jsontext, sql
 from lifecycle.access.actor import Actor, Permission
 from lifecycle.audit.events import Cause, Event
-from lifecycle.audit.models import AuditRecord
+from lifecycle.audit.models import AuditAnchor, AuditRecord
 
-_HASHED = {
+HASHED_FIELDS = {
     "tenant_id": "uuid",
     "n": "int8",
     "at": "timestamptz",
@@ -85,7 +85,7 @@ def append(tenant_id: UUID, records: Sequence[Record]) -> None:
             row = (tenant_id, n, at.astimezone(UTC), *trace, *fact)
             link = _link(link, row)
             rows.append((*row, link))
-        sql.copy_rows(AuditRecord, _HASHED | {"link": "bytea"}, rows)
+        sql.copy_rows(AuditRecord, HASHED_FIELDS | {"link": "bytea"}, rows)
 
 
 def records(*, actor: Actor) -> QuerySet[AuditRecord]:
@@ -95,13 +95,20 @@ def records(*, actor: Actor) -> QuerySet[AuditRecord]:
 
 def first_broken(tenant_id: UUID) -> int | None:
     """The number of the first record that was changed, or that follows a gap."""
-    link = b""
+    anchor = AuditAnchor.objects.filter(tenant_id=tenant_id).first()
+    link = bytes(anchor.link) if anchor else b""
     chain = AuditRecord.objects.filter(tenant_id=tenant_id).order_by("n")
-    for *row, stored in chain.values_list(*_HASHED, "link").iterator():
+    for *row, stored in chain.values_list(*HASHED_FIELDS, "link").iterator():
         link = _link(link, row)
         if link != stored:
             return int(row[1])
     return None
+
+
+def drop_through(last: AuditRecord) -> int:
+    """Remove the start of a chain. Its newest record must stay, for the next to follow."""
+    AuditAnchor(tenant_id=last.tenant_id, n=last.n, link=last.link).save()
+    return AuditRecord.objects.filter(tenant_id=last.tenant_id, n__lte=last.n).delete()[0]
 
 
 def _link(previous: bytes, row: Sequence[object]) -> bytes:

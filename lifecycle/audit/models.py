@@ -7,7 +7,7 @@ from lifecycle.fates import DataClass, Ends, Fate
 class AuditRecord(models.Model):
     """Ids, codes and counts only, which is what lets it outlive the erasures that it records."""
 
-    fate = Fate(DataClass.AUDIT, Ends.WITH_INSTALL)
+    fate = Fate(DataClass.AUDIT, Ends.BY_LABEL, "audit")
 
     tenant_id = models.UUIDField()
     n = models.BigIntegerField()
@@ -37,3 +37,13 @@ class AuditRecord(models.Model):
     @property
     def label(self) -> str:
         return Event(self.event).label
+
+
+class AuditAnchor(models.Model):
+    """The last record that has expired. What is left of the chain is checked from its link."""
+
+    fate = Fate(DataClass.AUDIT, Ends.WITH_INSTALL)
+
+    tenant_id = models.UUIDField(primary_key=True)
+    n = models.BigIntegerField()
+    link = models.BinaryField()

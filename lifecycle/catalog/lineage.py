@@ -15,9 +15,9 @@ def with_derived(node_ids: Collection[UUID]) -> set[UUID]:
     found, frontier = set(node_ids), set(node_ids)
     edges = Edge.objects.filter(relation=Relation.DERIVED_FROM)
     while frontier:
-        children = set(edges.filter(source_id__in=frontier).values_list("node_id", flat=True))
+        children = set(edges.filter(source_id__among=frontier).values_list("node_id", flat=True))
         children -= found
-        sources = edges.filter(node_id__in=children).exclude(source__state=State.ERASED)
+        sources = edges.filter(node_id__among=children).exclude(source__state=State.ERASED)
         kept = {
             child
             for child, source in sources.values_list("node_id", "source_id")

@@ -27,9 +27,9 @@ class Usage(NamedTuple):
 
 
 def all_nodes(*, actor: Actor) -> NodeQuerySet:
-    """What the actor may see, in any state, newest activity first."""
-    nodes = Node.objects.visible_to(actor).with_status().select_related("space", "agent")
-    return nodes.order_by("-last_activity", "-id")
+    """The conversations that the actor may see, in any state, newest activity first."""
+    nodes = Node.objects.visible_to(actor).conversations().with_status()
+    return nodes.select_related("space", "agent").order_by("-last_activity", "-id")
 
 
 def list_nodes(

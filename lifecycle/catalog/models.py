@@ -1,12 +1,15 @@
 from datetime import datetime, timedelta
-from typing import Self
+from typing import NamedTuple, Self
+from uuid import UUID
 
 from django.db import models
-from django.db.models import F, Q
+from django.db.models import F, Func, Q
+from django.db.models.expressions import Combinable
 
 from lifecycle import clock
 from lifecycle.access.actor import Actor, Permission
 from lifecycle.fates import DataClass, Ends, Fate
+from lifecycle.people.links import with_linked
 from lifecycle.people.models import Person
 from lifecycle.tenants.models import Agent, Space, TenantOwned
 
@@ -16,9 +19,24 @@ LEASE = timedelta(minutes=5)
 
 class Kind(models.TextChoices):
     CONVERSATION = "conversation"
+    EXPORT = "export"
 
 
-DATA_CLASS_OF_KIND = {Kind.CONVERSATION: DataClass.RECORD}
+DATA_CLASS_OF_KIND = {Kind.CONVERSATION: DataClass.RECORD, Kind.EXPORT: DataClass.OBJECT}
+
+
+class Place(NamedTuple):
+    """A node's ancestors. An export bundle has no space."""
+
+    tenant_id: UUID
+    space_id: UUID | None
+    agent_id: UUID | None
+
+
+class OnExpiry(models.TextChoices):
+    ERASE = "erase"
+    ARCHIVE = "archive"
+    REVIEW = "review"
 
 
 class State(models.TextChoices):
@@ -52,6 +70,17 @@ def leased(now: datetime) -> Q:
     return Q(last_activity__gt=now - LEASE)
 
 
+def days_after(start: Combinable, days: Combinable) -> Func:
+    """In SQL, a time so many days later. It is null if either is."""
+    return Func(
+        start,
+        days,
+        arg_joiner=" + interval '1 day' * ",
+        template="(%(expressions)s)",
+        output_field=models.DateTimeField(),
+    )
+
+
 def _status_rules(now: datetime) -> list[tuple[Status, Q]]:
     """The first rule that matches gives a node's status."""
     return [
@@ -74,9 +103,12 @@ class NodeQuerySet(models.QuerySet["Node"]):
         if actor.agent_id:
             return nodes.filter(agent_id=actor.agent_id)
         if actor.person_id:
-            own = Participant.objects.filter(person_id=actor.person_id)
+            own = Participant.objects.filter(person_id__among=with_linked([actor.person_id]))
             return nodes.filter(pk__in=own.values("node_id"))
         return nodes.none()
+
+    def conversations(self) -> Self:
+        return self.filter(kind=Kind.CONVERSATION)
 
     def readable(self) -> Self:
         """Neither in the trash nor being erased."""
@@ -94,7 +126,9 @@ class Node(TenantOwned):
     fate = Fate(DataClass.RECORD, Ends.AS_TOMBSTONE)
 
     id = models.UUIDField(primary_key=True)
-    space = models.ForeignKey(Space, models.PROTECT, related_name="+", db_constraint=False)
+    space = models.ForeignKey(
+        Space, models.PROTECT, related_name="+", null=True, db_constraint=False
+    )
     agent = models.ForeignKey(
         Agent, models.PROTECT, related_name="+", null=True, db_constraint=False
     )
@@ -115,8 +149,14 @@ class Node(TenantOwned):
     created_at = models.DateTimeField()
     last_activity = models.DateTimeField()
     trashed_at = models.DateTimeField(null=True)
-    # In the trash: when policy erases it. Erased: since when rows may be left to purge.
+    # What its labels come to, copied here so that retention is a matter of set operations. Both
+    # periods count from its last activity.
+    retain_days = models.IntegerField(null=True)
+    expire_days = models.IntegerField(null=True)
+    on_expiry = models.CharField(max_length=8, choices=OnExpiry, default=OnExpiry.ERASE)
+    # When policy acts on it, after any cooling period and any extension.
     due_at = models.DateTimeField(null=True)
+    extended_until = models.DateTimeField(null=True)
 
     # Its chain of segments: how many entries it has, how many of them are sealed, the last link.
     # These are on the node so that one UPDATE both fences an append and gives it its position.
@@ -125,6 +165,8 @@ class Node(TenantOwned):
     head = models.BinaryField(default=b"")
     retracted = models.IntegerField(default=0)
     index_due = models.BooleanField(default=False)
+    # Goes up whenever a person's turns in it are hidden for erasure, or erased.
+    redactions = models.IntegerField(default=0, db_default=0)
 
     objects = NodeQuerySet.as_manager()
 
@@ -134,7 +176,7 @@ class Node(TenantOwned):
         indexes = [
             models.Index(fields=["tenant", "last_activity"], name="node_recent"),
             models.Index(
-                fields=["tenant", "state", "due_at"],
+                fields=["tenant", "on_expiry", "due_at"],
                 name="node_due",
                 condition=Q(due_at__isnull=False),
             ),
@@ -143,9 +185,19 @@ class Node(TenantOwned):
             ),
             models.Index(fields=["tenant"], name="node_unindexed", condition=Q(index_due=True)),
             models.Index(
-                fields=["erasure_id"], name="node_erasure", condition=Q(erasure_id__isnull=False)
+                fields=["erasure_id", "id"],
+                name="node_fenced",
+                condition=Q(erasure_id__isnull=False) & ~Q(state=State.ERASED),
             ),
         ]
+
+    @property
+    def place(self) -> Place:
+        return Place(self.tenant_id, self.space_id, self.agent_id)
+
+    @property
+    def retained_until(self) -> datetime | None:
+        return self.last_activity + timedelta(self.retain_days) if self.retain_days else None
 
     @property
     def is_readable(self) -> bool:
@@ -173,6 +225,16 @@ class Participant(NodeOwned):
     person = models.ForeignKey(
         Person, models.PROTECT, related_name="+", null=True, db_constraint=False
     )
+    # The erasure that hides, or has erased, this part alone.
+    erasure_id = models.UUIDField(null=True)
+    erased = models.BooleanField(default=False, db_default=False)
+
+    class Meta:
+        indexes = [
+            models.Index(
+                fields=["erasure_id"], name="part_erasure", condition=Q(erasure_id__isnull=False)
+            )
+        ]
 
 
 class Relation(models.TextChoices):

@@ -1,54 +1,26 @@
 """Creating nodes and finding them."""
 
 from collections.abc import Collection
-from typing import NamedTuple, NoReturn
+from typing import NoReturn
 from uuid import UUID
 
-from lifecycle import clock, sql
+from lifecycle import clock, hooks, sql
 from lifecycle.access.actor import Actor, Permission
-from lifecycle.catalog.models import Edge, Kind, Node, Participant, Relation, State
+from lifecycle.catalog.models import Edge, Kind, Node, Participant, Place, Relation, State
 from lifecycle.errors import NotAllowed, NotFound
 from lifecycle.ids import new_id
 from lifecycle.keystore.keys import refuse_if_erased
-from lifecycle.tenants.states import admit
+from lifecycle.people.links import with_linked
+from lifecycle.tenants.admission import lock_ancestors
 
 NO_SUCH_NODE = "Nothing has that id."
 
-_LOCK_ANCESTORS = """
-    SELECT
-        (SELECT state FROM lifecycle_tenant WHERE id = %(tenant)s FOR SHARE),
-        (SELECT state FROM lifecycle_agent WHERE id = %(agent)s FOR SHARE),
-        (SELECT 1 FROM lifecycle_space WHERE id = %(space)s FOR SHARE),
-        ARRAY(SELECT 1 FROM lifecycle_person WHERE id = ANY(%(people)s::uuid[]) FOR SHARE)
-"""
 _LOCK_SOURCES = """
     SELECT id FROM lifecycle_node
     WHERE tenant_id = %s AND id = ANY(%s::uuid[])
         AND state IN ('active', 'archived') AND erasure_id IS NULL
     ORDER BY id FOR SHARE
 """
-
-
-class Place(NamedTuple):
-    """A node's ancestors."""
-
-    tenant_id: UUID
-    space_id: UUID
-    agent_id: UUID | None
-
-
-def lock_ancestors(place: Place, person_ids: Collection[UUID]) -> None:
-    """Check that the place takes new data, and keep it so until this transaction ends."""
-    ((tenant_state, agent_state, _, _),) = sql.run(
-        _LOCK_ANCESTORS,
-        {
-            "tenant": place.tenant_id,
-            "space": place.space_id,
-            "agent": place.agent_id,
-            "people": list(person_ids),
-        },
-    )
-    admit(tenant_state, agent_state)
 
 
 def create_node(
@@ -59,7 +31,7 @@ def create_node(
     derived_from: Collection[UUID] = (),
 ) -> Node:
     """Add a node and its edges, inside the transaction that writes its content."""
-    lock_ancestors(place, [person_id] if person_id else [])
+    lock_ancestors(place, [person_id] if person_id else [], growing=True)
     sources = set(derived_from)
     if sources and len(sql.run(_LOCK_SOURCES, [place.tenant_id, list(sources)])) < len(sources):
         raise NotAllowed("A source is in the trash, being erased or gone.", code="fenced")
@@ -71,6 +43,7 @@ def create_node(
         created_at=now,
         last_activity=now,
         **place._asdict(),
+        **hooks.due_dates.for_new(kind, place, now),
     )
     Edge.objects.bulk_create(
         Edge(tenant_id=place.tenant_id, node=node, source_id=one, relation=Relation.DERIVED_FROM)
@@ -106,6 +79,6 @@ def refuse_unreadable(node_id: UUID, *, actor: Actor, writing: bool = False) -> 
 def require_control(node_id: UUID, *, actor: Actor) -> None:
     """A member may relabel, hide or erase only what is theirs alone, never a group chat."""
     if actor.person_id and not actor.can(Permission.OVERSEE):
-        people = Participant.objects.filter(node_id=node_id).exclude(person=None)
-        if people.exclude(person_id=actor.person_id).exists():
+        people = Participant.objects.filter(node_id=node_id, erased=False).exclude(person=None)
+        if people.exclude(person_id__in=with_linked([actor.person_id])).exists():
             raise NotAllowed("Other people took part in this, so a steward has to do that.")

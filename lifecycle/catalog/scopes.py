@@ -1,6 +1,7 @@
 """Scopes: named sets of nodes, evaluated over the catalog and over key rows alike."""
 
-from collections.abc import Iterable
+from collections.abc import Collection
+from contextlib import suppress
 from typing import NamedTuple
 from uuid import UUID
 
@@ -12,12 +13,14 @@ from lifecycle.catalog.models import Node, Participant
 from lifecycle.catalog.nodes import NO_SUCH_NODE
 from lifecycle.errors import InvalidInput, NotFound
 from lifecycle.ids import conversation_ref, parse_id
+from lifecycle.keystore.keys import ZEROS, refuse_if_erased
 from lifecycle.keystore.models import DataKey, KeyPurpose
 from lifecycle.keystore.root import TenantKeys
 from lifecycle.people.identities import find_person
+from lifecycle.people.links import main_id, with_linked
 from lifecycle.people.models import Person
-from lifecycle.tenants.directory import find
-from lifecycle.tenants.models import Agent, Space, Tenant
+from lifecycle.tenants.directory import find, find_agent, find_space
+from lifecycle.tenants.models import Tenant
 
 
 class ScopeKind(models.TextChoices):
@@ -28,15 +31,18 @@ class ScopeKind(models.TextChoices):
     TENANT = "tenant"
 
 
-def nodes_in(kind: ScopeKind, ids: Iterable[UUID]) -> Q:
+def nodes_in(kind: ScopeKind, ids: Collection[UUID]) -> Q:
     """A filter for the nodes that are in any of these scopes."""
     if kind is ScopeKind.PERSON:
-        return Q(pk__in=Participant.objects.filter(person_id__in=ids).values("node_id"))
-    return Q(**{"pk__in" if kind is ScopeKind.CONVERSATION else f"{kind}_id__in": ids})
+        parts = Participant.objects.filter(person_id__among=with_linked(ids), erased=False)
+        return Q(pk__in=parts.values("node_id"))
+    return Q(**{"id__among" if kind is ScopeKind.CONVERSATION else f"{kind}_id__among": ids})
 
 
 def node_keys(tenant_id: UUID) -> models.QuerySet[DataKey]:
-    return DataKey.objects.filter(tenant_id=tenant_id, purpose=KeyPurpose.NODE)
+    """The live keys of a tenant's nodes."""
+    keys = DataKey.objects.filter(tenant_id=tenant_id, purpose=KeyPurpose.NODE)
+    return keys.exclude(wrapped=ZEROS)
 
 
 class Scope(NamedTuple):
@@ -47,15 +53,22 @@ class Scope(NamedTuple):
         is_conversation = self.kind is ScopeKind.CONVERSATION
         return f"{self.kind}:{conversation_ref(self.id) if is_conversation else self.id}"
 
+    def ids(self) -> set[UUID]:
+        """Its own id, and for a person those of their linked identities."""
+        return with_linked([self.id]) if self.kind is ScopeKind.PERSON else {self.id}
+
     def nodes(self) -> Q:
         return nodes_in(self.kind, [self.id])
 
-    def node_ids(self, tenant_id: UUID) -> set[UUID]:
-        """Every node in it, in any state, and also those that a restore dropped."""
-        listed = Node.objects.filter(self.nodes(), tenant_id=tenant_id)
+    def keys(self, tenant_id: UUID) -> models.QuerySet[DataKey]:
         column = "subject_id" if self.kind is ScopeKind.CONVERSATION else f"{self.kind}_id"
-        keyed = node_keys(tenant_id).filter(**{column: self.id})
-        return {*listed.values_list("id", flat=True), *keyed.values_list("subject_id", flat=True)}
+        return node_keys(tenant_id).filter(**{f"{column}__among": self.ids()})
+
+    def node_ids(self, tenant_id: UUID) -> set[UUID]:
+        """Every conversation in it that isn't erased, also those that a restore dropped."""
+        listed = Node.objects.filter(self.nodes(), tenant_id=tenant_id).conversations().stored()
+        keyed = self.keys(tenant_id).values_list("subject_id", flat=True)
+        return {*listed.values_list("id", flat=True), *keyed}
 
 
 def parse_scope(text: str, *, actor: Actor) -> Scope:
@@ -69,32 +82,36 @@ def parse_scope(text: str, *, actor: Actor) -> Scope:
     kind = ScopeKind(word)
     if kind is ScopeKind.CONVERSATION:
         return conversation_scope(parse_id(name.strip()), actor=actor)
-    actor.require(Permission.OVERSEE)
     if kind is ScopeKind.PERSON:
-        return Scope(kind, _person_id(name, actor))
+        return person_scope(name, actor=actor)
+    actor.require(Permission.OVERSEE)
     if kind is ScopeKind.TENANT:
         return Scope(kind, find(Tenant.objects.filter(pk=actor.tenant_id), name).id)
-    if kind is ScopeKind.SPACE:
-        return Scope(kind, find(Space.objects.filter(tenant_id=actor.tenant_id), name).id)
-    return Scope(kind, find(Agent.objects.filter(tenant_id=actor.tenant_id), name).id)
+    return Scope(
+        kind, (find_space if kind is ScopeKind.SPACE else find_agent)(name, actor=actor).id
+    )
 
 
 def conversation_scope(node_id: UUID, *, actor: Actor) -> Scope:
     scope = Scope(ScopeKind.CONVERSATION, node_id)
-    if Node.objects.visible_to(actor).filter(pk=node_id).exists():
+    if Node.objects.visible_to(actor).conversations().filter(pk=node_id).exists():
         return scope
-    if actor.can(Permission.OVERSEE) and scope.node_ids(actor.tenant_id):
+    keys = DataKey.objects.filter(tenant_id=actor.tenant_id, purpose=KeyPurpose.NODE)
+    if actor.can(Permission.OVERSEE) and keys.filter(subject_id=node_id).exists():
         return scope
     raise NotFound(NO_SUCH_NODE)
 
 
-def _person_id(name: str, actor: Actor) -> UUID:
+def person_scope(name: str, *, actor: Actor) -> Scope:
+    """By any identity, or by id. A member can name only themselves."""
     # Looking an identity up shows whether that person is known, which is content.
     actor.require(Permission.READ_CONTENT)
     person_id = find_person(TenantKeys(actor.tenant_id), name)
-    if person_id:
-        return person_id
-    try:
-        return Person.objects.get(tenant_id=actor.tenant_id, pk=UUID(name)).id
-    except (ValueError, Person.DoesNotExist):
-        raise NotFound("No person has that identity.") from None
+    with suppress(ValueError, Person.DoesNotExist):
+        person_id = person_id or Person.objects.get(tenant_id=actor.tenant_id, pk=UUID(name)).id
+    if not (actor.person_id and person_id in with_linked([actor.person_id])):
+        actor.require(Permission.OVERSEE)
+    if person_id is None:
+        raise NotFound("No person has that identity.")
+    refuse_if_erased([person_id])
+    return Scope(ScopeKind.PERSON, main_id(person_id))

@@ -1,19 +1,24 @@
 """The transitions that people ask for: archive, trash and their reverses."""
 
 from collections.abc import Iterable
-from datetime import datetime, timedelta
 from uuid import UUID
 
-from lifecycle import clock
+from lifecycle import hooks
 from lifecycle.access.actor import Actor, Permission
 from lifecycle.audit.events import Cause, Event
 from lifecycle.audit.log import Fact
-from lifecycle.catalog.models import Node, State
-from lifecycle.catalog.nodes import get_node, get_stored_node, refuse_unreadable, require_control
-from lifecycle.errors import Conflict, NotAllowed
+from lifecycle.catalog.models import Kind, Node, State
+from lifecycle.catalog.nodes import (
+    NO_SUCH_NODE,
+    get_node,
+    get_stored_node,
+    refuse_unreadable,
+    require_control,
+)
+from lifecycle.errors import Conflict, NotAllowed, NotFound
 from lifecycle.journal.decisions import decide
 from lifecycle.journal.entries import Applying, Entry
-from lifecycle.tenants.models import Tenant
+from lifecycle.tenants.admission import lock_ancestors
 
 # Each event: the states that it moves a node from, and those in which it has nothing to do.
 _TRANSITIONS = {
@@ -28,7 +33,6 @@ class NodeMoved(Entry, tag="node.moved"):
     node_id: UUID
     event: Event
     state: State
-    due_at: datetime | None = None
 
     def apply(self, to: Applying) -> None:
         nodes = Node.objects.filter(pk=self.node_id).stored().exclude(state=self.state)
@@ -41,11 +45,11 @@ class NodeMoved(Entry, tag="node.moved"):
             state=self.state,
             restores_to=node.state if in_trash else State.ACTIVE,
             trashed_at=to.at if in_trash else None,
-            due_at=self.due_at,
             erasure_id=None,
             expired=False,
             revision=node.revision + 1,
         )
+        hooks.due_dates.reschedule(to.tenant_id, Node.objects.filter(pk=self.node_id), to.at)
 
 
 def facts_about(
@@ -73,7 +77,7 @@ def unarchive(node_id: UUID, *, actor: Actor) -> Node:
 
 
 def trash(node_id: UUID, *, actor: Actor) -> Node:
-    """Hide it from every read. Policy erases it when the tenant's trash window ends."""
+    """Hide it from every read. Policy erases it when its trash window ends."""
     return _move(node_id, Event.TRASHED, State.TRASHED, actor)
 
 
@@ -95,6 +99,8 @@ def _move(node_id: UUID, event: Event, state: State | None, actor: Actor) -> Nod
 
     def check() -> NodeMoved | None:
         node = get_stored_node(node_id, actor=actor)
+        if node.kind != Kind.CONVERSATION:
+            raise NotFound(NO_SUCH_NODE)
         require_control(node_id, actor=actor)
         if node.erasure_id and not node.expired:
             raise NotAllowed("This is being erased. Cancel that request first.", code="fenced")
@@ -103,10 +109,9 @@ def _move(node_id: UUID, event: Event, state: State | None, actor: Actor) -> Nod
             return None
         if node.state not in movable:
             raise Conflict("This is in the trash. Restore it first.", code="trashed")
-        due_at = None
-        if state is State.TRASHED:
-            due_at = clock.now() + timedelta(Tenant.objects.get(pk=actor.tenant_id).trash_days)
-        return NodeMoved(node_id, event, state or State(node.restores_to), due_at)
+        if not actor.can(Permission.OVERSEE):
+            lock_ancestors(node.place, growing=False)
+        return NodeMoved(node_id, event, state or State(node.restores_to))
 
     decide(actor, check)
     return get_node(node_id, actor=actor)

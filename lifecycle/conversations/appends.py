@@ -5,6 +5,7 @@ from uuid import UUID
 
 from lifecycle import clock, jsontext, sql
 from lifecycle.access.actor import Actor
+from lifecycle.catalog import meters
 from lifecycle.catalog.replays import Slot
 from lifecycle.conversations.entries import Entry, make_entries, new_nonce
 from lifecycle.conversations.segments import pack_append
@@ -12,6 +13,7 @@ from lifecycle.jsontext import Json
 from lifecycle.keystore.keys import Key, open_keys
 from lifecycle.keystore.root import TenantKeys
 from lifecycle.people.identities import find_person
+from lifecycle.tenants.admission import STATES_OF_NODE
 
 # The UPDATE is the fence. It waits for whoever is trashing or staging the node and then tests
 # the state again, which a plain INSERT ... SELECT would not.
@@ -20,10 +22,11 @@ _TEMPLATE = """
         UPDATE lifecycle_node n
         SET length = length + %(count)s, head = sha256(head || %(stamp)s),
             size = size + length(%(body)s), revision = revision + 1, index_due = true,
-            last_activity = %(now)s
+            last_activity = %(now)s,
+            due_at = greatest(due_at, %(now)s + expire_days * interval '1 day')
         WHERE id = %(node)s AND state IN ('active', 'archived') AND erasure_id IS NULL {also}
-        RETURNING tenant_id, id, length, head
-    ), segment AS (
+        RETURNING tenant_id, space_id, agent_id, id, length, head
+    ), quota AS ({charge}), segment AS (
         INSERT INTO lifecycle_segment
             (tenant_id, node_id, start, stop, key_id, id, offsets, tags, digest, link, body)
         SELECT tenant_id, id, length - %(count)s, length, %(key_id)s, %(id)s, '', %(tags)s,
@@ -40,22 +43,32 @@ _TEMPLATE = """
     )
     SELECT 1 FROM node
 """
-_APPEND = _TEMPLATE.format(also="")
+_CHARGE = meters.CHARGE.format(
+    size="length(%(body)s)",
+    refusing="true",
+    scopes="ARRAY(SELECT unnest(ARRAY[tenant_id, space_id, agent_id]) FROM node)",
+)
+_APPEND_LOCKED = _TEMPLATE.format(charge=_CHARGE, also="")
+# After waiting for the node's row, a statement still sees other tables as they were before. So
+# where a person's part may be fenced, only a writer that holds the lock may append.
+_APPEND = _TEMPLATE.format(charge=_CHARGE, also="AND redactions = 0")
 _APPEND_UNOPENED = _TEMPLATE.format(
-    also="""
-        AND agent_id = %(agent)s
+    charge=_CHARGE,
+    also=f"""
+        AND redactions = 0 AND agent_id = %(agent)s
         AND (SELECT c.n FROM lifecycle_journalcursor c WHERE c.tenant_id = n.tenant_id) >= %(as_of)s
-        AND (SELECT state FROM lifecycle_tenant WHERE id = n.tenant_id) = 'active'
-        AND (SELECT state FROM lifecycle_agent WHERE id = n.agent_id) = 'active'
+        AND ({STATES_OF_NODE}) = ('active', 'active', 'active')
         AND EXISTS (SELECT FROM lifecycle_participant WHERE node_id = n.id AND key_id = %(key_id)s)
         AND (%(named)s OR person_id IS NULL OR person_id = %(person)s)
-    """
+    """,
 )
 
 
-def append(node_id: UUID, key: Key, items: list[Json], slot: Slot | None) -> list[Entry] | None:
+def append(
+    node_id: UUID, key: Key, items: list[Json], slot: Slot | None, *, locked: bool
+) -> list[Entry] | None:
     """None if the fence refused it. The caller has checked who writes, and whose turn it is."""
-    return _run(_APPEND, node_id, key, items, slot, {})
+    return _run(_APPEND_LOCKED if locked else _APPEND, node_id, key, items, slot, {})
 
 
 def append_usual_turn(
@@ -112,4 +125,5 @@ def _run(
         "slot": slot and slot.id,
         "forget_at": slot and now + slot.lifetime,
     }
-    return entries if sql.run(statement, params) else None
+    with meters.refusing_over_quota():
+        return entries if sql.run(statement, params) else None

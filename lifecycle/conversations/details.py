@@ -20,6 +20,10 @@ _FIRST_AND_LAST = """
         WHERE node_id = %(node)s ORDER BY revision DESC LIMIT 1)
     ORDER BY 1
 """
+_ALL = """
+    SELECT uuid_send(key_id), uuid_send(id), body FROM lifecycle_details
+    WHERE node_id = %s ORDER BY revision
+"""
 
 
 def check_metadata(metadata: Any) -> Json:
@@ -45,7 +49,18 @@ def seal_details(key: Key, details: Json) -> tuple[UUID, bytes]:
 def read_details(conversation: Conversation) -> Json:
     """The newest `metadata`, with the `source` that only the first version can have."""
     details: Json = {"metadata": {}}
-    for _, key_id, details_id, body in sql.run(_FIRST_AND_LAST, {"node": conversation.id}):
-        if key := conversation.keys.get(key_id):
-            details |= jsontext.decode(key.open(body, details_id))
+    for _, *version in sql.run(_FIRST_AND_LAST, {"node": conversation.id}):
+        # If the newest is erased, an earlier one must not come back in its place.
+        details |= _opened(conversation, *version) or {"metadata": {}}
     return details
+
+
+def every_version(conversation: Conversation) -> list[Json]:
+    """Oldest first, with those that a later one hides."""
+    versions = (_opened(conversation, *row) for row in sql.run(_ALL, [conversation.id]))
+    return [version for version in versions if version]
+
+
+def _opened(conversation: Conversation, key_id: bytes, record: bytes, body: bytes) -> Json | None:
+    key = conversation.keys.get(key_id)
+    return jsontext.decode(key.open(body, record)) if key and body else None

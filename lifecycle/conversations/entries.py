@@ -1,6 +1,7 @@
 """Entries: items exactly as they were written, with a reference and a time."""
 
 import os
+import re
 from collections.abc import Sequence
 from datetime import UTC, datetime
 from typing import Any
@@ -14,6 +15,9 @@ MAX_ITEMS = 1000
 LONGEST_ITEM_ID = 512
 NONCE_LENGTH = 24
 REF_LENGTH = NONCE_LENGTH + 4
+# A placeholder's reference is this, and then its position.
+_PLACEHOLDER_REF = "0" * 16
+PLACEHOLDER_TEXT = "[This message was erased.]"
 
 
 class Entry(msgspec.Struct, gc=False):
@@ -29,6 +33,10 @@ class Entry(msgspec.Struct, gc=False):
         return datetime.fromtimestamp(self.millis / 1000, UTC)
 
     @property
+    def is_placeholder(self) -> bool:
+        return self.ref.startswith(_PLACEHOLDER_REF)
+
+    @property
     def given_id(self) -> str | None:
         given = self.item.get("id")
         return given if given and type(given) is str else None
@@ -41,6 +49,17 @@ def new_nonce() -> str:
 def make_entries(items: Sequence[Json], nonce: str, at: datetime, key_id: bytes) -> list[Entry]:
     millis = int(at.timestamp() * 1000)
     return [Entry(f"{nonce}{i:04x}", millis, item, i, key_id) for i, item in enumerate(items)]
+
+
+def placeholder(position: int) -> Entry:
+    """What stands where a person's turn was erased. It is a message that any model accepts."""
+    item = {"role": "system", "content": PLACEHOLDER_TEXT}
+    return Entry(f"{_PLACEHOLDER_REF}{position:012x}", 0, item, position, b"")
+
+
+def placeholder_position(ref: str) -> int | None:
+    found = re.fullmatch(_PLACEHOLDER_REF + "([0-9a-f]{12})", ref)
+    return int(found[1], 16) if found else None
 
 
 def check_items(items: Any) -> list[Json]:

@@ -56,7 +56,7 @@ def decode_line(line: bytes, position: int, key_id: bytes) -> Entry:
 
 def outputs_in(lines: Sequence[bytes]) -> list[bytes]:
     """Each output item, as its padded reference followed by its JSON."""
-    after_heads = [line.partition(b"\t")[2] for line in lines if line]
+    after_heads = [line.partition(b"\t")[2] for line in lines]
     return b"\t".join(after_heads).split(b"\t") if after_heads else []
 
 

@@ -10,14 +10,15 @@ from lifecycle import sql
 from lifecycle.access.actor import Actor, Permission
 from lifecycle.audit import log
 from lifecycle.audit.events import Event
-from lifecycle.catalog.models import Kind
-from lifecycle.catalog.nodes import Place, get_node, refuse_unreadable
+from lifecycle.catalog.models import Kind, Place
+from lifecycle.catalog.nodes import get_node, refuse_unreadable
 from lifecycle.conversations.entries import Entry
 from lifecycle.conversations.windows import SEGMENT_COLUMNS, SEGMENTS, Row, Window, read_window
 from lifecycle.errors import Damaged, Gone
 from lifecycle.journal.decisions import catch_up
 from lifecycle.keystore.keys import Key, erased_among, open_keys, refuse_if_erased
 from lifecycle.keystore.root import TenantKeys
+from lifecycle.tenants.admission import STATES_OF_NODE, States
 
 _WINDOW = 1024
 # Plaintext to decrypt in one step. Past it, a window is cut short.
@@ -25,20 +26,25 @@ _WINDOW_BYTES = 8 * 1024 * 1024
 # In a conversation larger than that, ask for few entries at first in case each is huge.
 _CAREFUL_WINDOW = 8
 
-_SELECT = """
+_SELECT = f"""
     SELECT n.id, n.space_id, n.agent_id, n.person_id, n.created_at, n.revision, n.length, n.size,
-        (SELECT state FROM lifecycle_tenant WHERE id = n.tenant_id),
-        (SELECT state FROM lifecycle_agent WHERE id = n.agent_id),
-        ARRAY(SELECT uuid_send(key_id) FROM lifecycle_participant WHERE node_id = n.id),
+        {STATES_OF_NODE},
+        ARRAY(SELECT uuid_send(key_id) FROM lifecycle_participant
+            WHERE node_id = n.id AND {{parts}}),
         CASE WHEN n.retracted > 0
             THEN ARRAY(SELECT item_ref::text FROM lifecycle_retraction WHERE node_id = n.id) END,
         (SELECT c.n FROM lifecycle_journalcursor c WHERE c.tenant_id = n.tenant_id)
     FROM lifecycle_node n
-    WHERE n.tenant_id = %(tenant)s AND n.kind = 'conversation' AND n.erasure_id IS NULL
+    WHERE n.tenant_id = %(tenant)s AND n.kind = 'conversation'
 """
-_NODE_COLUMNS = 13
-_ONE = _SELECT + "AND n.id = %(node)s AND n.state IN ('active', 'archived')"
-_MANY = _SELECT + "AND n.id = ANY(%(nodes)s::uuid[]) AND n.state = ANY(%(states)s::text[])"
+_NODE_COLUMNS = 14
+_READABLE = (
+    _SELECT.format(parts="erasure_id IS NULL")
+    + "AND n.erasure_id IS NULL AND n.state IN ('active', 'archived') "
+)
+_STORED = _SELECT.format(parts="NOT erased") + "AND n.state <> 'erased' "
+_ONE = _READABLE + "AND n.id = %(node)s"
+_AMONG = "AND n.id = ANY(%(nodes)s::uuid[])"
 # The node's row and its first or last entries together, which saves each turn a round trip.
 # Each row has a segment's columns and then the node's, with one of the two groups null.
 _LENGTH = f"(SELECT length FROM one WHERE size < {_WINDOW_BYTES})"
@@ -63,8 +69,7 @@ class Conversation:
     revision: int
     length: int
     size: int
-    tenant_state: str
-    agent_state: str | None
+    states: States
     tenant: TenantKeys
     keys: dict[bytes, Key]
     # References of retracted items.
@@ -76,8 +81,12 @@ class Conversation:
     def person_ids(self) -> list[UUID]:
         return [key.person_id for key in self.keys.values() if key.person_id]
 
+    def person_of(self, entry: Entry) -> UUID | None:
+        key = self.keys.get(entry.key_id)
+        return key.person_id if key else None
+
     def entries(self, low: int, high: int) -> list[Entry]:
-        """The entries at positions `low` up to `high`, less any whose key was destroyed."""
+        """The entries at positions `low` up to `high`, with placeholders for erased turns."""
         return list(read_window(self.id, self.keys, low, high).entries()) if low < high else []
 
     def walk(self, low: int = 0, *, first: int = _WINDOW) -> Iterator[Entry]:
@@ -121,11 +130,14 @@ def open_for_writing(node_id: UUID, *, actor: Actor) -> Conversation:
 
 
 def open_many(
-    tenant: TenantKeys, node_ids: Collection[UUID], states: Collection[str]
+    tenant: TenantKeys, node_ids: Collection[UUID], *, hidden_too: bool = False
 ) -> tuple[dict[UUID, Conversation], dict[UUID, Damaged]]:
-    """Open those in one of `states`, and say why any can't be. The caller has checked who asks."""
-    params = {"tenant": tenant.tenant_id, "nodes": list(node_ids), "states": [*map(str, states)]}
-    rows = sql.run(_MANY, params)
+    """Open those that can be read, and say which are damaged. The caller has checked who asks.
+
+    `hidden_too` adds the trash, and whatever an erasure has fenced but not yet destroyed.
+    """
+    params = {"tenant": tenant.tenant_id, "nodes": list(node_ids)}
+    rows = sql.run((_STORED if hidden_too else _READABLE) + _AMONG, params)
     keys = open_keys(tenant, [row[0] for row in rows])
     opened, damaged = {}, {}
     for row in rows:
@@ -138,11 +150,9 @@ def open_many(
     return opened, damaged
 
 
-def open_all(
-    tenant: TenantKeys, node_ids: Collection[UUID], states: Collection[str]
-) -> dict[UUID, Conversation]:
-    """Like `open_many`, for a job that should fail if one is damaged."""
-    opened, damaged = open_many(tenant, node_ids, states)
+def open_all(tenant: TenantKeys, node_ids: Collection[UUID]) -> dict[UUID, Conversation]:
+    """All that is stored of these, hidden or not, for a job that should fail if one is damaged."""
+    opened, damaged = open_many(tenant, node_ids, hidden_too=True)
     for error in damaged.values():
         raise error
     return opened
@@ -187,7 +197,7 @@ def _assemble(row: tuple[Any, ...], tenant: TenantKeys, live: list[Key]) -> Conv
                 "erased it. The key store may be an old copy.",
                 code="key_missing",
             )
-    person_id, created_at, revision, length, size, tenant_state, agent_state = facts
+    person_id, created_at, revision, length, size, *states = facts
     place = Place(tenant.tenant_id, space_id, agent_id)
     return Conversation(
         node_id,
@@ -197,8 +207,7 @@ def _assemble(row: tuple[Any, ...], tenant: TenantKeys, live: list[Key]) -> Conv
         revision,
         length,
         size,
-        tenant_state,
-        agent_state,
+        States(*states),
         tenant,
         keys,
         frozenset(hidden or ()),

@@ -6,7 +6,12 @@ from uuid import UUID
 
 from lifecycle import jsontext, sql
 from lifecycle.access.actor import Actor
-from lifecycle.conversations.entries import MAX_ITEMS, NONCE_LENGTH, REF_LENGTH
+from lifecycle.conversations.entries import (
+    MAX_ITEMS,
+    NONCE_LENGTH,
+    REF_LENGTH,
+    placeholder_position,
+)
 from lifecycle.conversations.lines import REF_WIDTH, outputs_in, padded
 from lifecycle.conversations.opening import Conversation, open_for_reading
 from lifecycle.conversations.segments import tag
@@ -126,7 +131,8 @@ def items_with_id(conversation: Conversation, item_id: str) -> Iterator[Found]:
     ref = item_id.rpartition("_")[2]
     names = [item_id, ref[:NONCE_LENGTH]] if len(ref) >= REF_LENGTH else [item_id]
     tags = [tag(key, name) for key in conversation.keys.values() for name in names]
-    for start, stop in sql.run(_TAGGED, [conversation.id, tags]):
+    at = placeholder_position(ref)
+    for start, stop in sql.run(_TAGGED, [conversation.id, tags]) if at is None else [(at, at + 1)]:
         if start >= conversation.length:
             continue  # It was appended after the conversation was opened.
         for entry in reversed(conversation.entries(start, min(stop, conversation.length))):

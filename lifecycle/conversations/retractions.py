@@ -16,6 +16,8 @@ from lifecycle.conversations.reading import find_item, items_with_id
 from lifecycle.errors import NotAllowed
 from lifecycle.journal.decisions import decide
 from lifecycle.journal.entries import Applying, Entry
+from lifecycle.people.links import with_linked
+from lifecycle.tenants.admission import admit
 
 
 class ItemRetracted(Entry, tag="item.retracted"):
@@ -42,6 +44,7 @@ def retract_item(node_id: UUID, item_id: str, *, is_retry: bool = False, actor: 
 
     def check() -> ItemRetracted | None:
         conversation = open_for_writing(node_id, actor=actor)
+        admit(conversation.states)
         if is_retry:
             refs = [found.ref for found in items_with_id(conversation, item_id)]
             recent = Retraction.objects.filter(node_id=node_id, at__gt=clock.now() - RETRY_WINDOW)
@@ -50,7 +53,7 @@ def retract_item(node_id: UUID, item_id: str, *, is_retry: bool = False, actor: 
         found = find_item(conversation, item_id)
         if actor.person_id:
             (entry,) = conversation.entries(found.position, found.position + 1)
-            if conversation.keys[entry.key_id].person_id != actor.person_id:
+            if conversation.person_of(entry) not in with_linked([actor.person_id]):
                 raise NotAllowed("A member can delete only items of their own turns.")
         return ItemRetracted(node_id, found.ref)
 

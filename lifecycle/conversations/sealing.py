@@ -10,10 +10,11 @@ from lifecycle import clock
 from lifecycle.access.actor import Actor
 from lifecycle.audit import log
 from lifecycle.audit.events import Cause, Event
+from lifecycle.catalog.meters import charge
 from lifecycle.catalog.models import UNSEALED, Node, Status, leased
 from lifecycle.catalog.states import facts_about
 from lifecycle.conversations.models import Segment
-from lifecycle.conversations.opening import open_all
+from lifecycle.conversations.opening import Conversation, open_all
 from lifecycle.conversations.segments import BLOCK_ENTRIES, pack_blocks, write_segments
 from lifecycle.keystore.root import TenantKeys
 
@@ -25,9 +26,9 @@ def seal(tenant: TenantKeys, node_id: UUID) -> int:
         node = idle.stored().filter(erasure_id=None).select_for_update(no_key=True).first()
         if node is None:
             return 0
-        conversation = open_all(tenant, [node_id], [node.state])[node_id]
+        conversation = open_all(tenant, [node_id])[node_id]
         segments = Segment.objects.filter(node_id=node_id)
-        start = _first_position(node)
+        start = _first_position(node, conversation)
         before = segments.filter(stop=start).order_by("-key_id").values_list("link", flat=True)
         link = bytes(before.first() or b"")
         blocks = list(pack_blocks(conversation.walk(start), conversation.keys, start, link))
@@ -40,15 +41,18 @@ def seal(tenant: TenantKeys, node_id: UUID) -> int:
         Node.objects.filter(pk=node_id).update(
             sealed=node.length, head=blocks[-1].link if blocks else link, size=node.size - saved
         )
+        charge(node.place, -saved, refusing=False)
         (fact,) = facts_about([node], Event.SEALED, to_state=Status.SEALED, cause=Cause.POLICY)
         log.record(Actor.system(tenant.tenant_id), fact._replace(from_state=Status.IDLE))
     return saved
 
 
-def _first_position(node: Node) -> int:
+def _first_position(node: Node, conversation: Conversation) -> int:
     """Take in the last sealed block if it has room, but no segment whose key is gone."""
     segments = Segment.objects.filter(node=node)
     last = segments.filter(stop=node.sealed).values_list("start", flat=True).first()
     start = last if last is not None and node.sealed - last < BLOCK_ENTRIES else node.sealed
-    emptied = segments.filter(stop__gt=start, body=None).aggregate(stop=Max("stop"))["stop"]
-    return int(emptied or start)
+    keyless = segments.filter(stop__gt=start).exclude(
+        key_id__in=[key.id for key in conversation.keys.values()]
+    )
+    return int(keyless.aggregate(stop=Max("stop"))["stop"] or start)

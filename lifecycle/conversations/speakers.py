@@ -3,14 +3,14 @@
 from uuid import UUID
 
 from lifecycle.access.actor import Actor
-from lifecycle.catalog.models import Participant
-from lifecycle.catalog.nodes import Place, lock_ancestors
+from lifecycle.catalog.models import Participant, Place
 from lifecycle.conversations.opening import Conversation
 from lifecycle.errors import InvalidInput, NotAllowed
 from lifecycle.keystore.keys import Key, KeySpec, provide_keys
 from lifecycle.keystore.models import KeyPurpose
 from lifecycle.keystore.root import TenantKeys
 from lifecycle.people.identities import find_person, provide_person
+from lifecycle.tenants.admission import lock_ancestors
 
 
 def named_person(tenant: TenantKeys, identity: str | None, actor: Actor) -> UUID | None:
@@ -54,7 +54,7 @@ def key_spec(place: Place, node_id: UUID, person_id: UUID | None) -> KeySpec:
 
 def join(tenant: TenantKeys, place: Place, node_id: UUID, person_id: UUID | None) -> Key:
     """Give a person their key in a node, inside the transaction of their first write."""
-    lock_ancestors(place, [person_id] if person_id else [])
+    lock_ancestors(place, [person_id] if person_id else [], growing=True)
     (key,) = provide_keys(tenant, [key_spec(place, node_id, person_id)])
     part = Participant(
         tenant_id=place.tenant_id, node_id=node_id, key_id=key.id, person_id=person_id

@@ -10,7 +10,7 @@ from uuid import UUID
 from lifecycle.access.actor import Actor, Permission
 from lifecycle.audit import log
 from lifecycle.audit.events import Event
-from lifecycle.catalog.models import READABLE, Node, Participant
+from lifecycle.catalog.models import Node, Participant
 from lifecycle.conversations.details import read_details
 from lifecycle.conversations.opening import Conversation, open_many
 from lifecycle.conversations.shapes import as_written
@@ -37,13 +37,17 @@ def summarise(nodes: Sequence[Node], *, actor: Actor) -> dict[UUID, Summary]:
     stored = Node.objects.visible_to(actor).stored().filter(pk__in=summaries)
     ids = list(stored.values_list("id", flat=True))
     people = defaultdict(list)
-    parts = Participant.objects.filter(node_id__in=ids).exclude(person=None).order_by("key_id")
+    parts = (
+        Participant.objects.filter(node_id__in=ids, erasure_id=None)
+        .exclude(person=None)
+        .order_by("key_id")
+    )
     for node_id, person_id in parts.values_list("node_id", "person_id"):
         people[node_id].append(person_id)
     identities = identities_of(tenant, {one for group in people.values() for one in group})
     titles = {}
     # One damaged conversation shouldn't take the whole list down. Opening it says what is wrong.
-    for node_id, conversation in open_many(tenant, ids, READABLE)[0].items():
+    for node_id, conversation in open_many(tenant, ids)[0].items():
         with suppress(Damaged, Gone):
             titles[node_id] = title_of(conversation)
     for node_id in ids:

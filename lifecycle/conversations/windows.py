@@ -6,10 +6,10 @@ from typing import Any, NamedTuple
 from uuid import UUID
 
 from lifecycle import sql
-from lifecycle.conversations.entries import Entry
-from lifecycle.conversations.lines import decode_line
+from lifecycle.conversations.entries import Entry, placeholder
+from lifecycle.conversations.lines import decode_line, encode_line
 from lifecycle.errors import Damaged
-from lifecycle.keystore.keys import Key, refuse_if_erased
+from lifecycle.keystore.keys import Key, erased_among, refuse_if_erased
 
 # The segments that cover positions `low` up to `high`, with any further columns after their own.
 SEGMENTS = """
@@ -27,7 +27,7 @@ Row = tuple[Any, ...]
 
 class Window(NamedTuple):
     low: int
-    # The stored line at each position from `low` on. Empty where the key was destroyed.
+    # The stored line at each position from `low` on. A placeholder's where the key is gone.
     lines: list[bytes]
     # Bytes of plaintext that it took.
     size: int
@@ -37,8 +37,7 @@ class Window(NamedTuple):
         """Parsed one at a time, since search and titles often stop early."""
         key_ids = {one: segment[3] for segment in self.segments for one in _positions(segment)}
         for position, line in enumerate(self.lines, self.low):
-            if line:
-                yield decode_line(line, position, key_ids[position])
+            yield decode_line(line, position, key_ids[position])
 
 
 def read_window(
@@ -49,7 +48,7 @@ def read_window(
     plaintext = b"\n".join(
         [
             keys[key_id].open(body or b"", segment_id)
-            if key_id in keys
+            if key_id in keys and (body or not erased_among([UUID(bytes=key_id)]))
             else b"\n" * (len(offsets or range(start, stop)) - 1)
             for start, stop, offsets, key_id, segment_id, body in segments
         ]
@@ -63,6 +62,8 @@ def read_window(
         # In a block with several people, each segment has only some of the positions.
         positions = [one for segment in segments for one in _positions(segment)]
         lines = [line for _, line in sorted(zip(positions, lines, strict=True))]
+    if not all(lines):
+        lines = [line or encode_line(placeholder(at)) for at, line in enumerate(lines, first)]
     return Window(low, lines[low - first : high - first], len(plaintext), segments)
 
 

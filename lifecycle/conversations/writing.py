@@ -4,19 +4,14 @@ from typing import Any
 from uuid import UUID
 
 from django.db import transaction
-from django.db.models import F
+from django.db.models import F, Value
+from django.db.models.functions import Greatest
 
-from lifecycle import clock, sql
+from lifecycle import clock, jsontext, sql
 from lifecycle.access.actor import Actor, Permission
-from lifecycle.catalog import replays
-from lifecycle.catalog.models import Kind, Node
-from lifecycle.catalog.nodes import (
-    Place,
-    create_node,
-    lock_ancestors,
-    refuse_unreadable,
-    require_control,
-)
+from lifecycle.catalog import meters, replays
+from lifecycle.catalog.models import Kind, Node, Participant, Place, days_after
+from lifecycle.catalog.nodes import create_node, refuse_unreadable, require_control
 from lifecycle.conversations.appends import append, append_usual_turn, request_digest
 from lifecycle.conversations.details import check_metadata, seal_details
 from lifecycle.conversations.entries import Entry, check_items, make_entries
@@ -27,8 +22,11 @@ from lifecycle.conversations.speakers import join, named_person, present_key, sp
 from lifecycle.jsontext import Json
 from lifecycle.keystore.keys import Key
 from lifecycle.keystore.root import TenantKeys
+from lifecycle.tenants.admission import admit, fenced, lock_ancestors
 from lifecycle.tenants.models import DEFAULT_SPACE, Agent, Space
-from lifecycle.tenants.states import admit
+
+# Up to this size a write is not compressed, so it is known to need at least its own length.
+_SURELY_STORED = 2048
 
 
 def create_conversation(
@@ -38,7 +36,9 @@ def create_conversation(
     items, metadata = check_items([] if items is None else items), check_metadata(metadata)
     tenant, place = TenantKeys(actor.tenant_id), _place_of(actor)
     with transaction.atomic():
-        lock_ancestors(place, [])  # So that a refused write makes no person and no key.
+        # These two come first, so that a refused write makes no person and no key.
+        lock_ancestors(place, growing=True)
+        meters.check_room(place, min(len(jsontext.encode([items, metadata])), _SURELY_STORED))
         default_id = _default_person(tenant, metadata, actor)
         person_id = named_person(tenant, person, actor) or default_id
         node = create_node(Kind.CONVERSATION, place, person_id=default_id)
@@ -47,7 +47,7 @@ def create_conversation(
             if default_id and default_id != person_id:
                 join(tenant, place, node.id, default_id)  # So that a hold on them covers it.
             if metadata:
-                _write_details(node.id, key, metadata, default_id, actor)
+                _write_details(node.id, place, key, metadata, default_id, actor)
             if items:
                 _write_items(node.id, key, items, None, actor)
     return node.id
@@ -80,12 +80,12 @@ def append_items(
             return _shaped(entries)
 
     conversation = open_for_writing(node_id, actor=actor)
-    admit(conversation.tenant_state, conversation.agent_state)
+    admit(conversation.states)
     if not items:
         return []
     key = present_key(conversation, person, actor)
-    if key and not may_repeat:
-        return _shaped(_write_items(node_id, key, items, slot, actor))
+    if key and not may_repeat and (entries := append(node_id, key, items, slot, locked=False)):
+        return _shaped(entries)
     with transaction.atomic():
         sql.lock(sql.Lock.REPLAY, slot.id)
         _lock_for_change(conversation, actor)
@@ -99,24 +99,25 @@ def append_items(
                 return _shaped(make_entries(items, earlier.nonce, clock.now(), b""))
             if idempotency_key:
                 raise replays.key_reused()
-        key = key or _join(conversation, person, actor)
+        key = _still_open(node_id, key) if key else _join(conversation, person, actor)
         return _shaped(_write_items(node_id, key, items, slot, actor))
 
 
 def set_metadata(node_id: UUID, metadata: Any, *, person: str | None = None, actor: Actor) -> UUID:
     """Replace the metadata. The earlier version is hidden, and ends with the conversation."""
     conversation = open_for_writing(node_id, actor=actor)
-    admit(conversation.tenant_state, conversation.agent_state)
+    admit(conversation.states)
     require_control(node_id, actor=actor)
     metadata = check_metadata(metadata)
     person = metadata.get("person") if person is None else person
     with transaction.atomic():
         _lock_for_change(conversation, actor)
-        key = present_key(conversation, person, actor) or _join(conversation, person, actor)
+        key = present_key(conversation, person, actor)
+        key = _still_open(node_id, key) if key else _join(conversation, person, actor)
         default_id = _default_person(conversation.tenant, metadata, actor)
-        if default_id and default_id != key.person_id:
+        if default_id and default_id not in (key.person_id, *conversation.person_ids):
             join(conversation.tenant, conversation.place, node_id, default_id)
-        _write_details(node_id, key, metadata, default_id, actor)
+        _write_details(node_id, conversation.place, key, metadata, default_id, actor)
     return node_id
 
 
@@ -139,11 +140,20 @@ def _default_person(tenant: TenantKeys, metadata: Json, actor: Actor) -> UUID | 
 
 def _lock_for_change(conversation: Conversation, actor: Actor) -> None:
     """Pass the fence before making a person or a key, so that a refused write leaves neither."""
-    lock_ancestors(conversation.place, [])
+    lock_ancestors(conversation.place, growing=False)
     _lock(conversation.id, actor)
 
 
+def _still_open(node_id: UUID, key: Key) -> Key:
+    """Check a person's part again, now that the node is locked."""
+    if not Participant.objects.filter(node_id=node_id, key_id=key.id, erasure_id=None).exists():
+        raise fenced()
+    return key
+
+
 def _join(conversation: Conversation, identity: str | None, actor: Actor) -> Key:
+    lock_ancestors(conversation.place, growing=True)
+    meters.check_room(conversation.place, 1)
     person_id = speaker(conversation, identity, actor)
     return join(conversation.tenant, conversation.place, conversation.id, person_id)
 
@@ -160,14 +170,14 @@ def _lock(node_id: UUID, actor: Actor) -> int:
 def _write_items(
     node_id: UUID, key: Key, items: list[Json], slot: replays.Slot | None, actor: Actor
 ) -> list[Entry]:
-    entries = append(node_id, key, items, slot)
+    entries = append(node_id, key, items, slot, locked=True)
     if entries is None:
         refuse_unreadable(node_id, actor=actor, writing=True)
     return entries
 
 
 def _write_details(
-    node_id: UUID, key: Key, metadata: Json, default_id: UUID | None, actor: Actor
+    node_id: UUID, place: Place, key: Key, metadata: Json, default_id: UUID | None, actor: Actor
 ) -> None:
     details_id, body = seal_details(key, {"metadata": metadata})
     revision = _lock(node_id, actor) + 1
@@ -184,5 +194,7 @@ def _write_details(
         size=F("size") + len(body),
         person_id=default_id,
         index_due=True,
-        last_activity=clock.now(),
+        last_activity=(now := clock.now()),
+        due_at=Greatest("due_at", days_after(Value(now), F("expire_days"))),
     )
+    meters.charge(place, len(body))

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 
 from lifecycle.access.actor import Actor, Permission
-from lifecycle.catalog.nodes import Place
+from lifecycle.catalog.models import Place
 from lifecycle.errors import InvalidInput
 from lifecycle.importers.openai_messages import read_conversations
 from lifecycle.importers.shape import Incoming, Problem

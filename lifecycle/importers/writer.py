@@ -7,12 +7,12 @@ from uuid import UUID
 
 from django.db import transaction
 
-from lifecycle import clock, sql
+from lifecycle import clock, hooks, sql
 from lifecycle.access.actor import Actor
 from lifecycle.audit import log
 from lifecycle.audit.events import Event
-from lifecycle.catalog.models import Kind, Node, Participant, State
-from lifecycle.catalog.nodes import Place, lock_ancestors
+from lifecycle.catalog.meters import charge
+from lifecycle.catalog.models import Kind, Node, Participant, Place, State
 from lifecycle.catalog.states import NodeMoved
 from lifecycle.conversations.details import seal_details
 from lifecycle.conversations.entries import MAX_ITEMS, NONCE_LENGTH, Entry, make_entries
@@ -30,6 +30,7 @@ from lifecycle.people.identities import provide_people
 from lifecycle.search.index import Fingerprinter, write_entries
 from lifecycle.search.texts import data_text, item_text
 from lifecycle.search.words import distinct_words
+from lifecycle.tenants.admission import lock_ancestors
 
 _NODE_COLUMNS = {
     **dict.fromkeys(("tenant_id", "space_id", "agent_id", "id", "person_id"), "uuid"),
@@ -40,6 +41,10 @@ _NODE_COLUMNS = {
     "retracted": "int4",
     "index_due": "bool",
     "expired": "bool",
+    "retain_days": "int4",
+    "expire_days": "int4",
+    "on_expiry": "text",
+    "due_at": "timestamptz",
 }
 _PARTICIPANT_COLUMNS = dict.fromkeys(("tenant_id", "node_id", "key_id", "person_id"), "uuid")
 _DETAILS_COLUMNS = {
@@ -69,12 +74,12 @@ class Writer:
         tenant_id = self._place.tenant_id
         with transaction.atomic(durable=True):
             sql.lock(sql.Lock.IMPORT, tenant_id)
-            lock_ancestors(self._place, [])
+            lock_ancestors(self._place, growing=True)
             new, dropped = self._not_yet_stored(batch)
             people, new_people = provide_people(
                 self._tenant, {one.person for one in new.values() if one.person}
             )
-            lock_ancestors(self._place, people.values())
+            lock_ancestors(self._place, people.values(), growing=True)
             if new:
                 self._store(self._with_keys(new, people))
                 self._record(len(new), dropped)
@@ -132,16 +137,27 @@ class Writer:
     def _record(self, stored: int, dropped: set[UUID]) -> None:
         """What was trashed or retracted before a restore dropped it must come back hidden."""
         tenant_id, space_id, agent_id = self._place
-        repeated = apply_again(tenant_id, (NodeMoved, ItemRetracted), dropped) if dropped else []
+        repeated = []
+        if dropped:
+            repeated = apply_again(tenant_id, (NodeMoved, ItemRetracted), dropped)
+            back = Node.objects.filter(id__among=dropped)
+            hooks.due_dates.reschedule(tenant_id, back, clock.now())
         fact = log.Fact(
-            Event.IMPORTED, "space", space_id, space_id=space_id, agent_id=agent_id, amount=stored
+            Event.IMPORTED,
+            "space",
+            space_id or tenant_id,
+            space_id=space_id,
+            agent_id=agent_id,
+            amount=stored,
         )
         log.record(self._actor, fact)
         log.append(tenant_id, repeated)
 
     def _store(self, batch: list[tuple[UUID, Key, Incoming]]) -> None:
         tenant_id, now = self._place.tenant_id, clock.now()
-        nodes, segments, details = [], [], []
+        terms = hooks.due_dates.for_new(Kind.CONVERSATION, self._place, now)
+        retention = [terms[name] for name in _NODE_COLUMNS if name in terms]
+        nodes, segments, details, stored = [], [], [], 0
         for node_id, key, incoming in batch:
             blocks = list(pack_blocks(_entries(incoming, key, now), {key.id.bytes: key}, 0, b""))
             segments += [(node_id, block) for block in blocks]
@@ -150,6 +166,7 @@ class Writer:
                 details_id, body = seal_details(key, incoming.details)
                 details.append((tenant_id, node_id, key.id, details_id, 0, body))
                 size += len(body)
+            stored += size
             length, head = len(incoming.items), blocks[-1].link if blocks else b""
             named = key.person_id if incoming.details.get("metadata", {}).get("person") else None
             nodes.append(
@@ -170,6 +187,7 @@ class Writer:
                     0,
                     False,
                     False,
+                    *retention,
                 )
             )
         parts = ((tenant_id, node_id, key.id, key.person_id) for node_id, key, _ in batch)
@@ -178,8 +196,9 @@ class Writer:
         sql.copy_rows(Details, _DETAILS_COLUMNS, details)
         write_segments(tenant_id, segments)
         # A generator, so that PostgreSQL indexes one row while we split the next into words.
-        words = ((node_id, len(one.items), self._words(one)) for node_id, _, one in batch)
+        words = ((node_id, len(one.items), 0, self._words(one)) for node_id, _, one in batch)
         write_entries(tenant_id, self._printer, words)
+        charge(self._place, stored)
 
     def _words(self, incoming: Incoming) -> bytes:
         text = "\n".join([*map(item_text, incoming.items), data_text(incoming.details)])

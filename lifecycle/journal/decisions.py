@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Callable, Collection, Iterator
+from contextlib import contextmanager
 from typing import TypeVar
 from uuid import UUID
 from weakref import WeakSet
@@ -53,6 +54,16 @@ def decide(actor: Actor, check: Callable[[], Decided]) -> Decided:
                 return entry
         except _Overtaken:
             continue
+
+
+@contextmanager
+def between_decisions(tenant_id: UUID) -> Iterator[None]:
+    """A transaction on a caught-up database, during which the tenant makes no decision."""
+    while True:
+        with transaction.atomic(durable=True):
+            if not _lock_and_replay(tenant_id)[1]:
+                yield
+                return
 
 
 def catch_up(tenant_id: UUID) -> None:

@@ -16,7 +16,7 @@ class Install(models.Model):
 class JournalCursor(models.Model):
     """The last journal entry that this database has applied."""
 
-    fate = Fate(DataClass.DESIRED_STATE, Ends.WITH_TENANT)
+    fate = Fate(DataClass.DESIRED_STATE, Ends.WITH_INSTALL)
 
     tenant = models.OneToOneField(Tenant, models.PROTECT, primary_key=True, related_name="+")
     n = models.BigIntegerField(default=0)

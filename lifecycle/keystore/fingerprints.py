@@ -5,7 +5,8 @@ from uuid import UUID
 
 from lifecycle.ids import new_id
 from lifecycle.keystore import database
-from lifecycle.keystore.models import Fingerprint
+from lifecycle.keystore.keys import erased_among
+from lifecycle.keystore.models import Fingerprint, FormerFingerprint
 
 
 def look_up(prints: Collection[UUID]) -> dict[UUID, UUID]:
@@ -23,6 +24,27 @@ def look_up(prints: Collection[UUID]) -> dict[UUID, UUID]:
 def claim(tenant_id: UUID, prints: Collection[UUID]) -> dict[UUID, UUID]:
     """Like `look_up`, but an unknown fingerprint gets a new subject id, for good."""
     return point(tenant_id, {one: new_id() for one in prints})
+
+
+def claim_living(tenant_id: UUID, prints: Collection[UUID]) -> dict[UUID, UUID]:
+    """Like `claim`, but one whose subject was erased gets a new subject."""
+    with database.writing(tenant_id):
+        known = look_up(prints)
+        erased = erased_among(known.values())
+        former = {one: subject for one, subject in known.items() if subject in erased}
+        FormerFingerprint.objects.bulk_create(
+            FormerFingerprint(fingerprint=one, subject_id=subject, tenant_id=tenant_id)
+            for one, subject in former.items()
+        )
+        if former:
+            Fingerprint.objects.filter(id__among=former).delete()
+        return claim(tenant_id, prints)
+
+
+def ever_named(print_: UUID) -> list[UUID]:
+    """Every subject that it has named, erased ones too."""
+    former = FormerFingerprint.objects.filter(fingerprint=print_)
+    return [*former.values_list("subject_id", flat=True), *look_up([print_]).values()]
 
 
 def point(tenant_id: UUID, subjects: Mapping[UUID, UUID]) -> dict[UUID, UUID]:

@@ -1,11 +1,12 @@
-"""Making, opening and destroying data keys."""
+"""Making and opening data keys."""
 
 import os
 from collections import defaultdict
 from collections.abc import Collection, Sequence
-from datetime import datetime
 from typing import NamedTuple
 from uuid import UUID
+
+from django.db.models import QuerySet
 
 from lifecycle.errors import Gone
 from lifecycle.ids import new_id
@@ -16,7 +17,7 @@ from lifecycle.keystore.root import TenantKeys
 
 # 32 bytes for AES and 16 for fingerprints, so that both die together.
 _KEY_BYTES = 48
-_ZEROS = bytes(1 + 12 + _KEY_BYTES + 16)
+ZEROS = bytes(1 + 12 + _KEY_BYTES + 16)
 _COLUMNS = (
     "id",
     "tenant_id",
@@ -58,6 +59,11 @@ class Key:
 
     def fingerprint(self, data: bytes, size: int = 16) -> bytes:
         return fingerprint(self._fingerprint_key, data, size)
+
+
+def passing_key() -> Key:
+    """A key that is stored nowhere, for a file that must not outlive its job."""
+    return Key(new_id(), None, os.urandom(_KEY_BYTES), b"")
 
 
 def open_keys(tenant: TenantKeys, subject_ids: Collection[UUID]) -> dict[UUID, list[Key]]:
@@ -119,31 +125,15 @@ def provide_keys(tenant: TenantKeys, specs: Sequence[KeySpec]) -> list[Key]:
 
 
 def refuse_if_erased(subject_ids: Collection[UUID]) -> None:
-    if stone := Tombstone.objects.filter(subject_id__in=subject_ids).first():
+    if stone := Tombstone.objects.filter(subject_id__among=subject_ids).first():
         raise Gone(stone.at, stone.request_id, stone.cause)
 
 
 def erased_among(subject_ids: Collection[UUID]) -> set[UUID]:
-    stones = Tombstone.objects.filter(subject_id__in=subject_ids)
+    stones = Tombstone.objects.filter(subject_id__among=subject_ids)
     return set(stones.values_list("subject_id", flat=True))
 
 
-def live_key_ids(tenant_id: UUID, subject_ids: Collection[UUID]) -> list[UUID]:
-    keys = DataKey.objects.filter(tenant_id=tenant_id, subject_id__in=subject_ids)
-    return list(keys.exclude(wrapped=_ZEROS).values_list("id", flat=True))
-
-
-def destroy_keys(
-    tenant_id: UUID, node_ids: Collection[UUID], *, request_id: UUID, cause: str, at: datetime
-) -> None:
-    """Overwrite every key of these nodes, and leave a tombstone for each key and each node.
-
-    Runs only inside a decision's key-store transaction.
-    """
-    key_ids = live_key_ids(tenant_id, node_ids)
-    DataKey.objects.filter(tenant_id=tenant_id, subject_id__in=node_ids).update(wrapped=_ZEROS)
-    Tombstone.objects.bulk_create(
-        Tombstone(subject, kind, tenant_id, request_id, cause, at)
-        for kind, subjects in (("key", key_ids), ("node", node_ids))
-        for subject in subjects
-    )
+def live_keys(tenant_id: UUID, subject_ids: Collection[UUID]) -> QuerySet[DataKey]:
+    keys = DataKey.objects.filter(tenant_id=tenant_id, subject_id__among=subject_ids)
+    return keys.exclude(wrapped=ZEROS)

@@ -31,7 +31,7 @@ class SigningKey(models.Model):
 class TenantKey(models.Model):
     """A tenant's key-encryption key, and the key of its identity and import fingerprints."""
 
-    fate = Fate(DataClass.SECRET, Ends.WITH_TENANT)
+    fate = Fate(DataClass.SECRET, Ends.AS_TOMBSTONE)
 
     id = models.UUIDField(primary_key=True)
     wrapped_kek = models.BinaryField()
@@ -42,6 +42,7 @@ class KeyPurpose(models.TextChoices):
     NODE = "node"
     PERSON = "person"
     NOTE = "note"
+    EXPORT = "export"
 
 
 class DataKey(models.Model):
@@ -77,6 +78,21 @@ class IndexKeyDeadline(models.Model):
     destroyed_at = models.DateTimeField(null=True)
 
 
+class Stone(models.TextChoices):
+    """What a tombstone stands for."""
+
+    KEY = "key"
+    # One person's key in a node that lives on.
+    PART = "part"
+    NODE = "node"
+    EXPORT = "export"
+    PERSON = "person"
+    NOTE = "note"
+    AGENT = "agent"
+    SPACE = "space"
+    TENANT = "tenant"
+
+
 class Tombstone(models.Model):
     """Says that a key, or a whole scope, was destroyed on purpose."""
 
@@ -98,6 +114,28 @@ class Fingerprint(models.Model):
     id = models.UUIDField(primary_key=True)  # 128 bits of keyed hash.
     tenant_id = models.UUIDField()
     subject_id = models.UUIDField()
+
+
+class FormerFingerprint(models.Model):
+    """The erased subject that a fingerprint named, before its identity or name came back."""
+
+    fate = Fate(DataClass.AUDIT, Ends.WITH_TENANT)
+
+    pk = models.CompositePrimaryKey("fingerprint", "subject_id")
+    fingerprint = models.UUIDField()
+    subject_id = models.UUIDField()
+    tenant_id = models.UUIDField()
+
+
+class Inclusion(models.Model):
+    """Says that an export bundle has a copy of a node or a person, and so must go with it."""
+
+    fate = Fate(DataClass.DERIVED, Ends.WHEN_DONE)
+
+    pk = models.CompositePrimaryKey("source_id", "bundle_id")
+    source_id = models.UUIDField()
+    bundle_id = models.UUIDField(db_index=True)
+    tenant_id = models.UUIDField()
 
 
 class JournalEntry(models.Model):

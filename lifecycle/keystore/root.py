@@ -7,10 +7,10 @@ from uuid import UUID
 
 from django.conf import settings
 
-from lifecycle.errors import Damaged, StoreRefused
+from lifecycle.errors import Damaged, Gone, StoreRefused
 from lifecycle.keystore import database
-from lifecycle.keystore.cipher import Cipher, fingerprint
-from lifecycle.keystore.models import TenantKey
+from lifecycle.keystore.cipher import Cipher, fingerprint, is_destroyed
+from lifecycle.keystore.models import TenantKey, Tombstone
 
 
 @cache
@@ -45,6 +45,9 @@ class TenantKeys:
         if not rows:
             raise Damaged("The key store has no key for this tenant.", code="key_missing")
         ((wrapped_kek, self._wrapped_fingerprint_key),) = rows
+        if is_destroyed(wrapped_kek):
+            stone = Tombstone.objects.get(subject_id=tenant_id)
+            raise Gone(stone.at, stone.request_id, stone.cause)
         self.tenant_id = tenant_id
         self.kek = Cipher(root_cipher().open(wrapped_kek, b"kek" + tenant_id.bytes))
 

@@ -41,8 +41,10 @@ def public_key_digest() -> str:
     return sha256(_private_key().public_key().public_bytes_raw()).hexdigest()
 
 
-def sign(document: Json) -> str:
-    return base64.b64encode(_private_key().sign(canonical(document))).decode()
+def signed(field: str, document: Json) -> str:
+    """The document under `field`, and its signature, as canonical JSON."""
+    signature = base64.b64encode(_private_key().sign(canonical(document))).decode()
+    return canonical({field: document, "signature": signature}).decode()
 
 
 def verify(signed: bytes, field: str, public_pem: bytes) -> Json:

@@ -29,6 +29,11 @@ def find_person(tenant: TenantKeys, identity: str) -> UUID | None:
     return fingerprints.look_up([print_]).get(print_)
 
 
+def people_ever_named(tenant: TenantKeys, identity: str) -> list[UUID]:
+    """Whoever has had this identity, erased people too."""
+    return fingerprints.ever_named(_fingerprint(tenant, normalise(identity)))
+
+
 def provide_person(tenant: TenantKeys, identity: str) -> UUID:
     identity = normalise(identity)
     return provide_people(tenant, [identity])[0][identity]
@@ -38,12 +43,16 @@ def provide_people(tenant: TenantKeys, identities: Collection[str]) -> tuple[dic
     """Find or create the person of each normalised identity. Also says how many were new."""
     prints = {identity: _fingerprint(tenant, identity) for identity in identities}
     ids = fingerprints.look_up(prints.values())
-    stored = set(Person.objects.filter(pk__in=ids.values()).values_list("id", flat=True))
+    living = Person.objects.filter(id__among=ids.values(), erased_at=None)
+    stored = set(living.values_list("id", flat=True))
     # A fingerprint without its row is left by a crash or a restore. It keeps its id and key.
+    # One whose person was erased gets a new person.
     new = sorted(identity for identity, one in prints.items() if ids.get(one) not in stored)
     if new:
         with database.writing(tenant.tenant_id):
-            ids |= fingerprints.claim(tenant.tenant_id, [prints[identity] for identity in new])
+            ids |= fingerprints.claim_living(
+                tenant.tenant_id, [prints[identity] for identity in new]
+            )
             new_ids = [ids[prints[identity]] for identity in new]
             keys = provide_keys(tenant, [KeySpec(KeyPurpose.PERSON, one, one) for one in new_ids])
         Person.objects.bulk_create(

@@ -11,8 +11,8 @@ from lifecycle import clock, sql
 from lifecycle.access.actor import Actor, Permission
 from lifecycle.audit import log
 from lifecycle.audit.events import Event
-from lifecycle.catalog.models import READABLE, Node, State
-from lifecycle.conversations.details import read_details
+from lifecycle.catalog.models import Node
+from lifecycle.conversations.details import every_version, read_details
 from lifecycle.conversations.opening import Conversation, open_all
 from lifecycle.conversations.shapes import as_written
 from lifecycle.hooks import wake_worker
@@ -31,6 +31,7 @@ _COLUMNS = {
     "node_id": "uuid",
     "generation": "int8",
     "length": "int8",
+    "redactions": "int4",
     "words": "bytea",  # Already in PostgreSQL's binary form of int4[].
 }
 _INT4_OID = 23
@@ -65,41 +66,53 @@ class Fingerprinter(dict[bytes, bytes]):
         return struct.pack(">5i", 1, 0, _INT4_OID, len(elements), 1) + b"".join(elements)
 
 
-def texts_of(conversation: Conversation, start: int = 0) -> Iterator[tuple[str | None, str]]:
-    """Each visible item's id and text, then the text of the details, which has no id."""
+def texts_of(
+    conversation: Conversation, start: int = 0, *, hidden_too: bool = False
+) -> Iterator[tuple[str | None, str]]:
+    """Each item's id and text, then the text of the details, which has no id.
+
+    `hidden_too` adds retracted items and earlier metadata.
+    """
     for entry in conversation.walk(start):
-        for item in as_written(entry, conversation.hidden):
-            yield str(item["id"]), item_text(item)
-    yield None, data_text(read_details(conversation))
+        if not entry.is_placeholder:
+            for item in as_written(entry, () if hidden_too else conversation.hidden):
+                yield str(item["id"]), item_text(item)
+    yield None, data_text((every_version if hidden_too else read_details)(conversation))
 
 
 def write_entries(
-    tenant_id: UUID, printer: Fingerprinter, entries: Iterable[tuple[UUID, int, bytes]]
+    tenant_id: UUID, printer: Fingerprinter, entries: Iterable[tuple[UUID, int, int, bytes]]
 ) -> None:
-    """Insert (node id, length, array) rows. The caller holds each node's lock, or just made it."""
+    """Insert (node id, length, redactions, array) rows, of nodes that are locked or just made."""
     rows = ((tenant_id, node_id, printer.generation, *rest) for node_id, *rest in entries)
     sql.copy_rows(SearchEntry, _COLUMNS, rows)
 
 
 def index_nodes(tenant: TenantKeys, node_ids: Collection[UUID]) -> None:
-    """Bring these nodes' entries up to date, reading only what an entry doesn't cover yet."""
+    """Bring these nodes' entries up to date, reading only what an entry doesn't cover yet.
+
+    Hidden text is indexed too, since holds reach it. A search confirms only what it may show.
+    """
     printer = Fingerprinter.newest(tenant)
+    redactions = dict(Node.objects.filter(pk__in=node_ids).values_list("id", "redactions"))
     current = SearchEntry.objects.filter(node_id__in=node_ids, generation=printer.generation)
-    earlier = {entry.node_id: entry for entry in current}
-    conversations = open_all(tenant, node_ids, [*READABLE, State.TRASHED])
+    earlier = {e.node_id: e for e in current if e.redactions == redactions.get(e.node_id)}
+    conversations = open_all(tenant, node_ids)
     arrays = {}
     for node_id, conversation in conversations.items():
         entry = earlier.get(node_id)
         words: set[bytes] = set()
-        for _, text in texts_of(conversation, entry.length if entry else 0):
+        for _, text in texts_of(conversation, entry.length if entry else 0, hidden_too=True):
             words |= distinct_words(text)
         arrays[node_id] = printer.array(words, entry.words if entry else ())
     with transaction.atomic():
-        # The fence: an erasure that was staged since we read must not get its words back.
-        nodes = Node.objects.filter(pk__in=arrays, erasure_id=None).order_by("id")
-        revisions = dict(nodes.select_for_update(no_key=True).values_list("id", "revision"))
+        # The fence: an erasure that began since we read must not get its words back. A node that
+        # is busy is left for the next tick, since waiting for it could deadlock with a decision.
+        nodes = Node.objects.filter(pk__in=arrays, erasure_id=None)
+        locked = nodes.select_for_update(no_key=True, skip_locked=True)
+        revisions = {n.id: n.revision for n in locked if n.redactions == redactions[n.id]}
         SearchEntry.objects.filter(node_id__in=revisions).delete()
-        rows = ((one, conversations[one].length, arrays[one]) for one in revisions)
+        rows = ((n, conversations[n].length, redactions[n], arrays[n]) for n in revisions)
         write_entries(tenant.tenant_id, printer, rows)
         unchanged = [one for one, seen in revisions.items() if seen == conversations[one].revision]
         Node.objects.filter(pk__in=unchanged).update(index_due=False)

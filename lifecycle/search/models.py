@@ -6,6 +6,9 @@ from lifecycle.catalog.models import Node
 from lifecycle.fates import DataClass, Ends, Fate
 from lifecycle.tenants.models import TenantOwned
 
+# The generation of an entry whose words a quota evicted. Search decrypts its node instead.
+EVICTED = 0
+
 
 class SearchEntry(TenantOwned):
     """The keyed fingerprints of a node's distinct words, in no meaningful order."""
@@ -18,6 +21,8 @@ class SearchEntry(TenantOwned):
     generation = models.BigIntegerField()
     # How many of the node's entries it covers.
     length = models.BigIntegerField()
+    # The node's count of redactions when this was written. A later one makes it stale.
+    redactions = models.IntegerField(default=0, db_default=0)
     words = ArrayField(models.IntegerField())
 
     class Meta:

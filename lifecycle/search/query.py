@@ -8,7 +8,7 @@ from uuid import UUID
 from lifecycle.access.actor import Actor, Permission
 from lifecycle.audit import log
 from lifecycle.audit.events import Event
-from lifecycle.catalog.models import READABLE, Node, NodeQuerySet
+from lifecycle.catalog.models import Node, NodeQuerySet
 from lifecycle.conversations.opening import Conversation, open_many
 from lifecycle.errors import Damaged, Gone, InvalidInput
 from lifecycle.jsontext import check_text
@@ -22,6 +22,9 @@ LONGEST_QUERY = 1000
 _TERMS = re.compile(r'["“”]([^"“”]+)["“”]|(\S+)')
 _OPEN_AT_ONCE = 100
 _SNIPPET_SIDE = 70
+
+# Each term as it stands in a word stream, and as it was typed.
+Terms = dict[bytes, str]
 
 
 class Hit(NamedTuple):
@@ -39,16 +42,28 @@ def search(text: str, *, actor: Actor, within: NodeQuerySet | None = None) -> It
     A term is a whole word, or a phrase in double quotes. Hits are confirmed as they are taken.
     """
     actor.require(Permission.READ_CONTENT)
+    terms = parse_terms(text)
+    nodes = (Node.objects.all() if within is None else within).visible_to(actor).readable()
+    if actor.can(Permission.OVERSEE):
+        log.record(actor, log.Fact(Event.SEARCHED, "tenant", actor.tenant_id))
+    return hits(actor.tenant_id, nodes, terms)
+
+
+def parse_terms(text: str) -> Terms:
     text = check_text(text, "search text", LONGEST_QUERY)
     terms = {found: term for q, w in _TERMS.findall(text) if (found := phrase(term := q or w))}
     if not terms:
         raise InvalidInput("Search for at least one word.", param="q")
-    tenant = TenantKeys(actor.tenant_id)
-    nodes = (Node.objects.all() if within is None else within).visible_to(actor).readable()
+    return terms
+
+
+def hits(
+    tenant_id: UUID, nodes: NodeQuerySet, terms: Terms, *, hidden_too: bool = False
+) -> Iterator[Hit]:
+    """The search itself. The caller has checked who asks, and for which nodes."""
+    tenant = TenantKeys(tenant_id)
     candidates = _candidates(tenant, nodes, distinct_words(" ".join(terms.values())))
-    if actor.can(Permission.OVERSEE):
-        log.record(actor, log.Fact(Event.SEARCHED, "tenant", actor.tenant_id))
-    return _confirmed(tenant, candidates, terms)
+    return _confirmed(tenant, candidates, terms, hidden_too)
 
 
 def _candidates(tenant: TenantKeys, nodes: NodeQuerySet, words: set[bytes]) -> list[UUID]:
@@ -56,7 +71,7 @@ def _candidates(tenant: TenantKeys, nodes: NodeQuerySet, words: set[bytes]) -> l
     entries = SearchEntry.objects.filter(tenant_id=tenant.tenant_id).values("node_id")
     unindexed = Node.objects.filter(tenant_id=tenant.tenant_id, index_due=True).values("id")
     possible = unindexed.union(
-        # Entries under a key that is gone come back with a restore. A newer one may just have come.
+        # Older ones were evicted, or came back with a restore. A newer key may just have come.
         entries.filter(generation__lt=min(keys)),
         entries.filter(generation__gt=max(keys)),
         *(
@@ -68,13 +83,15 @@ def _candidates(tenant: TenantKeys, nodes: NodeQuerySet, words: set[bytes]) -> l
     return list(ordered.values_list("id", flat=True))
 
 
-def _confirmed(tenant: TenantKeys, node_ids: list[UUID], terms: dict[bytes, str]) -> Iterator[Hit]:
+def _confirmed(
+    tenant: TenantKeys, node_ids: list[UUID], terms: Terms, hidden_too: bool
+) -> Iterator[Hit]:
     for start in range(0, len(node_ids), _OPEN_AT_ONCE):
         chunk = node_ids[start : start + _OPEN_AT_ONCE]
-        opened, damaged = open_many(tenant, chunk, READABLE)
+        opened, damaged = open_many(tenant, chunk, hidden_too=hidden_too)
         for node_id in chunk:
             try:
-                if node_id in opened and (hit := _confirm(opened[node_id], terms)):
+                if node_id in opened and (hit := _confirm(opened[node_id], terms, hidden_too)):
                     yield hit
             except Gone:
                 continue
@@ -86,9 +103,9 @@ def _confirmed(tenant: TenantKeys, node_ids: list[UUID], terms: dict[bytes, str]
                 )
 
 
-def _confirm(conversation: Conversation, terms: dict[bytes, str]) -> Hit | None:
+def _confirm(conversation: Conversation, terms: Terms, hidden_too: bool) -> Hit | None:
     missing, hit = dict(terms), None
-    for item_id, text in texts_of(conversation):
+    for item_id, text in texts_of(conversation, hidden_too=hidden_too):
         stream = word_stream(text)
         for found in [one for one in missing if one in stream]:
             term = missing.pop(found)

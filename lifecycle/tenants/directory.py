@@ -18,8 +18,18 @@ from lifecycle.journal.models import JournalCursor
 from lifecycle.jsontext import check_text
 from lifecycle.keystore import fingerprints
 from lifecycle.keystore.index_keys import add_generation
+from lifecycle.keystore.keys import refuse_if_erased
 from lifecycle.keystore.root import TenantKeys, create_tenant_keys
-from lifecycle.tenants.models import DEFAULT_SPACE, LONGEST_NAME, Agent, Space, Tenant
+from lifecycle.tenants.models import (
+    DEFAULT_SPACE,
+    LONGEST_NAME,
+    Agent,
+    AgentState,
+    Space,
+    SpaceState,
+    Tenant,
+    TenantState,
+)
 
 Named = TypeVar("Named", Tenant, Space, Agent)
 
@@ -30,7 +40,7 @@ def create_tenant(name: str, owner_email: str, *, via: Via, is_demo: bool = Fals
     check_email(owner_email)
     with transaction.atomic():
         sql.lock(sql.Lock.SETUP, UUID(int=0))
-        if Tenant.objects.filter(name=name).exists():
+        if live_tenants().filter(name=name).exists():
             raise Conflict(f"There is already a tenant named {name}.", code="name_taken")
         tenant = Tenant.objects.create(name=name, is_demo=is_demo)
         create_tenant_keys(tenant.id)
@@ -40,6 +50,44 @@ def create_tenant(name: str, owner_email: str, *, via: Via, is_demo: bool = Fals
         founder = Actor(tenant.id, Role.OWNER, via)
         log.record(founder, log.Fact(Event.TENANT_CREATED, "tenant", tenant.id))
         return add_user(owner_email, Role.OWNER, actor=founder)
+
+
+def live_tenants() -> QuerySet[Tenant]:
+    return Tenant.objects.exclude(state=TenantState.SHREDDED)
+
+
+def list_spaces(*, actor: Actor) -> QuerySet[Space]:
+    actor.require(Permission.OVERSEE)
+    spaces = Space.objects.filter(tenant_id=actor.tenant_id)
+    return spaces.exclude(state=SpaceState.ERASED).order_by("name")
+
+
+def list_agents(*, actor: Actor) -> QuerySet[Agent]:
+    actor.require(Permission.OVERSEE)
+    agents = Agent.objects.filter(tenant_id=actor.tenant_id).select_related("space")
+    return agents.exclude(state=AgentState.ERASED).order_by("name")
+
+
+def find_space(name: str, *, actor: Actor) -> Space:
+    actor.require(Permission.OVERSEE)
+    return _find_unless_erased(Space.objects.filter(tenant_id=actor.tenant_id), name, actor)
+
+
+def find_agent(name: str, *, actor: Actor) -> Agent:
+    actor.require(Permission.OVERSEE)
+    return _find_unless_erased(Agent.objects.filter(tenant_id=actor.tenant_id), name, actor)
+
+
+def _find_unless_erased(candidates: QuerySet[Named], name: str, actor: Actor) -> Named:
+    """An erased one has lost its name, but the key store can still say that it went, and why."""
+    try:
+        found = find(candidates, name)
+    except NotFound:
+        print_ = _name_print(candidates.model.__name__.lower().encode(), name, actor)
+        refuse_if_erased(fingerprints.look_up([print_]).values())
+        raise
+    refuse_if_erased([found.id])
+    return found
 
 
 def find(candidates: QuerySet[Named], name_or_id: str) -> Named:
@@ -86,5 +134,9 @@ def provide_agent(name: str, space_name: str | None = None, *, actor: Actor) -> 
 
 def _id_for(kind: bytes, name: str, actor: Actor) -> UUID:
     """The key store remembers each name's id, so a hold still fits what a restore dropped."""
-    print_ = TenantKeys(actor.tenant_id).fingerprint(kind, name.strip().encode())
-    return fingerprints.claim(actor.tenant_id, [print_])[print_]
+    print_ = _name_print(kind, name, actor)
+    return fingerprints.claim_living(actor.tenant_id, [print_])[print_]
+
+
+def _name_print(kind: bytes, name: str, actor: Actor) -> UUID:
+    return TenantKeys(actor.tenant_id).fingerprint(kind, name.strip().encode())

@@ -1,24 +1,108 @@
-"""Suspending a tenant and pausing an agent. Both refuse writes and delete nothing."""
+"""The states of tenants, spaces and agents. None of these changes deletes anything."""
 
 from uuid import UUID
 
 from lifecycle.access.actor import Actor, Permission
+from lifecycle.access.models import Token
 from lifecycle.audit.events import Event
 from lifecycle.audit.log import Fact
-from lifecycle.errors import NotAllowed
+from lifecycle.errors import Conflict
 from lifecycle.journal.decisions import decide
 from lifecycle.journal.entries import Applying, Entry
-from lifecycle.tenants.directory import find
-from lifecycle.tenants.models import Agent, AgentState, Tenant, TenantState
+from lifecycle.tenants.directory import find_agent, find_space
+from lifecycle.tenants.models import (
+    Agent,
+    AgentState,
+    Binding,
+    Space,
+    SpaceState,
+    Tenant,
+    TenantState,
+)
+
+Ancestor = Tenant | Space | Agent
+
+# What each surface calls the move to each state.
+TENANT_VERBS = {"suspend": TenantState.SUSPENDED, "resume": TenantState.ACTIVE}
+SPACE_VERBS = {
+    "detach": SpaceState.DETACHED,
+    "archive": SpaceState.ARCHIVED,
+    "resume": SpaceState.ACTIVE,
+}
+AGENT_VERBS = {
+    "pause": AgentState.PAUSED,
+    "resume": AgentState.ACTIVE,
+    "archive": AgentState.ARCHIVED,
+    "revoke": AgentState.REVOKED,
+}
+
+# The states that people can move each to, from each state. The rest belong to erasure and binding.
+_MOVES: dict[type[Ancestor], dict[str, tuple[str, ...]]] = {
+    Tenant: {
+        TenantState.ACTIVE: (TenantState.SUSPENDED,),
+        TenantState.SUSPENDED: (TenantState.ACTIVE,),
+    },
+    Space: {
+        SpaceState.BOUND: (SpaceState.DETACHED, SpaceState.ARCHIVED),
+        SpaceState.ACTIVE: (SpaceState.DETACHED, SpaceState.ARCHIVED),
+        SpaceState.DETACHED: (SpaceState.ACTIVE, SpaceState.ARCHIVED),
+        SpaceState.ARCHIVED: (SpaceState.ACTIVE,),
+    },
+    Agent: {
+        AgentState.ACTIVE: (AgentState.PAUSED, AgentState.ARCHIVED, AgentState.REVOKED),
+        AgentState.PAUSED: (AgentState.ACTIVE, AgentState.ARCHIVED, AgentState.REVOKED),
+        AgentState.ARCHIVED: (AgentState.ACTIVE, AgentState.REVOKED),
+    },
+}
+
+
+def kind_of(ancestor: Ancestor) -> str:
+    return type(ancestor).__name__.lower()
+
+
+def next_states(ancestor: Ancestor) -> tuple[str, ...]:
+    return _MOVES[type(ancestor)].get(ancestor.state, ())
+
+
+def check_move(ancestor: Ancestor, state: str, *, actor: Actor) -> bool:
+    """Refuse a move that can't be made. False if it is in that state already."""
+    is_tenant = isinstance(ancestor, Tenant)
+    actor.require(Permission.MANAGE_TENANT if is_tenant else Permission.MANAGE_AGENTS)
+    if state != ancestor.state and state not in next_states(ancestor):
+        raise Conflict(
+            f"This {kind_of(ancestor)} is {ancestor.state}, so it can't become {state}.",
+            code="wrong_state",
+        )
+    return state != ancestor.state
+
+
+def move(to: Applying, model: type[Ancestor], subject_id: UUID, state: str) -> None:
+    """Write a state and its audit record, inside a decision."""
+    rows = model.objects.filter(pk=subject_id)
+    for row in rows.exclude(state=state):
+        rows.update(state=state)
+        to.audit(Fact(Event.STATE_SET, kind_of(row), subject_id, row.state, state))
+    if model is Agent and state in (AgentState.REVOKED, AgentState.ERASED):
+        tokens = Token.objects.filter(agent_id=subject_id, revoked_at=None)
+        to.audit(*(Fact(Event.TOKEN_REVOKED, "token", t.id, agent_id=subject_id) for t in tokens))
+        tokens.update(revoked_at=to.at)
+    if model is Space and state in (SpaceState.DETACHED, SpaceState.ERASED):
+        Binding.objects.filter(space_id=subject_id).delete()
 
 
 class TenantStateSet(Entry, tag="tenant.state"):
     state: TenantState
 
     def apply(self, to: Applying) -> None:
-        tenant = Tenant.objects.filter(pk=to.tenant_id).exclude(state=self.state)
-        if tenant.update(state=self.state):
-            to.audit(Fact(Event.STATE_SET, "tenant", to.tenant_id, to_state=self.state))
+        move(to, Tenant, to.tenant_id, self.state)
+
+
+class SpaceStateSet(Entry, tag="space.state"):
+    space_id: UUID
+    state: SpaceState
+
+    def apply(self, to: Applying) -> None:
+        move(to, Space, self.space_id, self.state)
 
 
 class AgentStateSet(Entry, tag="agent.state"):
@@ -26,33 +110,32 @@ class AgentStateSet(Entry, tag="agent.state"):
     state: AgentState
 
     def apply(self, to: Applying) -> None:
-        if (
-            Agent.objects.filter(pk=self.agent_id)
-            .exclude(state=self.state)
-            .update(state=self.state)
-        ):
-            to.audit(Fact(Event.STATE_SET, "agent", self.agent_id, to_state=self.state))
+        move(to, Agent, self.agent_id, self.state)
 
 
 def set_tenant_state(state: TenantState, *, actor: Actor) -> Tenant:
-    actor.require(Permission.MANAGE_TENANT)
-    decide(actor, lambda: TenantStateSet(state))
-    return Tenant.objects.get(pk=actor.tenant_id)
+    tenant = Tenant.objects.get(pk=actor.tenant_id)
+    _set(tenant, state, TenantStateSet(state), actor)
+    return tenant
+
+
+def set_space_state(name: str, state: SpaceState, *, actor: Actor) -> Space:
+    space = find_space(name, actor=actor)
+    _set(space, state, SpaceStateSet(space.id, state), actor)
+    return space
 
 
 def set_agent_state(name: str, state: AgentState, *, actor: Actor) -> Agent:
-    actor.require(Permission.MANAGE_AGENTS)
-    agent = find(Agent.objects.filter(tenant_id=actor.tenant_id), name)
-    decide(actor, lambda: AgentStateSet(agent.id, state))
-    agent.refresh_from_db()
+    """Revoking cuts the agent's tokens on their next request, and can't be undone."""
+    agent = find_agent(name, actor=actor)
+    _set(agent, state, AgentStateSet(agent.id, state), actor)
     return agent
 
 
-def admit(tenant_state: str, agent_state: str | None) -> None:
-    """Refuse new content unless the tenant, and the agent if there is one, are active."""
-    if tenant_state != TenantState.ACTIVE:
-        raise NotAllowed(
-            "This tenant is suspended, so it takes no writes.", code="tenant_suspended"
-        )
-    if agent_state not in (None, AgentState.ACTIVE):
-        raise NotAllowed("This agent is paused, so it takes no writes.", code="agent_paused")
+def _set(ancestor: Ancestor, state: str, entry: Entry, actor: Actor) -> None:
+    def check() -> Entry | None:
+        ancestor.refresh_from_db()
+        return entry if check_move(ancestor, state, actor=actor) else None
+
+    decide(actor, check)
+    ancestor.refresh_from_db()

@@ -3,7 +3,7 @@ from datetime import datetime
 from lifecycle.catalog.models import Node, leased
 from lifecycle.keystore.index_keys import deadlines
 from lifecycle.search.index import REPLACEMENT_LEAD
-from lifecycle.search.models import SearchEntry
+from lifecycle.search.models import EVICTED, SearchEntry
 from reconciler.actions import Action, ActionKind, Observation
 
 
@@ -12,7 +12,8 @@ def plan_indexing(seen: Observation) -> list[Action]:
     newest, deadline = max(keys.items())
     needs_new_key = deadline is not None and seen.now >= deadline - REPLACEMENT_LEAD
     nodes = Node.objects.filter(erasure_id=None)
-    old = SearchEntry.objects.filter(tenant=seen.tenant, generation__lt=newest).values("node_id")
+    older = SearchEntry.objects.filter(tenant=seen.tenant, generation__lt=newest)
+    old = older.exclude(generation=EVICTED).values("node_id")
     changed, live = nodes.filter(index_due=True), leased(seen.now)
     actions = [
         *seen.for_nodes(ActionKind.INDEX, changed.exclude(live), "It has changed"),

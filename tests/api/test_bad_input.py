@@ -151,8 +151,8 @@ def test_a_bad_url_is_a_clear_4xx(acme, path):
         ("data/erasure/preview", {"scope": ""}, {}),
         ("data/erasure/preview", {"scope": "conversation:"}, {}),
         ("data/erasure/preview", {"scope": "tenant:Acme"}, {}),
-        ("data/retention", {"trash_days": -1}, {}),
-        ("data/retention", {"trash_days": 10**20}, {}),
+        ("data/retention", {"cooling_days": -1}, {}),
+        ("data/retention", {"cooling_days": 10**20}, {}),
     ],
 )
 def test_a_bad_field_is_named(acme, path, body, headers):

@@ -63,7 +63,7 @@ def test_a_missing_stale_or_foreign_key_store_is_refused(install, tmp_path):
     install.stop()
     keys = install.home / "keys"
     shutil.copytree(keys, tmp_path / "stale")
-    install.run("data", "retention", "--trash-days", "40")
+    install.run("data", "retention", "--cooling-days", "8")
     install.stop()
 
     def refusal():

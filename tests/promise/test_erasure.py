@@ -14,8 +14,8 @@ from erasure.requests import approve_erasure, cancel_erasure, request_erasure
 from erasure.stores.postgres import Postgres
 from lifecycle.audit.models import AuditRecord
 from lifecycle.catalog import states
-from lifecycle.catalog.models import Edge, Kind, Node
-from lifecycle.catalog.nodes import Place, create_node
+from lifecycle.catalog.models import Edge, Kind, Node, Place
+from lifecycle.catalog.nodes import create_node
 from lifecycle.conversations.models import Segment
 from lifecycle.conversations.retractions import retract_item
 from lifecycle.conversations.summaries import summarise
@@ -72,7 +72,7 @@ def test_it_is_gone_from_every_table_and_a_bystander_is_not(acme, rival):
     }
     assert receipt["erased_ids_sha256"] == sha256(f"conv_{doomed.hex}\n".encode()).hexdigest()
     assert {name: store["status"] for name, store in receipt["stores"].items()} == dict.fromkeys(
-        ("keystore", "postgres", "search_index"), "verified"
+        ("keystore", "postgres", "search_index", "objects"), "verified"
     )
 
 

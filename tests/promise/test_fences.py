@@ -2,8 +2,7 @@
 
 import pytest
 
-from lifecycle.catalog.models import Node
-from lifecycle.catalog.nodes import Place
+from lifecycle.catalog.models import Node, Place
 from lifecycle.conversations import appends, sealing, writing
 from lifecycle.conversations.models import Details, Segment
 from lifecycle.conversations.speakers import key_spec

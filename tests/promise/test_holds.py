@@ -89,7 +89,7 @@ def test_a_hold_that_races_a_batch_either_stops_it_or_is_refused(acme, monkeypat
     batch.start(lambda: saga.commit_batch(acme.id, request.id))
     hold = Background(lambda: acme.hold(node_id))
     eventually(someone_waits_for_a_lock)
-    assert batch.resume() is True
+    assert batch.resume() > 0
     assert isinstance(hold.outcome(), Gone)
     assert not Hold.objects.exists()
 

@@ -8,7 +8,7 @@ from erasure import saga
 from erasure.models import Receipt
 from erasure.receipts import verify_receipt
 from erasure.stores.postgres import Postgres
-from governance.retention import resume_expiry
+from governance.retention.settings import resume_expiry
 from lifecycle.audit import log
 from lifecycle.audit.models import AuditRecord
 from lifecycle.catalog.models import Node, Participant
@@ -18,7 +18,7 @@ from lifecycle.conversations.models import Segment
 from lifecycle.errors import StoreRefused
 from lifecycle.journal import decisions, entries
 from lifecycle.journal.models import Install
-from lifecycle.keystore.keys import live_key_ids
+from lifecycle.keystore.keys import live_keys
 from lifecycle.keystore.models import JournalEntry
 from lifecycle.keystore.signing import public_key_pem
 from reconciler.tick import tick
@@ -80,7 +80,7 @@ def test_a_kill_after_any_step_ends_in_one_receipt(acme, step):
     for event in ("erasure.staged", "node.erased", "erasure.receipted"):
         assert AuditRecord.objects.filter(event=event).count() == 1
     assert log.first_broken(acme.id) is None
-    assert (live_key_ids(acme.id, [doomed]), Segment.objects.count()) == ([], 1)
+    assert (live_keys(acme.id, [doomed]).count(), Segment.objects.count()) == (0, 1)
     assert acme.texts(kept) == ["kept"]
 
 
@@ -108,7 +108,7 @@ def test_a_batch_that_lost_its_lock_cant_overtake_a_hold(acme, monkeypatch):
         )
     acme.hold(node_id)
 
-    assert batch.resume() is False
+    assert batch.resume() == 0
 
     request.refresh_from_db()
     assert (request.status, acme.texts(node_id)) == ("blocked", ["evidence"])
@@ -156,4 +156,4 @@ def test_holds_and_erasure_reach_the_keys_of_what_a_restore_dropped(acme):
         model.objects.all().delete()
     assert acme.erase(held).status == "blocked"
     assert acme.erase(free).status == "completed"
-    assert [len(live_key_ids(acme.id, [one])) for one in (held, free)] == [1, 0]
+    assert [len(live_keys(acme.id, [one])) for one in (held, free)] == [1, 0]

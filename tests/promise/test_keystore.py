@@ -13,8 +13,9 @@ from lifecycle import clock
 from lifecycle.conversations.models import Segment
 from lifecycle.ids import new_id
 from lifecycle.keystore import database
-from lifecycle.keystore.keys import KeySpec, destroy_keys, provide_keys
-from lifecycle.keystore.models import DataKey, IndexKey, KeyPurpose
+from lifecycle.keystore.destruction import Destruction
+from lifecycle.keystore.keys import KeySpec, provide_keys
+from lifecycle.keystore.models import DataKey, IndexKey, KeyPurpose, Stone
 from lifecycle.keystore.root import TenantKeys
 from lifecycle.search.index import Fingerprinter, replace_index_key
 from lifecycle.search.models import SearchEntry
@@ -39,7 +40,7 @@ def test_no_destroyed_key_is_left_in_any_file(acme, number):
         live.update(new)
         doomed = draw.sample(sorted(live), number // 30)
         with database.writing(acme.id):
-            destroy_keys(acme.id, doomed, request_id=new_id(), cause="request", at=clock.now())
+            Destruction(acme.id, new_id(), "request", clock.now()).of_subjects(Stone.NODE, doomed)
         live.difference_update(doomed)
     assert database.scrub()
     assert found_in_files(wrapped.values(), settings.VAK_HOME.keys) == {

@@ -6,7 +6,7 @@ from django.test.utils import CaptureQueriesContext
 from django_q.models import OrmQ
 
 from erasure.models import ErasureRequest
-from governance.retention import set_retention
+from governance.retention.settings import change_settings
 from lifecycle.audit.models import AuditRecord
 from lifecycle.catalog.models import Node, Replay
 from lifecycle.catalog.nodes import get_node
@@ -92,7 +92,7 @@ def test_it_can_be_saved_during_the_grace(acme, wait, rescue):
     if rescue == "restore":
         restore(node_id, actor=acme.owner)
     else:
-        set_retention(trash_days=90, actor=acme.steward)
+        acme.label("tenant:Acme", of="trash", delete_after=90)
     wait(minutes=11)
     acme.settle()
     assert ErasureRequest.objects.get().status == "cancelled"
@@ -104,16 +104,17 @@ def test_a_shorter_window_waits_for_the_cooling_period(acme, wait):
     node_id = acme.talk("x")
     trash(node_id, actor=acme.owner)
     wait(days=10)
-    set_retention(cooling_days=0, actor=acme.steward)
-    set_retention(trash_days=1, actor=acme.steward)
+    change_settings(cooling_days=0, actor=acme.steward)
+    acme.label("tenant:Acme", of="trash", delete_after=1)
     for days, expected in ((6, "trashed"), (2, "erasing")):
         wait(days=days)
         acme.settle()
         assert status(acme, node_id) == expected
 
 
-def test_a_live_turn_holds_off_sealing_and_expiry_but_not_a_request(acme):
-    set_retention(trash_days=0, actor=acme.steward)
+def test_a_live_turn_holds_off_sealing_and_expiry_but_not_a_request(acme, wait):
+    acme.label("tenant:Acme", of="trash", delete_after=0)
+    wait(days=7)
     trashed, requested = acme.talk("a"), acme.talk("b")
     trash(trashed, actor=acme.owner)
     guarded = {
@@ -141,6 +142,7 @@ def test_the_dry_run_is_the_plan_that_runs_in_order_and_then_nothing_is_left(acm
         "expire",
         "seal",
         "index",
+        "measure",
     ]
     outcome = tick(acme.id)
     assert outcome.plan == printed

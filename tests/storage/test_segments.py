@@ -7,6 +7,7 @@ from lifecycle.audit.models import AuditRecord
 from lifecycle.catalog.models import Node
 from lifecycle.catalog.nodes import get_node
 from lifecycle.conversations import segments
+from lifecycle.conversations.entries import PLACEHOLDER_TEXT
 from lifecycle.conversations.models import Segment
 from lifecycle.conversations.writing import append_items
 from lifecycle.errors import Damaged
@@ -88,7 +89,14 @@ def test_the_chain_and_the_rest_survive_the_loss_of_one_persons_turns(acme, wait
     wait(minutes=6)
     assert acme.settle().errors == 0
     assert broken_at(node_id) is None
-    assert acme.texts(node_id) == ["question 0", "answer 0", "question 2", "answer 2", "later"]
+    assert acme.texts(node_id) == [
+        "question 0",
+        "answer 0",
+        *[PLACEHOLDER_TEXT] * 2,
+        "question 2",
+        "answer 2",
+        "later",
+    ]
 
 
 def swap(rows):

@@ -1,24 +1,35 @@
 """A tenant with a user of each role and two agents, and short ways to act in it."""
 
+import io
 import json
+import zipfile
 from dataclasses import replace
 from functools import cached_property
+from uuid import UUID
 
 from django.test import Client
 
 from erasure.preview import preview_erasure
-from erasure.requests import request_erasure
+from erasure.reach import Target
+from erasure.requests import approve_erasure, request_erasure
+from governance.exports.building import carry_out
+from governance.exports.requests import download, request_export, request_hold_export
 from governance.holds import place_hold
+from governance.models import Hold
+from governance.retention.changes import Attach, Save, make_change, preview_change
+from governance.retention.rules import parse_rules
 from lifecycle.access.actor import Actor, Role, Via
 from lifecycle.access.logins import add_user
 from lifecycle.access.tokens import create_token
-from lifecycle.catalog.scopes import Scope, ScopeKind
+from lifecycle.catalog.filters import parse_filter
+from lifecycle.catalog.scopes import Scope, ScopeKind, parse_scope
 from lifecycle.conversations.opening import open_for_reading
 from lifecycle.conversations.reading import written_items
-from lifecycle.conversations.writing import create_conversation
+from lifecycle.conversations.writing import append_items, create_conversation
 from lifecycle.search.query import search
 from lifecycle.tenants.directory import create_tenant, provide_agent
 from reconciler.controls import tick_until_settled
+from tests.support.factories import marker
 
 
 def said(text, role="user"):
@@ -47,6 +58,9 @@ class Api:
 
     def post(self, path, body=None, **headers):
         return self.call("POST", path, body, **headers)
+
+    def put(self, path, body=None, **headers):
+        return self.call("PUT", path, body, **headers)
 
     def delete(self, path, **headers):
         return self.call("DELETE", path, **headers)
@@ -91,10 +105,48 @@ class Company:
     def steward(self):
         return self.actor("steward")
 
-    def talk(self, *texts, person=None, metadata=None):
+    def talk(self, *texts, person=None, metadata=None, agent="agent"):
         """Start a conversation of the agent's, and give its id."""
         items = [said(text) for text in texts]
-        return create_conversation(items, metadata, person=person, actor=self.agent)
+        actor = self.agent if agent == "agent" else self.actor(agent)
+        return create_conversation(items, metadata, person=person, actor=actor)
+
+    def say(self, node_id, text, person=None, agent="agent"):
+        return append_items(node_id, [said(text)], person=person, actor=self.actor(agent))
+
+    def scope(self, text):
+        """A scope from its text, or from a conversation's id."""
+        if isinstance(text, str):
+            return parse_scope(text, actor=self.owner)
+        return scope_of(text) if isinstance(text, UUID) else text
+
+    def filter(self, **fields):
+        return parse_filter(fields, actor=self.owner)
+
+    def change(self, change):
+        """Preview a change of labels, and confirm it."""
+        digest = preview_change(change, actor=self.steward).confirm_digest
+        return make_change(change, digest, actor=self.steward)
+
+    def label(self, on=None, *, breaks=False, of="conversation", **rule):
+        """Make a label with one rule, attach it if told where, and give its id."""
+        label_id = self.change(Save(None, marker(), "", parse_rules([{"class": of, **rule}])))
+        if on:
+            self.change(Attach(self.scope(on), label_id, breaks))
+        return label_id
+
+    def export(self, scope, actor=None):
+        """Export a scope or a hold, and give the bundle's files by name."""
+        actor = actor or self.steward
+        if isinstance(scope, Hold):
+            return self.bundle(request_hold_export(scope.id, actor=actor).pk, actor)
+        return self.bundle(request_export(self.scope(scope), actor=actor).pk, actor)
+
+    def bundle(self, export_id, actor=None):
+        carry_out(export_id)
+        data = b"".join(download(export_id, actor=actor or self.steward))
+        with zipfile.ZipFile(io.BytesIO(data)) as bundle:
+            return {name: bundle.read(name).decode() for name in bundle.namelist()}
 
     def items(self, node_id):
         return list(written_items(open_for_reading(node_id, actor=self.owner)))
@@ -106,18 +158,26 @@ class Company:
         return [hit.node_id for hit in search(text, actor=self.owner)]
 
     def hold(self, scope):
-        scope = scope if isinstance(scope, Scope) else scope_of(scope)
-        return place_hold(scope, "A lawsuit", actor=self.steward)
+        return place_hold(self.scope(scope), "A lawsuit", actor=self.steward)
 
-    def ask_to_erase(self, node_id, actor=None):
-        actor, scope = actor or self.steward, scope_of(node_id)
-        return request_erasure(
-            scope, preview_erasure(scope, actor=actor).confirm_digest, actor=actor
-        )
+    def ask_to_erase(self, scope, actor=None, **options):
+        actor, target = actor or self.steward, Target(self.scope(scope), **options)
+        digest = preview_erasure(target, actor=actor).confirm_digest
+        return request_erasure(target, digest, actor=actor)
 
-    def erase(self, node_id):
-        """Ask, run the reconciler, and give the request as it ended."""
-        request = self.ask_to_erase(node_id)
+    def approved(self, scope, **options):
+        """The steward asks and the owner approves. For the tenant it is the other way round."""
+        asker, approver = self.steward, self.owner
+        if str(scope).startswith("tenant:"):
+            asker, approver = approver, asker
+        request = self.ask_to_erase(scope, asker, **options)
+        if request.status == "previewed":
+            request = approve_erasure(request.id, actor=approver)
+        return request
+
+    def erase(self, scope, **options):
+        """Ask, approve, run the reconciler, and give the request as it ended."""
+        request = self.approved(scope, **options)
         self.settle()
         request.refresh_from_db()
         return request

@@ -1,11 +1,12 @@
 """What every API view shares: the token, the body, and paging."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from functools import cached_property
-from typing import Any
+from typing import Any, TypeVar
 from urllib.parse import unquote
 from uuid import UUID
 
+from django.db.models import Model, Q, QuerySet
 from django.http import HttpRequest, HttpResponse
 from rest_framework import serializers
 from rest_framework.exceptions import MethodNotAllowed
@@ -15,23 +16,57 @@ from lifecycle import jsontext
 from lifecycle.access.actor import Actor
 from lifecycle.access.tokens import authenticate
 from lifecycle.catalog import replays
+from lifecycle.catalog.filters import Filter, parse_filter
+from lifecycle.catalog.scopes import Scope, parse_scope
 from lifecycle.errors import InvalidInput, NotAuthenticated, TooLarge
+from lifecycle.ids import parse_id
 from lifecycle.jsontext import Json
 from vak_project.api.errors import json_response
-from vak_project.documents import Document
+from vak_project.documents.base import Document
 
 MAX_BODY_BYTES = 32 * 1024 * 1024
 MAX_LIMIT = 1000
 _ENCODED = "UTF-8''"
 
+Row = TypeVar("Row", bound=Model)
+
 
 class Input(serializers.Serializer[Any]):
     """The fields of a body or a query string."""
+
+    # Set where a misspelt field, taken for one that was left out, would do harm.
+    strict = False
 
 
 class Paging(Input):
     limit = serializers.IntegerField(min_value=1, max_value=MAX_LIMIT, default=100)
     after = serializers.CharField(required=False, help_text="The last page's `last_id`.")
+
+
+class ScopeField(serializers.CharField):
+    """`KIND:ID`, or the same as an object."""
+
+    def __init__(self, **options: Any) -> None:
+        super().__init__(help_text="KIND:ID", **options)
+
+    def to_internal_value(self, data: Any) -> str:
+        if isinstance(data, dict) and data.keys() == {"kind", "id"}:
+            data = f"{data['kind']}:{data['id']}"
+        return super().to_internal_value(data)
+
+
+class ScopeOrFilter(Input):
+    scope = ScopeField(required=False)
+    filter = serializers.DictField(required=False, help_text="Chooses conversations instead.")
+
+
+class Reasoned(Input):
+    reason = serializers.CharField()
+
+
+class Previewable(Input):
+    strict = True
+    preview = serializers.BooleanField(default=False, help_text="Only show what it would do.")
 
 
 def list_of(document: type[Document]) -> type[Document]:
@@ -63,7 +98,7 @@ class View(APIView):
             raise NotAuthenticated("Send the header `Authorization: Bearer TOKEN`.")
         self.actor = authenticate(secret.strip(), for_a_turn=self.serves_turns)
         method = (request.method or "").lower()
-        if method not in ("get", "post", "delete") or not hasattr(self, method):
+        if method not in ("get", "post", "put", "delete") or not hasattr(self, method):
             raise MethodNotAllowed(method.upper())
         response: HttpResponse = getattr(self, method)(request, **kwargs)
         return response
@@ -104,9 +139,11 @@ class View(APIView):
         return value
 
     def given(self, fields: type[Input]) -> Json:
-        """The checked fields of a POST's body, or of a GET's query string."""
-        source = self.body if self.request.method == "POST" else self.request.GET
+        """The checked fields of a body, or of a GET's query string."""
+        source = self.request.GET if self.request.method == "GET" else self.body
         checked = fields(data=source)
+        if fields.strict and (unknown := source.keys() - checked.fields.keys()):
+            raise InvalidInput("This route has no such field.", param=min(unknown)[:100])
         checked.is_valid(raise_exception=True)
         return dict(checked.validated_data)
 
@@ -135,3 +172,33 @@ class View(APIView):
         return json_response(
             {"object": "list", "data": data, "has_more": len(rows) > limit, "last_id": last_id}
         )
+
+    def whole_list(self, document: type[Document], rows: Iterable[object]) -> HttpResponse:
+        data = document.list_of(list(rows), self.actor)
+        return json_response({"object": "list", "data": data, "has_more": False, "last_id": None})
+
+    def rows_after(
+        self, rows: QuerySet[Row], given: Json, by: str = "created_at", *, descending: bool = True
+    ) -> list[Row]:
+        """A page of rows that are in order of `by` and then of id, and one more if there is one."""
+        if given.get("after"):
+            last_id = parse_id(given["after"])
+            at = rows.filter(pk=last_id).values_list(by, flat=True).first()
+            if at is None:
+                raise InvalidInput("`after` is not in this list.", param="after")
+            past = "lt" if descending else "gt"
+            rows = rows.filter(Q(**{f"{by}__{past}": at}) | Q(**{by: at, f"pk__{past}": last_id}))
+        return list(rows[: given["limit"] + 1])
+
+    def newest_first(
+        self, document: type[Document], rows: QuerySet[Any], by: str = "created_at"
+    ) -> HttpResponse:
+        given = self.given(Paging)
+        return self.page(document, self.rows_after(rows, given, by), given["limit"])
+
+    def scope_or_filter(self, given: Json) -> Scope | Filter:
+        if ("scope" in given) == ("filter" in given):
+            raise InvalidInput("Give either `scope` or `filter`.", param="scope")
+        if "filter" in given:
+            return parse_filter(given["filter"], actor=self.actor)
+        return parse_scope(given["scope"], actor=self.actor)

@@ -1,12 +1,14 @@
 """Search, catalog entries, and moving a conversation between states."""
 
 from collections.abc import Callable
+from functools import partial
 from itertools import islice
 
 from django.http import HttpRequest, HttpResponse
 from drf_spectacular.utils import extend_schema
 from rest_framework import serializers as s
 
+from governance.holds import search_under
 from lifecycle.catalog import listing
 from lifecycle.catalog.lineage import edges_of
 from lifecycle.catalog.models import Node
@@ -14,11 +16,13 @@ from lifecycle.catalog.nodes import get_node, get_stored_node
 from lifecycle.ids import parse_id
 from lifecycle.search.query import LONGEST_QUERY, search
 from vak_project.api.base import Paging, View, list_of
-from vak_project.documents import ConversationRef, Document, HitDocument, NodeDocument
+from vak_project.documents.base import ConversationRef, Document
+from vak_project.documents.catalog import HitDocument, NodeDetailDocument, NodeDocument
 
 
 class Query(Paging):
     q = s.CharField(max_length=LONGEST_QUERY, help_text="Words, and phrases in double quotes.")
+    hold = s.CharField(required=False, help_text="Search what this hold covers, hidden or not.")
 
 
 class EdgeDocument(Document):
@@ -45,15 +49,16 @@ class Search(View):
         given, within = self.given(Query), Node.objects.all()
         if given.get("after"):
             within = listing.after(within, get_node(parse_id(given["after"]), actor=self.actor))
-        hits = islice(search(given["q"], actor=self.actor, within=within), given["limit"] + 1)
+        find = partial(search_under, parse_id(given["hold"])) if "hold" in given else search
+        hits = islice(find(given["q"], actor=self.actor, within=within), given["limit"] + 1)
         return self.page(HitDocument, list(hits), given["limit"], cursor="conversation")
 
 
 class OneNode(View):
-    @extend_schema(responses=NodeDocument)
+    @extend_schema(responses=NodeDetailDocument)
     def get(self, request: HttpRequest, id: str) -> HttpResponse:
         """A catalog entry, also of what is in the trash. An erased one answers 410."""
-        return self.answer(NodeDocument, get_stored_node(parse_id(id), actor=self.actor))
+        return self.answer(NodeDetailDocument, get_stored_node(parse_id(id), actor=self.actor))
 
 
 class NodeLineage(View):

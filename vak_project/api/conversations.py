@@ -21,7 +21,8 @@ from lifecycle.errors import InvalidInput
 from lifecycle.ids import conversation_ref, parse_id
 from vak_project.api.base import Input, Paging, View, list_of
 from vak_project.api.errors import json_response, raw_json_response
-from vak_project.documents import Document, NodeDocument
+from vak_project.documents.base import Document
+from vak_project.documents.catalog import NodeDocument
 
 # Items are checked by the actions, which is much faster. These describe them for the schema.
 _WRITE_HEADERS = [

@@ -1,4 +1,4 @@
-"""Status, the reconciler, the audit log, and admission switches."""
+"""Status, the reconciler, the audit log, and notices."""
 
 from collections.abc import Callable
 from functools import cache
@@ -9,26 +9,22 @@ from django.utils.module_loading import import_string
 from drf_spectacular.utils import extend_schema
 from rest_framework import serializers as s
 
-from governance.retention import retention_of
+from governance.notices import acknowledge, list_notices
+from governance.retention.settings import settings_of
 from lifecycle.audit.log import records
-from lifecycle.catalog.listing import usage
-from lifecycle.catalog.scopes import parse_scope
 from lifecycle.ids import parse_id
 from lifecycle.journal.pinning import check_pins
 from lifecycle.sql import drop_lost_connections
-from lifecycle.tenants.models import AgentState
-from lifecycle.tenants.states import set_agent_state
 from reconciler.controls import tick_now
 from reconciler.health import data_health
 from reconciler.integrity import last_verification, verify_integrity
 from reconciler.plan import pending_plan
-from vak_project import documents as d
-from vak_project.api.base import Input, Paging, View, list_of
+from vak_project.api.base import Paging, View, list_of
 from vak_project.api.errors import json_response
-
-
-class UsageFilter(Input):
-    scope = s.CharField(required=False, help_text="KIND:ID")
+from vak_project.documents import operations as d
+from vak_project.documents.base import Document
+from vak_project.documents.catalog import AuditDocument
+from vak_project.documents.directory import TenantDocument
 
 
 class AuditFilter(Paging):
@@ -36,15 +32,11 @@ class AuditFilter(Paging):
     subject = s.CharField(required=False)
 
 
-class Usages(d.Document):
-    data = d.UsageDocument(many=True)  # type: ignore[assignment]
-
-
-class Plan(d.Document):
+class Plan(Document):
     data = d.ActionDocument(many=True)  # type: ignore[assignment]
 
 
-class Integrity(d.Document):
+class Integrity(Document):
     last_verification = d.VerificationDocument(allow_null=True)
 
 
@@ -70,14 +62,6 @@ class DataStatus(View):
         return self.answer(d.HealthDocument, data_health(actor=self.actor))
 
 
-class DataUsage(View):
-    @extend_schema(parameters=[UsageFilter], responses=Usages)
-    def get(self, request: HttpRequest) -> HttpResponse:
-        named = self.given(UsageFilter).get("scope")
-        scope = parse_scope(named, actor=self.actor) if named else None
-        return self.answer(Usages, {"data": usage(actor=self.actor, scope=scope)})
-
-
 class PendingPlan(View):
     @extend_schema(responses=Plan)
     def get(self, request: HttpRequest) -> HttpResponse:
@@ -91,7 +75,7 @@ class Tick(View):
 
 
 class Transitions(View):
-    @extend_schema(parameters=[AuditFilter], responses=list_of(d.AuditDocument))
+    @extend_schema(parameters=[AuditFilter], responses=list_of(AuditDocument))
     def get(self, request: HttpRequest) -> HttpResponse:
         """Audit records, newest first."""
         found, given = records(actor=self.actor), self.given(AuditFilter)
@@ -99,7 +83,7 @@ class Transitions(View):
             found = found.filter(subject_id=parse_id(given["subject"]))
         if "after" in given:
             found = found.filter(n__lt=given["after"])
-        return self.page(d.AuditDocument, list(found[: given["limit"] + 1]), given["limit"], "n")
+        return self.page(AuditDocument, list(found[: given["limit"] + 1]), given["limit"], "n")
 
 
 class LastIntegrity(View):
@@ -115,17 +99,23 @@ class VerifyIntegrity(View):
 
 
 class TenantControl(View):
-    @extend_schema(request=None, responses=d.TenantDocument)
+    @extend_schema(request=None, responses=TenantDocument)
     def post(self, request: HttpRequest, action: Callable[..., object]) -> HttpResponse:
         def act() -> UUID:
             action(actor=self.actor)
             return self.actor.tenant_id
 
         self.once(act)
-        return self.answer(d.TenantDocument, retention_of(actor=self.actor))
+        return self.answer(TenantDocument, settings_of(actor=self.actor))
 
 
-class AgentSwitch(View):
-    @extend_schema(request=None, responses=d.AgentDocument)
-    def post(self, request: HttpRequest, name: str, state: AgentState) -> HttpResponse:
-        return self.answer(d.AgentDocument, set_agent_state(name, state, actor=self.actor))
+class Notices(View):
+    @extend_schema(parameters=[Paging], responses=list_of(d.NoticeDocument))
+    def get(self, request: HttpRequest) -> HttpResponse:
+        return self.newest_first(d.NoticeDocument, list_notices(actor=self.actor))
+
+
+class NoticeAck(View):
+    @extend_schema(request=None, responses=d.NoticeDocument)
+    def post(self, request: HttpRequest, id: str) -> HttpResponse:
+        return self.answer(d.NoticeDocument, acknowledge(parse_id(id), actor=self.actor))

@@ -1,73 +1,125 @@
-from functools import partial
+from collections.abc import Mapping
 
-from django.urls import path
+from django.urls import URLPattern, path
 
-from erasure.requests import approve_erasure, cancel_erasure
-from governance.retention import resume_expiry
+from governance.people import link_identity, unlink_identity
+from governance.retention.settings import resume_expiry
 from lifecycle.catalog import states
 from lifecycle.search.index import replace_index_key
-from lifecycle.tenants.models import AgentState, TenantState
-from lifecycle.tenants.states import set_tenant_state
+from lifecycle.tenants import bindings
+from lifecycle.tenants.states import AGENT_VERBS, SPACE_VERBS, TENANT_VERBS
 from reconciler import controls
-from vak_project.api import catalog, conversations, governance, operations
+from vak_project.api import (
+    catalog,
+    conversations,
+    directory,
+    erasures,
+    exports,
+    holds,
+    operations,
+    people,
+    retention,
+    storage,
+)
+from vak_project.api.base import View
 
-_TRANSITIONS = (states.trash, states.restore, states.archive, states.unarchive)
-_DECISIONS = {"approve": approve_erasure, "cancel": cancel_erasure}
-_AGENT_STATES = {"pause": AgentState.PAUSED, "resume": AgentState.ACTIVE}
-_TENANT_CONTROLS = {
-    "data/lifecycle/pause": controls.pause,
-    "data/lifecycle/resume": controls.resume,
-    "data/lifecycle/retry": controls.retry_failed,
-    "data/lifecycle/resume-expiry": resume_expiry,
-    "data/catalog/rebuild": replace_index_key,
-    "tenant/suspend": partial(set_tenant_state, TenantState.SUSPENDED),
-    "tenant/resume": partial(set_tenant_state, TenantState.ACTIVE),
+# Routes are tried in order, and every turn takes the first.
+_VIEWS: dict[str, type[View]] = {
+    "conversations/<str:id>/items": conversations.ConversationItems,
+    "conversations": conversations.Conversations,
+    "conversations/<str:id>": conversations.OneConversation,
+    "conversations/<str:id>/items/<path:item_id>": conversations.OneItem,
+    "search": catalog.Search,
+    "nodes/<str:id>": catalog.OneNode,
+    "lineage/<str:id>": catalog.NodeLineage,
+    "data/retention": retention.Retention,
+    "data/labels": retention.Labels,
+    "data/labels/effective": retention.EffectivePolicy,
+    "data/labels/expiring": retention.Expiring,
+    "data/labels/<str:id>": retention.OneLabel,
+    "data/labels/<str:id>/attach": retention.AttachLabel,
+    "data/labels/<str:id>/detach": retention.DetachLabel,
+    "data/labels/<str:id>/lock": retention.LockLabel,
+    "data/reviews": retention.ReviewQueue,
+    "data/reviews/decided": retention.DecidedReviews,
+    "data/reviews/<str:id>/erase": retention.EraseReviewed,
+    "data/reviews/<str:id>/extend": retention.Extend,
+    "data/reviews/<str:id>/relabel": retention.Relabel,
+    "data/holds": holds.Holds,
+    "data/holds/<str:id>": holds.OneHold,
+    "data/holds/<str:id>/release": holds.HoldRelease,
+    "data/erasure": erasures.Erasures,
+    "data/erasure/preview": erasures.ErasurePreview,
+    "data/erasure/<str:id>": erasures.OneErasure,
+    "data/erasure/<str:id>/preview": erasures.RequestPreview,
+    "data/erasure/<str:id>/approve": erasures.Approve,
+    "data/erasure/<str:id>/cancel": erasures.Cancel,
+    "data/erasure/<str:id>/receipt": erasures.ErasureReceipt,
+    "data/erasure/<str:id>/erased": erasures.Erased,
+    "data/keys/public": erasures.ReceiptKey,
+    "data/export": exports.Exports,
+    "data/export/audit": exports.AuditExports,
+    "data/export/<str:id>": exports.OneExport,
+    "data/export/<str:id>/bundle": exports.Bundle,
+    "data/export/<str:id>/receipt": exports.ExportReceipt,
+    "data/subject-requests": people.SubjectRequests,
+    "data/subject-requests/<str:id>": people.OneSubjectRequest,
+    "data/subject-requests/<str:id>/check": people.CheckIdentity,
+    "data/subject-requests/<str:id>/due": people.SetDueDate,
+    "data/subject-requests/<str:id>/export": people.AnswerWithExport,
+    "data/subject-requests/<str:id>/erase": people.AnswerWithErasure,
+    "data/subject-requests/<str:id>/refuse": people.Refuse,
+    "data/subject-requests/<str:id>/complete": people.Complete,
+    "people": people.People,
+    "people/find": people.FindPerson,
+    "people/<str:id>": people.OnePerson,
+    "data/usage": storage.DataUsage,
+    "data/storage": storage.Storage,
+    "data/quotas": storage.Quotas,
+    "data/status": operations.DataStatus,
+    "data/lifecycle/plan": operations.PendingPlan,
+    "data/lifecycle/tick": operations.Tick,
+    "data/lifecycle/transitions": operations.Transitions,
+    "data/integrity": operations.LastIntegrity,
+    "data/integrity/verify": operations.VerifyIntegrity,
+    "notices": operations.Notices,
+    "notices/<str:id>/ack": operations.NoticeAck,
+    "agents": directory.Agents,
+    "spaces": directory.Spaces,
+    "spaces/<str:name>/bind": directory.Bind,
+    "users": directory.Users,
+    "users/<str:id>": directory.OneUser,
+    "tokens": directory.Tokens,
+    "tokens/<str:id>/revoke": directory.RevokeToken,
+}
+_MOVES = {a.__name__: a for a in (states.trash, states.restore, states.archive, states.unarchive)}
+_LINKING = {"link": link_identity, "unlink": unlink_identity}
+_BINDING = {"trust": bindings.trust, "unbind": bindings.unbind}
+_CONTROLS = {
+    "lifecycle/pause": controls.pause,
+    "lifecycle/resume": controls.resume,
+    "lifecycle/retry": controls.retry_failed,
+    "lifecycle/resume-expiry": resume_expiry,
+    "catalog/rebuild": replace_index_key,
 }
 
+
+def _each(
+    prefix: str, view: type[View], name: str, verbs: Mapping[str, object]
+) -> list[URLPattern]:
+    return [path(f"v1/{prefix}/{verb}", view.as_view(), {name: one}) for verb, one in verbs.items()]
+
+
 urlpatterns = [
-    # Routes are tried in order, and every turn takes the first.
-    path("v1/conversations/<str:id>/items", conversations.ConversationItems.as_view()),
-    path("v1/conversations", conversations.Conversations.as_view()),
-    path("v1/conversations/<str:id>", conversations.OneConversation.as_view()),
-    path("v1/conversations/<str:id>/items/<path:item_id>", conversations.OneItem.as_view()),
-    *(
-        path(f"v1/conversations/<str:id>/{a.__name__}", catalog.Transition.as_view(), {"action": a})
-        for a in _TRANSITIONS
-    ),
-    path("v1/search", catalog.Search.as_view()),
-    path("v1/nodes/<str:id>", catalog.OneNode.as_view()),
-    path("v1/lineage/<str:id>", catalog.NodeLineage.as_view()),
-    path("v1/data/holds", governance.Holds.as_view()),
-    path("v1/data/holds/<str:id>/release", governance.HoldRelease.as_view()),
-    path("v1/data/retention", governance.Retention.as_view()),
-    path("v1/data/erasure", governance.Erasures.as_view()),
-    path("v1/data/erasure/preview", governance.ErasurePreview.as_view()),
-    path("v1/data/erasure/<str:id>", governance.OneErasure.as_view()),
-    path("v1/data/erasure/<str:id>/receipt", governance.ErasureReceipt.as_view()),
-    *(
-        path(
-            f"v1/data/erasure/<str:id>/{name}",
-            governance.ErasureDecision.as_view(),
-            {"action": act},
-        )
-        for name, act in _DECISIONS.items()
-    ),
-    path("v1/data/keys/public", governance.ReceiptKey.as_view()),
-    path("v1/data/status", operations.DataStatus.as_view()),
-    path("v1/data/usage", operations.DataUsage.as_view()),
-    path("v1/data/lifecycle/plan", operations.PendingPlan.as_view()),
-    path("v1/data/lifecycle/tick", operations.Tick.as_view()),
-    path("v1/data/lifecycle/transitions", operations.Transitions.as_view()),
-    path("v1/data/integrity", operations.LastIntegrity.as_view()),
-    path("v1/data/integrity/verify", operations.VerifyIntegrity.as_view()),
-    *(
-        path(f"v1/{route}", operations.TenantControl.as_view(), {"action": act})
-        for route, act in _TENANT_CONTROLS.items()
-    ),
-    *(
-        path(f"v1/agents/<str:name>/{verb}", operations.AgentSwitch.as_view(), {"state": state})
-        for verb, state in _AGENT_STATES.items()
-    ),
+    *(path(f"v1/{route}", view.as_view()) for route, view in _VIEWS.items()),
+    *_each("conversations/<str:id>", catalog.Transition, "action", _MOVES),
+    *_each("people/<str:id>", people.Linking, "action", _LINKING),
+    *_each("data", operations.TenantControl, "action", _CONTROLS),
+    *_each("tenant", directory.TenantSwitch, "state", TENANT_VERBS),
+    *_each("spaces/<str:name>", directory.SpaceSwitch, "state", SPACE_VERBS),
+    *_each("spaces/<str:name>", directory.BindingChange, "action", _BINDING),
+    *_each("agents/<str:name>", directory.AgentSwitch, "state", AGENT_VERBS),
+    path("v1/offboarded/<str:id>", erasures.offboarding_receipt),
     path("v1/schema", operations.schema),
     path("healthz", operations.healthz),
 ]

@@ -1,38 +1,21 @@
-"""Commands for tenants, users, tokens and agents."""
+"""Commands for new tenants, users and tokens."""
 
 import click
 
 from lifecycle.access import logins, revocations
-from lifecycle.access.actor import USER_ROLES, Actor, Permission, Role, Via
+from lifecycle.access.actor import USER_ROLES, Actor, Role, Via
 from lifecycle.access.links import issue_sign_in_link
-from lifecycle.access.models import Membership, Token
-from lifecycle.access.tokens import create_token, list_tokens
+from lifecycle.access.tokens import issue_token, list_tokens
 from lifecycle.ids import parse_id
-from lifecycle.tenants.directory import create_tenant, provide_agent
-from lifecycle.tenants.models import Agent, AgentState, TenantState
-from lifecycle.tenants.states import set_agent_state, set_tenant_state
+from lifecycle.tenants.directory import create_tenant
 from vak_project.cli.calls import Call, with_call
 from vak_project.demo.company import provide_demo
-from vak_project.documents import AgentDocument, TenantDocument
+from vak_project.documents.directory import TokenDocument, UserDocument
 from vak_project.server.install import base_url, prepare
 
 
 def _link(email: str, actor: Actor) -> str:
     return f"{base_url()}/admin/link/{issue_sign_in_link(email, actor=actor)}/"
-
-
-def _user(user: Membership) -> dict[str, object]:
-    return {"id": user.login_id, "email": user.login.email, "role": user.role}
-
-
-def _token(token: Token) -> dict[str, object]:
-    return {
-        "id": token.id,
-        "agent": token.agent and token.agent.name,
-        "user": token.membership and token.membership.login.email,
-        "created_at": token.created_at,
-        "revoked_at": token.revoked_at,
-    }
 
 
 @click.command()
@@ -70,7 +53,7 @@ def demo(call: Call) -> None:
 
 @click.group()
 def users() -> None:
-    """Add and remove users, and issue sign-in links."""
+    """Add and remove users, set roles, and issue sign-in links."""
 
 
 @users.command("add")
@@ -81,7 +64,10 @@ def add_user(call: Call, email: str, role: str) -> None:
     """Give someone a role, and print their one-time sign-in link."""
     user = logins.add_user(email, Role(role), actor=call.actor)
     url = _link(email, call.actor)
-    call.show(_user(user) | {"url": url}, f"Added {email} as {role}. To sign in once:\n  {url}")
+    call.show(
+        UserDocument.of(user, call.actor) | {"url": url},
+        f"Added {email} as {role}. To sign in once:\n  {url}",
+    )
 
 
 @users.command("link")
@@ -90,15 +76,27 @@ def add_user(call: Call, email: str, role: str) -> None:
 def link_user(call: Call, email: str) -> None:
     """Print a link that signs a user in once, within a day."""
     url = _link(email, call.actor)
-    call.show(_user(logins.find_user(email, actor=call.actor)) | {"url": url}, url)
+    call.show(
+        UserDocument.of(logins.find_user(email, actor=call.actor), call.actor) | {"url": url}, url
+    )
 
 
 @users.command("list")
 @with_call
 def list_users(call: Call) -> None:
     """List the tenant's users."""
-    rows = [_user(user) for user in logins.list_users(actor=call.actor)]
+    rows = UserDocument.list_of(logins.list_users(actor=call.actor), call.actor)
     call.show_table(rows, ("email", "role", "id"), "There are no users.")
+
+
+@users.command("role")
+@click.argument("email")
+@click.argument("role", type=click.Choice([role.value for role in USER_ROLES]))
+@with_call
+def set_role(call: Call, email: str, role: str) -> None:
+    """Change a user's role. A tenant always keeps an owner."""
+    user = revocations.set_role(email, Role(role), actor=call.actor)
+    call.show(UserDocument.of(user, call.actor), f"{email} is now {role}.")
 
 
 @users.command("remove")
@@ -121,22 +119,15 @@ def tokens() -> None:
 @with_call
 def new_token(call: Call, agent: str | None, user: str | None, space: str | None) -> None:
     """Print a new token. It can't be shown again."""
-    holder: Agent | Membership
-    if agent is not None and user is None:
-        holder = provide_agent(agent, space, actor=call.actor)
-    elif user is not None and agent is None:
-        holder = logins.find_user(user, actor=call.actor)
-    else:
-        raise click.UsageError("Give either --agent or --user.")
-    token, secret = create_token(holder, actor=call.actor)
-    call.show(_token(token) | {"token": secret}, secret)
+    token, secret = issue_token(agent=agent, user=user, space=space, actor=call.actor)
+    call.show(TokenDocument.of(token, call.actor) | {"token": secret}, secret)
 
 
 @tokens.command("list")
 @with_call
 def show_tokens(call: Call) -> None:
     """List tokens, without their secrets."""
-    rows = [_token(token) for token in list_tokens(actor=call.actor)]
+    rows = TokenDocument.list_of(list_tokens(actor=call.actor), call.actor)
     call.show_table(rows, ("id", "agent", "user", "revoked_at"), "There are no tokens.")
 
 
@@ -145,47 +136,5 @@ def show_tokens(call: Call) -> None:
 @with_call
 def revoke_token(call: Call, token_id: str) -> None:
     """Refuse a token from its next request on."""
-    call.show(_token(revocations.revoke_token(parse_id(token_id), actor=call.actor)), "Revoked.")
-
-
-@click.group()
-def agents() -> None:
-    """List, pause and resume agents."""
-
-
-@agents.command("list")
-@with_call
-def list_agents(call: Call) -> None:
-    """List the tenant's agents."""
-    call.actor.require(Permission.OVERSEE)
-    found = Agent.objects.filter(tenant_id=call.actor.tenant_id).order_by("name")
-    rows = AgentDocument.list_of(found, call.actor)
-    call.show_table(rows, ("name", "state", "id"), "There are no agents.")
-
-
-@click.group()
-def tenant() -> None:
-    """Suspend or resume the tenant."""
-
-
-def _add_agent_switch(name: str, state: AgentState, summary: str) -> None:
-    @agents.command(name, help=summary)
-    @click.argument("agent")
-    @with_call
-    def switch(call: Call, agent: str) -> None:
-        changed = set_agent_state(agent, state, actor=call.actor)
-        call.show(AgentDocument.of(changed, call.actor), f"{changed.name} is {state}.")
-
-
-def _add_tenant_switch(name: str, state: TenantState, summary: str) -> None:
-    @tenant.command(name, help=summary)
-    @with_call
-    def switch(call: Call) -> None:
-        changed = set_tenant_state(state, actor=call.actor)
-        call.show(TenantDocument.of(changed, call.actor), f"{changed.name} is {state}.")
-
-
-_add_agent_switch("pause", AgentState.PAUSED, "Refuse an agent's writes. Its data stays.")
-_add_agent_switch("resume", AgentState.ACTIVE, "Take an agent's writes again.")
-_add_tenant_switch("suspend", TenantState.SUSPENDED, "Refuse all writes. Nothing is deleted.")
-_add_tenant_switch("resume", TenantState.ACTIVE, "Take writes again.")
+    token = revocations.revoke_token(parse_id(token_id), actor=call.actor)
+    call.show(TokenDocument.of(token, call.actor), "Revoked.")

@@ -1,9 +1,12 @@
 """What commands share: who is acting, and how results and refusals are printed."""
 
 import re
+import sys
 from collections.abc import Callable, Iterable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property, wraps
+from pathlib import Path
 from typing import Any
 
 import click
@@ -13,9 +16,10 @@ from lifecycle import jsontext
 from lifecycle.access.actor import Actor, Role, Via
 from lifecycle.access.logins import check_email
 from lifecycle.access.models import Membership
+from lifecycle.catalog.scopes import Scope, parse_scope
 from lifecycle.errors import InvalidInput, NotFound, StoreRefused, VakError
 from lifecycle.journal.decisions import stay_current
-from lifecycle.tenants.directory import find
+from lifecycle.tenants.directory import find, live_tenants
 from lifecycle.tenants.models import Tenant
 from vak_project.server.install import prepare
 
@@ -46,6 +50,24 @@ class Call:
             return Actor(tenant.id, Role.OWNER, Via.CLI)
         raise NotFound(f"{self.email} is not a user of {tenant.name}.")
 
+    @property
+    def can_ask(self) -> bool:
+        return sys.stdin.isatty() and not self.as_json
+
+    def scope(self, text: str) -> Scope:
+        return parse_scope(text, actor=self.actor)
+
+    def make_sure(self, word: str, *, yes: bool = False) -> None:
+        """Have the user type a word before something that can't be undone."""
+        if not (yes or self.can_ask):
+            raise click.UsageError("This can't be undone. Add --yes to go ahead.")
+        if not yes and click.prompt(f"Type {word} to go ahead", "", show_default=False) != word:
+            raise click.Abort
+
+    def show_fields(self, fields: dict[str, Any]) -> None:
+        shown = (f"{name}: {value}" for name, value in fields.items() if value not in (None, ""))
+        self.show(fields, shown)
+
     def show(self, value: object, text: str | Iterable[str]) -> None:
         """Print `value` for --json, and otherwise the text or its lines."""
         if self.as_json:
@@ -63,9 +85,13 @@ class Call:
 
     def _tenant(self) -> Tenant:
         if self.tenant_name:
-            return find(Tenant.objects.all(), self.tenant_name)
+            with suppress(NotFound):
+                return find(live_tenants(), self.tenant_name)
+            return find(Tenant.objects.order_by("-created_at"), self.tenant_name)
         # The demo never gets in the way of a real tenant.
-        tenants = list(Tenant.objects.filter(is_demo=False)) or list(Tenant.objects.all())
+        tenants = list(
+            live_tenants().filter(is_demo=False) or live_tenants() or Tenant.objects.all()
+        )
         if not tenants:
             raise NotFound("There is no tenant yet. Run `vak init --tenant NAME --owner EMAIL`.")
         if len(tenants) > 1:
@@ -74,6 +100,14 @@ class Call:
         if tenants[0].is_demo:
             click.echo(f"Working in {tenants[0].name}, since there is no other tenant.", err=True)
         return tenants[0]
+
+
+limit_option = click.option(
+    "--limit", type=click.IntRange(0), default=100, show_default=True, help="0 for all."
+)
+reason_option = click.option("--reason", required=True, help="Why. It is stored encrypted.")
+yes_option = click.option("--yes", is_flag=True, help="Don't ask before going ahead.")
+existing_file = click.Path(exists=True, dir_okay=False, path_type=Path)
 
 
 def printable(text: str) -> str:

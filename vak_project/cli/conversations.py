@@ -1,13 +1,15 @@
 """Commands that read, find and organise conversations."""
 
 from collections.abc import Callable, Iterable, Iterator
+from functools import partial
 
 import click
 
+from governance.holds import search_under
 from lifecycle import jsontext
 from lifecycle.catalog import states
 from lifecycle.catalog.listing import list_nodes
-from lifecycle.catalog.models import Node, Status
+from lifecycle.catalog.models import Node, State, Status
 from lifecycle.catalog.nodes import get_node
 from lifecycle.catalog.scopes import parse_scope
 from lifecycle.conversations.details import read_details
@@ -17,14 +19,14 @@ from lifecycle.ids import parse_id
 from lifecycle.jsontext import Json
 from lifecycle.search.query import search
 from lifecycle.search.texts import item_text
-from vak_project.cli.calls import Call, with_call
-from vak_project.documents import HitDocument, NodeDocument
+from vak_project.cli.calls import Call, limit_option, with_call
+from vak_project.documents.catalog import HitDocument, NodeDetailDocument, NodeDocument
 
 
 @click.command("list")
 @click.option("--status", type=click.Choice(Status.values), help="Default: open, idle or sealed.")
 @click.option("--scope", metavar="KIND:ID", help="Only those of a person, agent or space.")
-@click.option("--limit", type=click.IntRange(0), default=100, show_default=True, help="0 for all.")
+@limit_option
 @with_call
 def list_(call: Call, status: str | None, scope: str | None, limit: int) -> None:
     """List conversations, newest activity first."""
@@ -45,10 +47,10 @@ def list_(call: Call, status: str | None, scope: str | None, limit: int) -> None
 def show(call: Call, node_id: str, metadata: bool) -> None:
     """Show a conversation's state and size."""
     node = get_node(parse_id(node_id), actor=call.actor)
-    fields = NodeDocument.of(node, call.actor)
+    fields = NodeDetailDocument.of(node, call.actor)
     if metadata:
         fields |= read_details(open_for_reading(node.id, actor=call.actor))
-    call.show(fields, (f"{name}: {value}" for name, value in fields.items() if value is not None))
+    call.show_fields(fields)
 
 
 @click.command()
@@ -73,10 +75,12 @@ def _transcript(items: Iterable[Json]) -> Iterator[str]:
 
 @click.command()
 @click.argument("text")
+@click.option("--hold", metavar="ID", help="Search what this hold covers, hidden or not.")
 @with_call
-def grep(call: Call, text: str) -> None:
+def grep(call: Call, text: str, hold: str | None) -> None:
     """Find every conversation that has all the words. Put a phrase in double quotes."""
-    hits = HitDocument.list_of(list(search(text, actor=call.actor)), call.actor)
+    find = search if hold is None else partial(search_under, parse_id(hold))
+    hits = HitDocument.list_of(list(find(text, actor=call.actor)), call.actor)
     lines = [f"{hit['conversation']}  {hit['snippet']}" for hit in hits]
     call.show(hits, lines or "No conversation has that.")
 
@@ -88,7 +92,7 @@ def _transition(action: Callable[..., Node], summary: str) -> click.Command:
     def move(call: Call, node_id: str) -> None:
         node = action(parse_id(node_id), actor=call.actor)
         text = f"It is now {Status(node.status).label.lower()}."
-        if node.due_at:
+        if node.due_at and node.state == State.TRASHED:
             text += f" Unless restored or held, it will be erased after {node.due_at:%Y-%m-%d}."
         call.show(NodeDocument.of(node, call.actor), text)
 

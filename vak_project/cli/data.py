@@ -2,10 +2,30 @@
 
 import click
 
-from vak_project.cli import conversations, erasures, holds, operations
+from vak_project.cli import (
+    conversations,
+    erasures,
+    exports,
+    holds,
+    labels,
+    operations,
+    people,
+    reviews,
+    storage,
+)
 
 data = click.Group(
     "data",
-    help="Read, search, trash, hold and erase data.",
-    commands=[*conversations.COMMANDS, *erasures.COMMANDS, holds.hold, *operations.COMMANDS],
+    help="Read, search, label, hold, export and erase data.",
+    commands=[
+        *conversations.COMMANDS,
+        *erasures.COMMANDS,
+        holds.hold,
+        reviews.review,
+        people.subjects_,
+        *exports.COMMANDS,
+        *labels.COMMANDS,
+        *operations.COMMANDS,
+        *storage.COMMANDS,
+    ],
 )

@@ -1,65 +1,125 @@
 """Commands that preview, request and prove an erasure."""
 
-import sys
+from collections.abc import Callable
 from pathlib import Path
+from typing import Any
 
 import click
+from tqdm import tqdm
 
-from erasure import requests
+from erasure import receipts, requests
+from erasure.limits import BACKUPS, OUTSIDE_REACH
 from erasure.models import RUNNABLE, ErasureRequest, RequestStatus
-from erasure.preview import BACKUPS, OUTSIDE_REACH, Preview, in_words, preview_erasure
-from erasure.receipts import get_receipt, verify_receipt
-from lifecycle.catalog.scopes import parse_scope
+from erasure.preview import Preview, consequences, preview_erasure
+from erasure.reach import Target, in_words
+from governance.exports import building
+from lifecycle.catalog.filters import FIELDS
 from lifecycle.ids import parse_id
-from lifecycle.phrases import counted
 from reconciler.controls import wait_for
-from vak_project.cli.calls import Call, with_call
-from vak_project.documents import PreviewDocument, RequestDocument
+from vak_project.cli.calls import Call, existing_file, limit_option, with_call
+from vak_project.cli.filters import Command, scope_or_filter, with_scope_or_filter
+from vak_project.documents.erasures import PreviewDocument, RequestDocument
+from vak_project.server.install import prepare
 
-_FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
 _wait = click.option("--wait", is_flag=True, help="Carry it out now, and wait for the receipt.")
 _request_id = click.argument("request_id", metavar="ID")
+public_key_option = click.option(
+    "--public-key", type=existing_file, required=True, help="From `vak data keys public`."
+)
 _NEXT_STEP = {
-    RequestStatus.PREVIEWED: "A steward has to run `vak data approve {id}`.",
+    RequestStatus.PREVIEWED: "Another owner or steward has to run `vak data approve {id}`.",
     RequestStatus.APPROVED: "It is hidden now, and the worker will erase it.",
     RequestStatus.COMPLETED: "Get the signed receipt with `vak data receipt {id}`.",
     RequestStatus.FAILED: "`vak data status` says which store.",
 }
 
 
-@click.command()
-@click.option("--scope", metavar="KIND:ID", required=True, help="Such as conversation:conv_0194...")
-@click.option("--preview", "preview_only", is_flag=True, help="Only show what would be erased.")
-@click.option("--confirm", metavar="DIGEST", help="The digest that the preview printed.")
-@_wait
-@with_call
-def erase(call: Call, scope: str, preview_only: bool, confirm: str | None, wait: bool) -> None:
-    """Erase a conversation for good. At a terminal, it shows the preview and asks."""
+def with_confirmation(command: Command) -> Command:
+    """Adds `preview_only`, `confirm` and `wait`, for `preview_or_submit`."""
+    preview = click.option(
+        "--preview", "preview_only", is_flag=True, help="Only show what would go."
+    )
+    confirm = click.option(
+        "--confirm", metavar="DIGEST", help="The digest that the preview printed."
+    )
+    return preview(confirm(_wait(command)))
+
+
+def with_options(command: Command) -> Command:
+    whole = click.option(
+        "--whole-conversations",
+        is_flag=True,
+        help="For a person: erase their group chats whole, not only their turns.",
+    )
+    skip = click.option(
+        "--skip-kept", is_flag=True, help="Leave out what a hold or a minimum keep covers."
+    )
+    return whole(skip(command))
+
+
+def preview_or_submit(
+    call: Call,
+    target: Callable[[], Target],
+    submit: Callable[[Target, str], ErasureRequest],
+    *,
+    preview_only: bool,
+    confirm: str | None,
+    wait: bool,
+) -> None:
+    """At a terminal, and with neither option, it shows the preview and asks."""
     if preview_only and confirm is not None:
         raise click.UsageError("Give --preview or --confirm, not both.")
-    can_ask = sys.stdin.isatty() and not call.as_json
-    if not (preview_only or confirm is not None or can_ask):
+    if not (preview_only or confirm is not None or call.can_ask):
         raise click.UsageError("Run it with --preview, then with --confirm DIGEST.")
-    target = parse_scope(scope, actor=call.actor)
+    chosen = target()
     if confirm is None:
-        preview = preview_erasure(target, actor=call.actor)
-        hint = [f"To go ahead, add: --confirm {preview.confirm_digest}"] * preview_only
-        call.show(PreviewDocument.of(preview, call.actor), [*_describe(preview), *hint])
+        preview = preview_erasure(chosen, actor=call.actor)
+        _show(call, preview, with_hint=preview_only)
         if preview_only:
             return
-        if click.prompt("Type ERASE to go ahead", default="", show_default=False) != "ERASE":
-            raise click.Abort
+        call.make_sure("ERASE")
         confirm = preview.confirm_digest
-    _report(call, requests.request_erasure(target, confirm, actor=call.actor), wait=wait)
+    report(call, submit(chosen, confirm), wait=wait)
+
+
+@click.command()
+@with_scope_or_filter(FIELDS)
+@with_options
+@with_confirmation
+@with_call
+def erase(
+    call: Call,
+    scope: str | None,
+    filters: list[str],
+    whole_conversations: bool,
+    skip_kept: bool,
+    **steps: Any,
+) -> None:
+    """Erase a conversation, person, agent, space or tenant for good, or what a filter chooses."""
+    preview_or_submit(
+        call,
+        lambda: Target(scope_or_filter(call, scope, filters), whole_conversations, skip_kept),
+        lambda target, digest: requests.request_erasure(target, digest, actor=call.actor),
+        **steps,
+    )
 
 
 @click.command()
 @_request_id
-@_wait
+@with_confirmation
 @with_call
-def approve(call: Call, request_id: str, wait: bool) -> None:
-    """Approve a member's erasure request."""
-    _report(call, requests.approve_erasure(parse_id(request_id), actor=call.actor), wait=wait)
+def approve(
+    call: Call, request_id: str, preview_only: bool, confirm: str | None, wait: bool
+) -> None:
+    """Approve someone else's erasure request."""
+    if preview_only:
+        _show(
+            call, requests.preview_request(parse_id(request_id), actor=call.actor), with_hint=True
+        )
+        return
+    report(
+        call, requests.approve_erasure(parse_id(request_id), confirm, actor=call.actor), wait=wait
+    )
 
 
 @click.command()
@@ -72,7 +132,7 @@ def cancel(call: Call, request_id: str) -> None:
 
 
 @click.command("requests")
-@click.option("--limit", type=click.IntRange(0), default=100, show_default=True, help="0 for all.")
+@limit_option
 @with_call
 def list_requests(call: Call, limit: int) -> None:
     """List erasure requests, newest first."""
@@ -84,47 +144,74 @@ def list_requests(call: Call, limit: int) -> None:
 
 @click.command()
 @_request_id
+@click.option("--ids", is_flag=True, help="Print the ids behind its digest instead.")
 @with_call
-def receipt(call: Call, request_id: str) -> None:
+def receipt(call: Call, request_id: str, ids: bool) -> None:
     """Print the signed receipt of an erasure, or of an erased conversation, as JSON."""
-    click.echo(get_receipt(parse_id(request_id), actor=call.actor).signed.encode())
+    subject_id = parse_id(request_id)
+    if ids:
+        erased = receipts.erased_ids(subject_id, actor=call.actor)
+        call.show(erased, erased)
+        return
+    prepare()
+    found = receipts.offboarding_receipt(subject_id)
+    click.echo((found or receipts.get_receipt(subject_id, actor=call.actor)).signed.encode())
 
 
 @click.command("verify-receipt")
-@click.argument("file", type=_FILE)
-@click.option("--public-key", type=_FILE, required=True, help="From `vak data keys public`.")
+@click.argument("file", type=existing_file)
+@public_key_option
 @with_call
 def check_receipt(call: Call, file: Path, public_key: Path) -> None:
-    """Check a receipt's signature. This needs no database."""
-    found = verify_receipt(file.read_bytes(), public_key.read_bytes())
+    """Check the signature of an erasure's or an export's receipt. This needs no database."""
+    found = receipts.verify_receipt(file.read_bytes(), public_key.read_bytes())
+    if "erased" in found:
+        act = f"erased {in_words(found['erased'])} at {found['keys_destroyed_at']}"
+    else:
+        act = f"exported {building.in_words(found['counts'])} at {found['made_at']}"
     call.show(
         {"valid": True, "receipt": found},
-        f"The receipt is genuine: {found['tenant']['name']} erased {in_words(found['erased'])} "
-        f"at {found['keys_destroyed_at']}.",
+        f"The receipt is genuine: {found['tenant']['name']} {act}.",
     )
 
 
-def _describe(preview: Preview) -> list[str]:
+def _show(call: Call, preview: Preview, *, with_hint: bool) -> None:
     lines = [f"This erases {in_words(preview.counts)}. It can't be undone.", OUTSIDE_REACH, BACKUPS]
-    if preview.hold_ids:
-        lines.append(f"It will be blocked by {counted(len(preview.hold_ids), 'hold')}.")
-    if preview.needs_approval:
-        lines.append("A steward has to approve it.")
-    return lines
+    lines += consequences(preview)
+    if preview.kept["free"] and (preview.kept["held"] or preview.kept["retained"]):
+        lines.append("With --skip-kept, the rest can be erased now.")
+    if with_hint:
+        lines.append(f"To go ahead, add: --confirm {preview.confirm_digest}")
+    call.show(PreviewDocument.of(preview, call.actor), lines)
 
 
-def _report(call: Call, request: ErasureRequest, *, wait: bool) -> None:
+def report(call: Call, request: ErasureRequest, *, wait: bool) -> None:
     if wait:
-        request = wait_for(request.id, actor=call.actor)
+        total = _progress(request.previewed)
+        with tqdm(total=total, unit=" conversations", disable=None, delay=1, leave=False) as bar:
+            request = wait_for(
+                request.id,
+                on_progress=lambda now: bar.update(_progress(now.erased) - bar.n),
+                actor=call.actor,
+            )
     status = RequestStatus(request.status)
     reason = requests.stated_reason(request, actor=call.actor)
     lines = [f"Erasure {request.id}: {status.label.lower()}. {reason.label}".strip()]
-    if status in _NEXT_STEP:
+    if request.is_waiting:
+        lines.append(
+            f"It starts after {request.not_before:%Y-%m-%d %H:%M} UTC. Until then, "
+            f"`vak data cancel {request.id}` stops it."
+        )
+    elif status in _NEXT_STEP:
         lines.append(_NEXT_STEP[status].format(id=request.id))
     call.show(RequestDocument.of(request, call.actor), lines)
     stopped = (RequestStatus.BLOCKED, RequestStatus.FAILED, RequestStatus.CANCELLED)
-    if status in stopped or (wait and status in RUNNABLE):
+    if status in stopped or (wait and status in RUNNABLE and not request.is_waiting):
         raise click.exceptions.Exit(1)
+
+
+def _progress(counts: dict[str, int]) -> int:
+    return counts.get("conversations", 0) + counts.get("shared_conversations", 0)
 
 
 COMMANDS = [erase, approve, cancel, list_requests, receipt, check_receipt]

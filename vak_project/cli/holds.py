@@ -1,32 +1,36 @@
 import click
 
 from governance import holds
-from lifecycle.catalog.scopes import parse_scope
+from governance.models import HoldKind
 from lifecycle.ids import parse_id
-from vak_project.cli.calls import Call, with_call
-from vak_project.documents import HoldDocument
-
-_reason = click.option("--reason", required=True, help="Why. It is stored encrypted.")
+from vak_project.cli.calls import Call, reason_option, with_call
+from vak_project.cli.filters import scope_or_filter, with_scope_or_filter
+from vak_project.documents.holds import HoldDetailDocument, HoldDocument
 
 
 @click.group()
 def hold() -> None:
-    """Place, release and list legal holds."""
+    """Place, release and list legal and incident holds."""
 
 
 @hold.command()
-@click.option("--scope", metavar="KIND:ID", required=True)
-@_reason
+@with_scope_or_filter(holds.FILTER_FIELDS)
+@reason_option
+@click.option("--kind", type=click.Choice(HoldKind.values), default="legal", show_default=True)
+@click.option("--matter", metavar="NAME", help="Holds with one matter name are grouped.")
 @with_call
-def create(call: Call, scope: str, reason: str) -> None:
-    """Stop anything in the scope from being destroyed."""
-    placed = holds.place_hold(parse_scope(scope, actor=call.actor), reason, actor=call.actor)
+def create(
+    call: Call, scope: str | None, filters: list[str], reason: str, kind: str, matter: str | None
+) -> None:
+    """Stop anything in the scope from being destroyed, whenever it arrives."""
+    target = scope_or_filter(call, scope, filters)
+    placed = holds.place_hold(target, reason, kind=HoldKind(kind), matter=matter, actor=call.actor)
     call.show(HoldDocument.of(placed, call.actor), f"Placed hold {placed.id}.")
 
 
 @hold.command()
 @click.argument("hold_id", metavar="ID")
-@_reason
+@reason_option
 @with_call
 def release(call: Call, hold_id: str, reason: str) -> None:
     """Lift a hold."""
@@ -34,9 +38,20 @@ def release(call: Call, hold_id: str, reason: str) -> None:
     call.show(HoldDocument.of(released, call.actor), "Released.")
 
 
-@hold.command("list")
+@hold.command()
+@click.argument("hold_id", metavar="ID")
 @with_call
-def list_(call: Call) -> None:
+def show(call: Call, hold_id: str) -> None:
+    """Show a hold, and how many conversations it covers."""
+    found = holds.get_hold(parse_id(hold_id), actor=call.actor)
+    call.show_fields(HoldDetailDocument.of(found, call.actor))
+
+
+@hold.command("list")
+@click.option("--matter", metavar="NAME")
+@with_call
+def list_(call: Call, matter: str | None) -> None:
     """List holds, newest first."""
-    rows = HoldDocument.list_of(holds.list_holds(actor=call.actor), call.actor)
-    call.show_table(rows, ("id", "scope", "released_at", "reason"), "No hold was ever placed.")
+    rows = HoldDocument.list_of(holds.list_holds(matter=matter, actor=call.actor), call.actor)
+    columns = ("id", "kind", "matter", "scope", "released_at", "reason")
+    call.show_table(rows, columns, "There is no such hold." if matter else "No hold was placed.")

@@ -14,11 +14,13 @@ COMMANDS = {
     "demo": ("accounts:demo", "Fill a demo tenant, and print a sign-in link for each role."),
     "init": ("accounts:init", "Create a tenant and its owner."),
     "import": ("importing:import_", "Import conversations in OpenAI's chat format."),
-    "data": ("data:data", "Read, search, trash, hold and erase data."),
-    "users": ("accounts:users", "Add and remove users, and issue sign-in links."),
+    "data": ("data:data", "Read, search, label, hold, export and erase data."),
+    "users": ("accounts:users", "Add and remove users, set roles, and issue sign-in links."),
     "tokens": ("accounts:tokens", "Create and revoke API tokens."),
-    "agents": ("accounts:agents", "List, pause and resume agents."),
-    "tenant": ("accounts:tenant", "Suspend or resume the tenant."),
+    "people": ("people:people_", "Find people, and link their identities."),
+    "agents": ("places:agents", "List, pause, archive and revoke agents."),
+    "spaces": ("places:spaces", "List, bind and archive spaces."),
+    "tenant": ("places:tenant", "Suspend, resume or offboard the tenant."),
 }
 
 

@@ -1,25 +1,27 @@
-"""Commands for the reconciler, retention, integrity and keys."""
+"""Commands for the reconciler, notices, integrity and keys."""
 
 from collections.abc import Callable, Iterator
 
 import click
 
-from governance.retention import resume_expiry, retention_of, set_retention
+from governance.notices import acknowledge, list_notices
+from governance.retention.settings import resume_expiry
 from lifecycle.audit.log import records
-from lifecycle.catalog import listing
-from lifecycle.catalog.scopes import parse_scope
+from lifecycle.catalog.models import Kind
 from lifecycle.ids import parse_id
 from lifecycle.journal.pinning import adopt_database
 from lifecycle.keystore.signing import public_key_pem
 from lifecycle.phrases import counted
 from lifecycle.search.index import replace_index_key
+from lifecycle.tenants.models import Pressure
 from reconciler import controls
 from reconciler.actions import ActionKind
 from reconciler.health import Health, data_health
 from reconciler.integrity import verify_integrity
 from reconciler.plan import pending_plan
-from vak_project import documents
-from vak_project.cli.calls import Call, with_call
+from vak_project.cli.calls import Call, limit_option, with_call
+from vak_project.documents import operations as documents
+from vak_project.documents.catalog import AuditDocument
 from vak_project.server.install import prepare
 
 
@@ -32,11 +34,20 @@ def status(call: Call) -> None:
 
 
 def _health_lines(health: Health) -> Iterator[str]:
-    nodes, size = sum(u.nodes for u in health.usage), sum(u.bytes for u in health.usage)
+    nodes = sum(u.nodes for u in health.usage if u.kind == Kind.CONVERSATION)
+    size = sum(u.bytes for u in health.usage)
     yield f"{health.tenant.name}: {counted(nodes, 'conversation')} in {size:,} bytes."
     yield f"Unattributed: {health.unattributed:,}. Standing holds: {health.standing_holds:,}."
     overdue = len(health.overdue_requests)
     yield f"Open erasure requests: {len(health.open_requests)}, of which overdue: {overdue}."
+    for number, what, command in (
+        (len(health.overdue_subject_requests), "Overdue subject requests", "subjects list"),
+        (health.reviews_waiting, "Waiting for review", "review list"),
+        (sum(q.pressure is not Pressure.NONE for q in health.quotas), "Full quotas", "quota list"),
+        (health.unread_notices, "Unread notices", "notices"),
+    ):
+        if number:
+            yield f"{what}: {number:,}. See `vak data {command}`."
     last = health.last_tick
     yield f"Last tick: {last.at:%Y-%m-%d %H:%M} UTC." if last else "The reconciler has never run."
     if health.tenant.reconciler_paused:
@@ -47,18 +58,6 @@ def _health_lines(health: Health) -> Iterator[str]:
         yield f"The index key is replaced by {health.index_key_deadline:%Y-%m-%d %H:%M} UTC."
     for setback in health.setbacks:
         yield f"Failed: {setback.kind} {setback.subject_id}: {setback.error}"
-
-
-@click.command()
-@click.option("--scope", metavar="KIND:ID")
-@with_call
-def usage(call: Call, scope: str | None) -> None:
-    """Show how much is stored, by kind and state."""
-    within = None if scope is None else parse_scope(scope, actor=call.actor)
-    rows = documents.UsageDocument.list_of(
-        listing.usage(actor=call.actor, scope=within), call.actor
-    )
-    call.show_table(rows, ("kind", "state", "nodes", "entries", "bytes"), "Nothing is stored.")
 
 
 def _show_plan(call: Call) -> None:
@@ -92,14 +91,14 @@ def gc(call: Call, dry_run: bool) -> None:
 
 @click.command()
 @click.argument("subject", metavar="[ID]", required=False)
-@click.option("--limit", type=click.IntRange(0), default=100, show_default=True, help="0 for all.")
+@limit_option
 @with_call
 def audit(call: Call, subject: str | None, limit: int) -> None:
     """List audit records, newest first: all of them, or one subject's."""
     found = records(actor=call.actor)
     if subject is not None:
         found = found.filter(subject_id=parse_id(subject))
-    rows = documents.AuditDocument.list_of(found[: limit or None], call.actor)
+    rows = AuditDocument.list_of(found[: limit or None], call.actor)
     call.show_table(rows, ("n", "at", "event", "subject_id", "role", "via"), "There are none.")
 
 
@@ -119,20 +118,18 @@ def verify(call: Call) -> None:
 
 
 @click.command()
-@click.option("--trash-days", type=int, help="How long the trash keeps a conversation.")
-@click.option("--cooling-days", type=int, help="The least wait after a change makes something due.")
+@click.option("--ack", metavar="ID", help="Mark this one as read.")
+@click.option("--all", "read_too", is_flag=True, help="Also list those that were read.")
 @with_call
-def retention(call: Call, trash_days: int | None, cooling_days: int | None) -> None:
-    """Show or change the trash window."""
-    if trash_days is None and cooling_days is None:
-        tenant = retention_of(actor=call.actor)
-    else:
-        tenant = set_retention(trash_days=trash_days, cooling_days=cooling_days, actor=call.actor)
-    call.show(
-        documents.TenantDocument.of(tenant, call.actor),
-        f"The trash keeps a conversation for {counted(tenant.trash_days, 'day')}. What a change "
-        f"makes due waits at least {counted(tenant.cooling_days, 'day')}.",
+def notices(call: Call, ack: str | None, read_too: bool) -> None:
+    """List the unread notices for your role."""
+    if ack is not None:
+        acknowledge(parse_id(ack), actor=call.actor)
+    found = list_notices(actor=call.actor)
+    rows = documents.NoticeDocument.list_of(
+        found if read_too else found.filter(acked_at=None), call.actor
     )
+    call.show_table(rows, ("id", "created_at", "subject_id", "text"), "Nothing needs you.")
 
 
 def _control(name: str, act: Callable[..., object], summary: str, done: str) -> click.Command:
@@ -171,12 +168,11 @@ def adopt(call: Call) -> None:
 
 COMMANDS = [
     status,
-    usage,
     plan,
     gc,
     audit,
     verify,
-    retention,
+    notices,
     keys,
     _control("pause", controls.pause, "Pause the reconciler, erasures included.", "Paused."),
     _control("resume", controls.resume, "Resume the reconciler.", "Resumed."),

@@ -10,9 +10,9 @@ from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect
 from django.urls import reverse
 
-from governance.holds import get_hold, list_holds, place_hold, reasons_for, release_hold
+from governance.holds import get_hold, list_holds, place_hold, release_hold, text_of
 from governance.models import Hold
-from governance.retention import end_of_cooling
+from governance.retention.settings import end_of_cooling
 from lifecycle.access.actor import Actor, Permission
 from lifecycle.access.models import Membership
 from lifecycle.catalog.models import Node, State
@@ -58,7 +58,7 @@ def describe_holds(holds: Sequence[Hold], actor: Actor) -> list[HoldRow]:
                 or known.subject(hold.scope_kind, hold.scope_id).label,
                 reverse("admin:conversations", query={"under": hold.id, "status": "stored"}),
             ),
-            *reasons_for(hold, actor=actor),
+            *text_of(hold, actor=actor)[1:3],
             known.name(hold.created_by),
             known.name(hold.released_by),
         )

@@ -11,7 +11,7 @@ from django.shortcuts import redirect
 from django.urls import reverse
 
 from governance.holds import list_holds
-from governance.retention import MAX_DAYS, end_of_cooling, in_trash, set_retention
+from governance.retention.settings import MAX_SETTING_DAYS as MAX_DAYS
 from lifecycle.access.actor import Permission
 from lifecycle.errors import InvalidInput
 from vak_project.console.confirm import Confirm, Prompt, TypedForm

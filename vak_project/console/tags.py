@@ -8,7 +8,7 @@ from django import template
 from django.utils.html import format_html, format_html_join
 from django.utils.safestring import SafeString
 
-from erasure.preview import in_words
+from erasure.reach import in_words
 from lifecycle.catalog.models import Status
 from lifecycle.ids import conversation_ref
 from lifecycle.phrases import counted

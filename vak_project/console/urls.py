@@ -5,7 +5,7 @@ from django.views.generic import RedirectView
 
 from lifecycle.errors import NotFound
 from lifecycle.ids import conversation_ref, parse_id
-from vak_project.console import audit, holds, home, operations, retention, sign_in
+from vak_project.console import holds, retention, sign_in
 from vak_project.console.conversations import detail, listing, moves
 from vak_project.console.erasures import confirming, queue, receipts
 
@@ -41,7 +41,7 @@ _erasure = [
     path("receipt.json", receipts.ReceiptFile.as_view(), name="receipt_file"),
 ]
 _console = [
-    path("", home.Home.as_view(), name="index"),
+    path("", include("vak_project.console.operating.urls")),
     path("setup/<secret>/", sign_in.set_up, name="setup"),
     path("link/<secret>/", sign_in.open_link, name="link"),
     path("logout/", sign_in.sign_out, name="logout"),
@@ -49,10 +49,6 @@ _console = [
     path("conversations/move/", moves.Move.as_view(), name="move"),
     path("conversations/trash/", moves.Trash.as_view(), name="trash"),
     path("conversations/<conversation:node_id>/", include(_conversation)),
-    path("lifecycle/", operations.Lifecycle.as_view(), name="lifecycle"),
-    path("lifecycle/control/", operations.Control.as_view(), name="control"),
-    path("lifecycle/resume-expiry/", operations.ResumeExpiry.as_view(), name="resume_expiry"),
-    path("audit/", audit.AuditLog.as_view(), name="audit"),
     path("retention/", retention.Retention.as_view(), name="retention"),
     path("retention/shorten/", retention.Shorten.as_view(), name="shorten"),
     path("retention/holds/new/", holds.PlaceHold.as_view(), name="place_hold"),

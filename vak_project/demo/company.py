@@ -18,7 +18,7 @@ from lifecycle.conversations.writing import append_items, create_conversation
 from lifecycle.tenants.directory import create_tenant, provide_agent
 from reconciler.controls import tick_until_settled
 from reconciler.integrity import verify_integrity
-from vak_project.demo import scripts
+from vak_project.demo import governance, scripts
 from vak_project.demo.scripts import Script
 
 NAME = "Larkspur Cycles (demo)"
@@ -57,8 +57,17 @@ class _Company:
         told = (s.FORK, s.CLOSED_ACCOUNT, s.OLD_DRAFT, s.WRONG_CHAT, s.WINTER_HOURS, s.SICK_NOTE)
         hold_reason = "Injury claim SAFE-114. Keep everything until counsel says otherwise."
         history: list[tuple[float, Callable[[], object]]] = [
-            *((script.days_ago, partial(self._talk, script)) for script in (*told, *s.OTHERS)),
-            (50, lambda: place_hold(self._scope(s.FORK), hold_reason, actor=steward)),
+            *(
+                (script.days_ago, partial(self._talk, script))
+                for script in (*told, s.GROUP_RIDE, *s.OTHERS)
+            ),
+            *governance.history(self._owner, self._staff),
+            (
+                50,
+                lambda: place_hold(
+                    self._scope(s.FORK), hold_reason, matter=governance.MATTER, actor=steward
+                ),
+            ),
             (46, lambda: trash(self._scope(s.OLD_DRAFT).id, actor=steward)),
             (30, lambda: archive(self._scope(s.WINTER_HOURS).id, actor=steward)),
             (20, lambda: self._erase(s.CLOSED_ACCOUNT, steward)),

@@ -34,15 +34,16 @@ def turn(person: str | None, said: str, reply: str, *tool: str | Json) -> Turn:
 SUPPORT, WORKSHOP, PEOPLE_OPS = "Support desk", "Workshop planner", "People helper"
 SPACES = {SUPPORT: "Customer care", WORKSHOP: "Workshop", PEOPLE_OPS: "People and payroll"}
 MEMBER = "noor.haddad@larkspur.example"
-_INES, _TOMAS, _WEI = "ines.carvalho@mail.example", "tomas.berg@mail.example", "customer-20417"
-_PRIYA, _OWEN, _JONAS = "priya.nair@mail.example", "owen.pryce@mail.example", "slack:U04JONAS"
+INES, TOMAS, _WEI = "ines.carvalho@mail.example", "tomas.berg@mail.example", "customer-20417"
+PRIYA, _OWEN, JONAS = "priya.nair@mail.example", "owen.pryce@mail.example", "slack:U04JONAS"
+LEAVER, INES_ON_TELEGRAM = "carla.mendes@mail.example", "telegram:550142"
 
 FORK = Script(SUPPORT, "Cracked fork on a Heron gravel bike", 52, [
-    turn(_TOMAS, "The fork on my Heron cracked near the crown and I came off. I broke my wrist.",
+    turn(TOMAS, "The fork on my Heron cracked near the crown and I came off. I broke my wrist.",
          "I'm sorry that you were hurt. Please don't ride it, and keep the fork. I've found your "
          "order and passed this to our safety team.",
-         "find_order", {"email": _TOMAS}, {"order": "LC-88213", "batch": "F-0931"}),
-    turn(_TOMAS, "My solicitor will be in touch about the hospital bill.",
+         "find_order", {"email": TOMAS}, {"order": "LC-88213", "batch": "F-0931"}),
+    turn(TOMAS, "My solicitor will be in touch about the hospital bill.",
          "Understood. Your case number is SAFE-114, and a person will call you tomorrow."),
 ])  # fmt: skip
 CLOSED_ACCOUNT = Script(SUPPORT, "Closing my account", 21, [
@@ -51,15 +52,15 @@ CLOSED_ACCOUNT = Script(SUPPORT, "Closing my account", 21, [
          "close_account", {"email": _OWEN}, {"closed": True}),
 ])  # fmt: skip
 OLD_DRAFT = Script(WORKSHOP, "Draft rota, ignore", 47, [
-    turn(_JONAS, "Try a rota with everyone on four long days.",
+    turn(JONAS, "Try a rota with everyone on four long days.",
          "That leaves Saturday with one mechanic, so I wouldn't use it."),
 ])  # fmt: skip
 WRONG_CHAT = Script(SUPPORT, "Card number sent by mistake", 6, [
-    turn(_PRIYA, "Can I pay the balance here? My card ends in 4417 and expires in March.",
+    turn(PRIYA, "Can I pay the balance here? My card ends in 4417 and expires in March.",
          "Please don't send card details in chat. I've emailed you a payment link."),
 ])  # fmt: skip
 WINTER_HOURS = Script(WORKSHOP, "Winter opening hours", 38, [
-    turn(_JONAS, "What did we decide for the winter opening hours?",
+    turn(JONAS, "What did we decide for the winter opening hours?",
          "Nine to five on weekdays, ten to four on Saturday, until the end of February."),
 ])  # fmt: skip
 SICK_NOTE = Script(PEOPLE_OPS, "Question about a sick note", 3, [
@@ -67,18 +68,36 @@ SICK_NOTE = Script(PEOPLE_OPS, "Question about a sick note", 3, [
          "Not for two days. A note is needed from the fourth day. I've recorded the absence.",
          "record_absence", {"days": 2, "kind": "sick"}, {"recorded": True}),
 ])  # fmt: skip
+GROUP_RIDE = Script(WORKSHOP, "Saturday group ride", 27, [
+    turn(LEAVER, "Put me down for Saturday's ride. My number is 07700 900417.",
+         "You're on the list, for the 60 km route."),
+    turn(JONAS, "I'll lead it. How many riders do we have?",
+         "Nine so far, so you'll want a second guide."),
+])  # fmt: skip
 
 OTHERS = [
+    Script(SUPPORT, "Moving my warranty to a new owner", 33, [
+        turn(LEAVER, "I've sold my Wren. Can the buyer take over the warranty?",
+             "Yes. I've sent you a transfer form for both of you to sign."),
+    ]),
+    Script(PEOPLE_OPS, "Reference for a former mechanic", 55, [
+        turn(MEMBER, "Which dates should the reference for our last apprentice give?",
+             "From March two years ago to this August, as a workshop apprentice."),
+    ]),
+    Script(SUPPORT, "Delivery photo", 8, [
+        turn(INES_ON_TELEGRAM, "The courier left the box outside in the rain.",
+             "I'm sorry. If anything inside is damp, we'll replace it."),
+    ]),
     Script(SUPPORT, "Where is my Wren commuter?", 12, [
-        turn(_INES, "I ordered a Wren two weeks ago and the tracking hasn't moved.",
+        turn(INES, "I ordered a Wren two weeks ago and the tracking hasn't moved.",
              "It is at the Porto depot, because the address has no flat number.",
              "track_parcel", {"order": "LC-90457"}, {"status": "held", "depot": "Porto"}),
-        turn(_INES, "It's Rua das Tílias 48, 3º esquerdo.",
+        turn(INES, "It's Rua das Tílias 48, 3º esquerdo.",
              "Thank you, I've added that. It should arrive on Thursday.",
              "change_address", {"order": "LC-90457", "flat": "3º esquerdo"}, {"changed": True}),
     ]),
     Script(SUPPORT, "Refund for a pannier rack", 4, [
-        turn(_INES, "The pannier rack doesn't fit with mudguards. Can I get a refund?",
+        turn(INES, "The pannier rack doesn't fit with mudguards. Can I get a refund?",
              "Yes. A return label is on its way, and the refund of €49 follows once we have it.",
              "start_return", {"order": "LC-90502"}, {"label": "sent", "refund_eur": 49}),
     ]),
@@ -92,12 +111,12 @@ OTHERS = [
              "A 54 cm frame suits most riders of your height. Test rides are free."),
     ]),
     Script(SUPPORT, "Booking a first service", 0.001, [
-        turn(_PRIYA, "My gears have started to skip. Can I book the first service?",
+        turn(PRIYA, "My gears have started to skip. Can I book the first service?",
              "Of course. You're booked for Friday at 10:30, and it is free.",
              "book_service", {"kind": "first"}, {"slot": "Friday 10:30"}),
     ]),
     Script(WORKSHOP, "Brake pads are running low", 2, [
-        turn(_JONAS, "How many sintered brake pads do we have?",
+        turn(JONAS, "How many sintered brake pads do we have?",
              "Six pairs, which is about four days of work.",
              "stock_level", {"part": "sintered pads"}, {"pairs": 6, "used_per_day": 1.5}),
         turn(MEMBER, "Order forty, and add ten rotors.",

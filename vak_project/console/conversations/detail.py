@@ -18,10 +18,11 @@ from lifecycle.conversations.summaries import summarise
 from lifecycle.errors import Gone, NotAllowed
 from lifecycle.keystore.keys import refuse_if_erased
 from reconciler.plan import pending_plan
-from vak_project.console import audit, names
+from vak_project.console import names
 from vak_project.console.conversations.transcript import block, read_lines
 from vak_project.console.erasures.rows import describe_requests
 from vak_project.console.holds import holds_by_id
+from vak_project.console.operating import audit
 from vak_project.console.pages import Page
 from vak_project.console.paging import sheet_of
 from vak_project.console.plans import steps_of

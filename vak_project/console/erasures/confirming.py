@@ -6,8 +6,10 @@ from django.http import HttpResponse
 from django.shortcuts import redirect
 from django.urls import reverse
 
+from erasure.limits import BACKUPS, OUTSIDE_REACH
 from erasure.models import ErasureRequest, RequestStatus
-from erasure.preview import BACKUPS, OUTSIDE_REACH, Preview, in_words, preview_erasure
+from erasure.preview import Preview, preview_erasure
+from erasure.reach import in_words
 from erasure.requests import approve_erasure, get_request, request_erasure
 from lifecycle.access.actor import Actor, Permission
 from lifecycle.catalog.models import Node

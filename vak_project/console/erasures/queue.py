@@ -7,8 +7,8 @@ from django.contrib import messages
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect
 
+from erasure.limits import BACKUPS, OUTSIDE_REACH
 from erasure.models import OPEN, RequestStatus
-from erasure.preview import BACKUPS, OUTSIDE_REACH
 from erasure.requests import can_cancel, cancel_erasure, get_request, list_requests
 from erasure.stores import deployed_stores
 from lifecycle.access.actor import Permission

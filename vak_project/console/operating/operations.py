@@ -10,10 +10,12 @@ from django.urls import reverse
 
 from erasure.models import RUNNABLE
 from governance.coverage import held
-from governance.retention import in_trash, resume_expiry
+from governance.retention.due import due_nodes
+from governance.retention.settings import resume_expiry
 from lifecycle import clock
 from lifecycle.access.actor import Actor, Permission
 from lifecycle.audit.log import records
+from lifecycle.catalog.models import OnExpiry
 from lifecycle.errors import InvalidInput
 from lifecycle.phrases import counted
 from lifecycle.search.index import replace_index_key
@@ -22,10 +24,10 @@ from reconciler.actions import ActionKind
 from reconciler.health import data_health
 from reconciler.integrity import verify_integrity
 from reconciler.plan import pending_plan
-from vak_project.console import audit
 from vak_project.console.confirm import Confirm, Prompt
 from vak_project.console.erasures.rows import describe_requests
 from vak_project.console.names import Directory
+from vak_project.console.operating import audit
 from vak_project.console.pages import Page
 from vak_project.console.paging import PAGE_SIZE
 from vak_project.console.plans import steps_of
@@ -132,7 +134,7 @@ class ResumeExpiry(Confirm):
 
     def preview(self) -> Prompt:
         tenant_id = self.actor.tenant_id
-        due = in_trash(tenant_id).filter(due_at__lte=clock.now()).exclude(held(tenant_id))
+        due = due_nodes(tenant_id, OnExpiry.ERASE, clock.now()).exclude(held(tenant_id))
         return Prompt(
             "Resume expiry", "Resume expiry", reverse("admin:lifecycle"), {"due": due.count()}
         )

@@ -1,0 +1,77 @@
+"""Whatever falls short of "nobody can read it again", each with its end if it has one."""
+
+from datetime import datetime, timedelta
+
+from django.conf import settings
+
+from erasure.models import ErasureRequest
+from lifecycle.catalog.scopes import ScopeKind
+from lifecycle.jsontext import Json
+from lifecycle.phrases import timestamp
+
+OUTSIDE_REACH = (
+    "Vak can't reach what an agent sent elsewhere, such as prompts given to a model provider, the "
+    "file that a conversation was imported from, or an export that was downloaded. It has no "
+    "record of any outside processor here."
+)
+BACKUPS = (
+    "Vak has made no backups. Any other copy of the database holds this content only in "
+    "encrypted form, which can't be read once its keys are destroyed."
+)
+_TEXTS = {
+    "index_key": "Until the search index's key is replaced, someone with that key and an old copy "
+    "of the database could test whether a given word appeared. If Vak is stopped on the date, it "
+    "replaces the key when it next runs.",
+    "tombstone": "A record stays that each conversation existed: its id, its dates, its agent and "
+    "space, and the ids of who took part. Other people's identities were not erased.",
+    "import_fingerprint": "If it was imported, a keyed fingerprint of the whole imported record "
+    "stays, so that importing the same file again doesn't bring it back.",
+    "staff_notes": "What staff wrote on holds, reviews and subject requests stays, encrypted.",
+    "identity_fingerprint": "A keyed fingerprint of each identity stays, so that a steward who is "
+    "given that identity can find this receipt. If it comes back, it is a new person.",
+    "mentions": "Other people's messages may mention this person, and conversations that name no "
+    "person can't be matched to them. Neither was erased.",
+    "placeholders": "In shared conversations a placeholder stays where each of their turns was.",
+    "kept": "What a hold or a minimum keep covered was left out, and so was the person, agent, "
+    "space or tenant itself.",
+    "names": "Sign-in email addresses, and the names of agents and spaces, are not encrypted. An "
+    "earlier copy of the database still has them.",
+    "audit": "The tenant's name, its audit records, its decisions and its receipts stay. They "
+    "hold ids, dates and counts, and text that no key opens any more.",
+    "key_store_copies": "A copy of the key store made outside Vak before the erasure is beyond "
+    "Vak's reach.",
+    "key_store_retention": "The key store's own log, old pages and backups may hold the keys "
+    "until their retention ends, which its operator has stated.",
+}
+
+
+def index_key_deadline(request: ErasureRequest, erased_at: datetime) -> datetime:
+    return erased_at + timedelta(days=30 if request.by_policy else 1)
+
+
+def limits_of(request: ErasureRequest, erased_at: datetime) -> list[Json]:
+    stays, erased = not request.is_offboarding, request.erased
+    has_name = request.closes is not None and request.scope_kind != ScopeKind.PERSON
+    applies = {
+        "index_key": stays,
+        "tombstone": stays,
+        "import_fingerprint": stays,
+        "staff_notes": stays,
+        "identity_fingerprint": stays and erased.get("identities"),
+        "mentions": request.scope_kind == ScopeKind.PERSON,
+        "placeholders": erased.get("shared_conversations"),
+        "kept": request.skip_kept,
+        "names": has_name or erased.get("sign_ins"),
+        "audit": not stays,
+        "key_store_copies": True,
+        "key_store_retention": settings.KEYSTORE_RETENTION_DAYS is not None,
+    }
+    ends = {
+        "index_key": index_key_deadline(request, erased_at),
+        "key_store_retention": erased_at + timedelta(settings.KEYSTORE_RETENTION_DAYS or 0),
+    }
+    return [
+        {"code": code, "ends_at": timestamp(ends.get(code)), "text": _TEXTS[code]}
+        for code, holds_true in applies.items()
+        if holds_true
+    ]

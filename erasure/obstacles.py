@@ -1,0 +1,70 @@
+"""What stops an erasure: a hold, or a minimum keep."""
+
+from collections.abc import Collection
+from datetime import datetime
+from uuid import UUID
+
+import msgspec
+from django.db.models import QuerySet
+
+from erasure.models import ErasureRequest, Reason
+from governance.coverage import covering, holds_on, holds_over, standing
+from governance.retention.due import retained, retained_until
+from lifecycle.catalog.models import Node, NodeQuerySet, Participant
+from lifecycle.catalog.scopes import Scope
+
+
+class Obstacle(msgspec.Struct):
+    reason: Reason
+    hold_ids: tuple[UUID, ...] = ()
+    retained_until: datetime | None = None
+
+
+def fenced_by(request_id: UUID) -> NodeQuerySet:
+    """The nodes that a request hides whole and has yet to erase."""
+    return Node.objects.filter(erasure_id=request_id).stored()
+
+
+def parts_fenced_by(request_id: UUID) -> QuerySet[Participant]:
+    return Participant.objects.filter(erasure_id=request_id, erased=False)
+
+
+def obstacle_to(
+    tenant_id: UUID, node_ids: Collection[UUID], closing: Scope | None = None
+) -> Obstacle | None:
+    """For these nodes, and for the person, agent, space or tenant that would end with them."""
+    hold_ids = {
+        *holds_on(tenant_id, node_ids),
+        *(holds_over(closing, tenant_id) if closing else ()),
+    }
+    return _first(hold_ids, retained_until(Node.objects.filter(id__among=node_ids).stored()))
+
+
+def obstacle_to_the_rest(request: ErasureRequest) -> Obstacle | None:
+    """One on any part stops the whole, not only the batch that it falls in."""
+    tenant_id, closing = request.tenant_id, request.closes
+    groups = [
+        fenced_by(request.id),
+        Node.objects.filter(pk__in=parts_fenced_by(request.id).values("node_id")).stored(),
+    ]
+    hold_ids = set(holds_over(closing, tenant_id) if closing else ())
+    if request.is_offboarding:
+        groups = [Node.objects.filter(tenant_id=tenant_id).stored()]
+    elif standing(tenant_id).exists():
+        ids = [one for nodes in groups for one in nodes.values_list("id", flat=True)]
+        hold_ids.update(holds_on(tenant_id, ids))
+    # Policy's own dates already leave room for the minimum keep.
+    ends = [] if request.by_policy else filter(None, map(retained_until, groups))
+    return _first(hold_ids, max(ends, default=None))
+
+
+def kept_among(tenant_id: UUID, node_ids: Collection[UUID]) -> tuple[set[UUID], set[UUID]]:
+    """Those that a hold covers, and those that a minimum keep covers."""
+    young = retained(Node.objects.filter(id__among=node_ids).stored())
+    return set(covering(tenant_id, node_ids)), set(young.values_list("id", flat=True))
+
+
+def _first(hold_ids: set[UUID], until: datetime | None) -> Obstacle | None:
+    if hold_ids:
+        return Obstacle(Reason.HOLD, tuple(sorted(hold_ids)), until)
+    return Obstacle(Reason.RETENTION, retained_until=until) if until else None

@@ -1,0 +1,53 @@
+"""What a request's destroyed keys have left in the stores, to be purged and verified."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from uuid import UUID
+
+from erasure.models import ErasureRequest
+from lifecycle.keystore.models import DataKey, Stone, Tombstone
+
+_AT_ONCE = 5000
+
+
+@dataclass
+class Remains:
+    tenant_id: UUID
+    conversation_ids: list[UUID] = field(default_factory=list)
+    export_ids: list[UUID] = field(default_factory=list)
+    # Each destroyed key of a conversation that lives on, and that conversation.
+    parts: dict[UUID, UUID] = field(default_factory=dict)
+    # People, agents and spaces.
+    closed_ids: list[UUID] = field(default_factory=list)
+    whole_tenant: bool = False
+
+    @property
+    def node_ids(self) -> list[UUID]:
+        return [*self.conversation_ids, *self.export_ids]
+
+    def chunks(self) -> Iterator["Remains"]:
+        """Pieces of bounded size. There is none if nothing was erased."""
+        tenant_id, parts = self.tenant_id, list(self.parts.items())
+        for at in range(0, len(self.conversation_ids), _AT_ONCE):
+            yield Remains(tenant_id, self.conversation_ids[at : at + _AT_ONCE])
+        for at in range(0, len(parts), _AT_ONCE):
+            yield Remains(tenant_id, parts=dict(parts[at : at + _AT_ONCE]))
+        if self.export_ids or self.closed_ids or self.whole_tenant:
+            yield Remains(tenant_id, [], self.export_ids, {}, self.closed_ids, self.whole_tenant)
+
+
+def remains_of(request: ErasureRequest) -> Remains:
+    """From the key store's tombstones, which no restore of the database can take back."""
+    stones = Tombstone.objects.filter(request_id=request.id).exclude(kind=Stone.KEY)
+    ids = defaultdict(list)
+    for kind, subject_id in stones.values_list("kind", "subject_id"):
+        ids[kind].append(subject_id)
+    return Remains(
+        request.tenant_id,
+        ids[Stone.NODE],
+        ids[Stone.EXPORT],
+        dict(DataKey.objects.filter(id__among=ids[Stone.PART]).values_list("id", "subject_id")),
+        [*ids[Stone.PERSON], *ids[Stone.AGENT], *ids[Stone.SPACE]],
+        bool(ids[Stone.TENANT]),
+    )

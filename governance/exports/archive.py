@@ -1,0 +1,143 @@
+"""Writing a bundle's ZIP file as a stream, and checking one offline."""
+
+import csv
+import io
+import tempfile
+import unicodedata
+import zipfile
+import zlib
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from hashlib import sha256
+from pathlib import Path
+from typing import Any, Protocol
+
+from django.conf import settings
+
+from lifecycle.errors import InvalidInput
+from lifecycle.jsontext import Json
+from lifecycle.keystore import signing
+from lifecycle.keystore.keys import passing_key
+from lifecycle.objects.streams import CHUNK_BYTES, SealingWriter, opened_chunks
+
+MANIFEST = "manifest.json"
+_LARGEST_MANIFEST = 64 * 1024 * 1024
+
+
+class Sink(Protocol):
+    def write(self, data: bytes, /) -> object: ...
+
+
+class Measuring(io.RawIOBase):
+    """Passes bytes on, and keeps their number and digest."""
+
+    def __init__(self, sink: Sink) -> None:
+        self._sink, self._digest, self.size = sink, sha256(), 0
+
+    def writable(self) -> bool:
+        return True
+
+    def write(self, data: Any) -> int:
+        self._sink.write(data)
+        self._digest.update(data)
+        self.size += len(data)
+        return len(data)
+
+    def measured(self) -> Json:
+        return {"bytes": self.size, "sha256": self._digest.hexdigest()}
+
+
+class Archive:
+    def __init__(self, sink: Sink) -> None:
+        self.whole = Measuring(sink)
+        self._zip = zipfile.ZipFile(self.whole, "w", zipfile.ZIP_DEFLATED, compresslevel=1)
+        self._files: Json = {}
+
+    @contextmanager
+    def file(self, name: str) -> Iterator[Sink]:
+        with self._zip.open(name, "w", force_zip64=True) as member:
+            measuring = Measuring(member)
+            with io.BufferedWriter(measuring, CHUNK_BYTES) as buffered:
+                yield buffered
+        self._files[name] = measuring.measured()
+
+    def add(self, name: str, chunks: Iterable[bytes]) -> None:
+        with self.file(name) as file:
+            for chunk in chunks:
+                file.write(chunk)
+
+    def sign(self, manifest: Json) -> None:
+        """Add the manifest, which lists every other file's digest."""
+        self._zip.writestr(MANIFEST, signing.signed("manifest", manifest | {"files": self._files}))
+
+    def close(self) -> None:
+        self._zip.close()
+
+
+class Spool:
+    """Keeps one file of a bundle while another is written, encrypted so that none of it lingers."""
+
+    def __init__(self) -> None:
+        self._file = tempfile.TemporaryFile(dir=settings.VAK_HOME.objects)  # noqa: SIM115
+        self._key = passing_key()
+        self._writer = SealingWriter(self._file, self._key)
+        self._chunks: Iterator[bytes] | None = None
+        self._rest = b""
+        self.size = 0
+
+    def write(self, data: bytes) -> None:
+        self.size += self._writer.write(data)
+
+    def take(self, size: int) -> Iterator[bytes]:
+        """The next so many bytes, from the start. It ends the writing."""
+        if self._chunks is None:
+            self._writer.finish()
+            self._file.seek(0)
+            self._chunks = opened_chunks(self._file, self._key)
+        while size:
+            self._rest = self._rest or next(self._chunks)
+            piece, self._rest = self._rest[:size], self._rest[size:]
+            size -= len(piece)
+            yield piece
+
+    def close(self) -> None:
+        self._file.close()
+
+
+def csv_line(cells: Iterable[object]) -> bytes:
+    """A cell that a spreadsheet would take for a formula gets an apostrophe in front."""
+    line = io.StringIO()
+    texts = ("" if cell is None else str(cell) for cell in cells)
+    csv.writer(line, quoting=csv.QUOTE_ALL).writerow(map(_inert, texts))
+    return line.getvalue().encode()
+
+
+def _inert(text: str) -> str:
+    start = unicodedata.normalize("NFKC", text.lstrip()[:1])
+    return f"'{text}" if start in ("=", "+", "-", "@") or text[:1] in ("\t", "\r", "\n") else text
+
+
+def verify_bundle(path: Path, public_pem: bytes) -> Json:
+    """Give the manifest if it is genuine and the files are exactly those that it lists."""
+    try:
+        with zipfile.ZipFile(path) as bundle:
+            with bundle.open(MANIFEST) as file:
+                manifest = signing.verify(file.read(_LARGEST_MANIFEST), "manifest", public_pem)
+            if sorted(bundle.namelist()) != sorted([MANIFEST, *manifest["files"]]):
+                raise InvalidInput("A file was added or removed.", code="bundle_changed")
+            for name, listed in manifest["files"].items():
+                if _digest_of(bundle, name, listed["bytes"]) != listed["sha256"]:
+                    raise InvalidInput(f"{name} was changed.", code="bundle_changed")
+    except (zipfile.BadZipFile, KeyError, EOFError, zlib.error, RuntimeError) as error:
+        raise InvalidInput(f"This is not a whole bundle: {error}", code="malformed") from None
+    return manifest
+
+
+def _digest_of(bundle: zipfile.ZipFile, name: str, size: int) -> str | None:
+    if bundle.getinfo(name).file_size != size:
+        return None
+    digest = sha256()
+    with bundle.open(name) as file:
+        while chunk := file.read(CHUNK_BYTES):
+            digest.update(chunk)
+    return digest.hexdigest()

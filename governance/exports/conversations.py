@@ -1,0 +1,178 @@
+"""Writing conversations and people into a bundle."""
+
+import json
+from collections import Counter
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import closing
+from dataclasses import dataclass
+from uuid import UUID
+
+from governance.exports.archive import Archive, Sink, Spool, csv_line
+from governance.exports.pages import Pages, element
+from lifecycle.catalog.models import Node
+from lifecycle.conversations.details import every_version, read_details
+from lifecycle.conversations.entries import Entry
+from lifecycle.conversations.opening import Conversation, open_many
+from lifecycle.conversations.shapes import as_written, shape
+from lifecycle.conversations.summaries import title_of
+from lifecycle.ids import conversation_ref
+from lifecycle.jsontext import Json, encode
+from lifecycle.keystore.root import TenantKeys
+from lifecycle.people.identities import identities_of
+from lifecycle.people.models import Link
+
+_AT_ONCE = 200
+_PAGE_BYTES = 2 * 1024 * 1024
+_COLUMNS = ("id", "title", "people", "agent", "space", "state", "created_at", "last_activity")
+_BYTE_ORDER_MARK = "\ufeff".encode()
+
+
+@dataclass(frozen=True)
+class Contents:
+    node_ids: Sequence[UUID]
+    # Those whose identities are listed.
+    person_ids: Sequence[UUID]
+    # With the trash, retracted items and earlier metadata.
+    hidden_too: bool = False
+    # Without other people's turns.
+    only_their_turns: bool = False
+
+
+def write_conversations(
+    archive: Archive,
+    pages: Pages,
+    tenant: TenantKeys,
+    contents: Contents,
+    on_progress: Callable[[int], object],
+) -> dict[str, int]:
+    """Each conversation is decrypted once, for its line, its row and its part of a page."""
+    counts = Counter(conversations=0, messages=0)
+    with closing(Spool()) as table:
+        table.write(_BYTE_ORDER_MARK + csv_line([*_COLUMNS, "messages", "page"]))
+        with archive.file("conversations.jsonl") as lines:
+            for done in range(0, len(contents.node_ids), _AT_ONCE):
+                on_progress(done)
+                ids = contents.node_ids[done : done + _AT_ONCE]
+                for one in _opened(tenant, ids, contents):
+                    if pages.size_of_page > _PAGE_BYTES:
+                        pages.turn()
+                    messages = one.write(lines, pages)
+                    table.write(csv_line([*one.cells(), messages, pages.name_of_page]))
+                    counts.update(conversations=1, messages=messages)
+        archive.add("conversations.csv", table.take(table.size))
+    with archive.file("people.jsonl") as lines:
+        counts["people"] = sum(map(bool, map(lines.write, _people(tenant, contents.person_ids))))
+    return dict(counts)
+
+
+def _opened(tenant: TenantKeys, ids: Sequence[UUID], contents: Contents) -> Iterator["_Exported"]:
+    opened, damaged = open_many(tenant, ids, hidden_too=contents.hidden_too)
+    for error in damaged.values():
+        raise error
+    theirs = set(contents.person_ids) if contents.only_their_turns else None
+    for conversation in opened.values():
+        if theirs is not None and not theirs.issuperset(conversation.person_ids):
+            own = {i: key for i, key in conversation.keys.items() if key.person_id in theirs}
+            conversation.keys = own
+    names = identities_of(tenant, {one for c in opened.values() for one in c.person_ids})
+    nodes = Node.objects.filter(id__among=opened).select_related("space", "agent").in_bulk()
+    for node_id in filter(opened.__contains__, ids):
+        yield _Exported(nodes[node_id], opened[node_id], names, contents)
+
+
+def _people(tenant: TenantKeys, person_ids: Sequence[UUID]) -> Iterator[bytes]:
+    for start in range(0, len(person_ids), _AT_ONCE):
+        ids = person_ids[start : start + _AT_ONCE]
+        mains = dict(Link.objects.filter(person_id__among=ids).values_list("pk", "main_id"))
+        for person_id, identity in identities_of(tenant, ids).items():
+            yield encode({"person": mains.get(person_id, person_id), "identity": identity}) + b"\n"
+
+
+class _Exported:
+    def __init__(
+        self, node: Node, conversation: Conversation, names: dict[UUID, str], contents: Contents
+    ) -> None:
+        self._conversation, self._names, self._contents = conversation, names, contents
+        self._facts: Json = {
+            "id": conversation_ref(node.id),
+            "title": title_of(conversation),
+            "people": [names[one] for one in conversation.person_ids if one in names],
+            "agent": node.agent and node.agent.name,
+            "space": node.space and node.space.name,
+            "state": node.state,
+            "created_at": node.created_at.isoformat(timespec="seconds"),
+            "last_activity": node.last_activity.isoformat(timespec="seconds"),
+        }
+
+    def cells(self) -> list[object]:
+        return [*(self._facts | {"people": ", ".join(self._facts["people"])}).values()]
+
+    def write(self, lines: Sink, pages: Pages) -> int:
+        """One line of JSON, in the form that `vak import` reads. Gives how many items it has."""
+        details = read_details(self._conversation)
+        if self._contents.hidden_too:
+            versions = [one.get("metadata") for one in every_version(self._conversation)]
+            details["earlier_metadata"] = [v for v in versions if v and v != details["metadata"]]
+        self._begin(pages, details)
+        lines.write(encode(self._facts | details)[:-1] + b',"messages":[')
+        turns: list[Json] = []
+        for entry in self._conversation.walk():
+            if entry.is_placeholder and self._contents.only_their_turns:
+                continue
+            hidden = () if self._contents.hidden_too else self._conversation.hidden
+            turn = self._turn(entry, pages)
+            for item in as_written(entry, hidden):
+                lines.write(b"," * bool(turns) + encode(item))
+                turns.append({"id": item["id"], **turn})
+        lines.write(b'],"turns":' + encode(turns) + b"}\n")
+        return len(turns)
+
+    def _begin(self, pages: Pages, details: Json) -> None:
+        facts = self._facts
+        where = [f"with {facts['agent']}"] * bool(facts["agent"]) + [f"in {facts['space']}"]
+        about = [", ".join(facts["people"]) or "No named person", *where]
+        state = {"trashed": " It is in the trash.", "archived": " It is archived."}
+        pages.write(element("h2", facts["title"] or "Untitled"))
+        summary = f"{' '.join(about)}. Began {facts['created_at'][:10]}. {facts['id']}."
+        pages.write(element("p", summary + state.get(facts["state"], ""), "about"))
+        for name, value in details.items():
+            if value and value != {"title": facts["title"]}:
+                pages.write(element("p", name.replace("_", " ").capitalize(), "about"))
+                pages.write(element("p", _as_data(value), "said data"))
+
+    def _turn(self, entry: Entry, pages: Pages) -> Json:
+        """Show an entry on the page, and give whose turn it was and when."""
+        if entry.is_placeholder:
+            pages.write(element("p", "A message was erased.", "said about"))
+            return {"erased": True}
+        person_id = self._conversation.person_of(entry)
+        turn: Json = {"at": entry.at, "person": person_id and self._names.get(person_id)}
+        for ref, item in shape(entry):
+            retracted = ref in self._conversation.hidden
+            if retracted and not self._contents.hidden_too:
+                continue
+            if retracted:
+                turn["retracted"] = True
+            role = item.get("role") or item["type"].replace("_", " ")
+            who = {"user": turn["person"], "assistant": self._facts["agent"]}.get(str(role)) or role
+            note = ", later deleted" * retracted
+            pages.write(element("p", f"{who}, {entry.at:%Y-%m-%d %H:%M} UTC{note}", "about"))
+            pages.write(_said(item))
+        return turn
+
+
+def _said(item: Json) -> str:
+    parts = item.get("content") if item["type"] == "message" else None
+    if parts is None:
+        shown = {name: v for name, v in item.items() if name not in ("id", "status", "type")}
+        return element("p", _as_data(shown), "said data")
+    return "".join(
+        element("p", part["text"], "said")
+        if isinstance(part, dict) and isinstance(part.get("text"), str)
+        else element("p", _as_data(part), "said data")
+        for part in parts
+    )
+
+
+def _as_data(value: object) -> str:
+    return json.dumps(value, ensure_ascii=False)

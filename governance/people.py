@@ -1,0 +1,157 @@
+"""Finding people by any identity, and linking the identities of one human."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from datetime import datetime
+from typing import NamedTuple
+from uuid import UUID
+
+from django.db.models import Count, QuerySet
+
+from governance.coverage import filter_of, standing
+from lifecycle.access.actor import Actor, Permission
+from lifecycle.audit import log
+from lifecycle.audit.events import Event
+from lifecycle.catalog.models import Participant, State
+from lifecycle.catalog.scopes import Scope, ScopeKind
+from lifecycle.errors import Conflict, NotFound
+from lifecycle.journal.decisions import decide
+from lifecycle.journal.entries import Applying, Entry
+from lifecycle.keystore.keys import refuse_if_erased
+from lifecycle.keystore.models import Stone, Tombstone
+from lifecycle.keystore.root import TenantKeys
+from lifecycle.people.identities import (
+    find_person,
+    identities_of,
+    people_ever_named,
+    provide_person,
+)
+from lifecycle.people.links import main_id, with_linked
+from lifecycle.people.models import Link, Person
+
+
+class Profile(NamedTuple):
+    id: UUID
+    identities: list[str]
+    conversations: int
+    created_at: datetime
+    # The erasure that was requested for them, if one is open.
+    erasure_id: UUID | None
+
+    @property
+    def scope(self) -> Scope:
+        return Scope(ScopeKind.PERSON, self.id)
+
+
+class Lookup(NamedTuple):
+    """What an identity names now, and the erasures of those whom it named before."""
+
+    person: Profile | None
+    erasures: list[Tombstone]
+
+
+class LinksSet(Entry, tag="person.links"):
+    # One human's ids, with the one that stands for them all first.
+    linked: list[UUID]
+    unlinked: UUID | None = None
+
+    def apply(self, to: Applying) -> None:
+        main, *others = self.linked
+        Link.objects.filter(person_id__in=[*self.linked, self.unlinked or main]).delete()
+        Link.objects.bulk_create(
+            Link(tenant_id=to.tenant_id, person_id=one, main_id=main) for one in others
+        )
+        event = Event.PERSON_UNLINKED if self.unlinked else Event.PERSON_LINKED
+        to.audit(log.Fact(event, "person", main, cause_id=self.unlinked, amount=len(self.linked)))
+
+
+def list_people(*, actor: Actor) -> QuerySet[Person]:
+    """One row for each human, newest first. `profiles` says who they are."""
+    actor.require(Permission.MANAGE_PEOPLE)
+    people = Person.objects.filter(tenant_id=actor.tenant_id, erased_at=None)
+    return people.exclude(pk__in=Link.objects.values("pk")).order_by("-created_at", "-id")
+
+
+def profiles(person_ids: Sequence[UUID], *, actor: Actor) -> list[Profile]:
+    """In the order given, without those who were erased. The read goes on the record."""
+    actor.require(Permission.MANAGE_PEOPLE)
+    everyone = with_linked(person_ids)
+    mains = dict(Link.objects.filter(person_id__among=everyone).values_list("pk", "main_id"))
+    names = identities_of(TenantKeys(actor.tenant_id), everyone)
+    rows = defaultdict(list)
+    for person in Person.objects.filter(id__among=names).order_by("created_at", "id"):
+        rows[mains.get(person.id, person.id)].append(person)
+    stored = Participant.objects.exclude(node__state=State.ERASED).filter(erased=False)
+    parts = stored.filter(person_id__among=everyone)
+    counts = dict(parts.values_list("person_id").annotate(Count("node_id", distinct=True)))
+    for main, linked in rows.items():
+        if len(linked) > 1:  # Two of their identities may be in one conversation.
+            counts[main] = parts.filter(person__in=linked).values("node_id").distinct().count()
+    if rows:
+        fact = log.Fact(Event.PERSON_LOOKED_UP, "tenant", actor.tenant_id, amount=len(rows))
+        log.record(actor, fact)
+    return [
+        Profile(
+            main,
+            [names[person.id] for person in people],
+            counts.get(main, 0),
+            people[0].created_at,
+            people[0].erasure_id,
+        )
+        for one in person_ids
+        if (people := rows.get(main := mains.get(one, one)))
+    ]
+
+
+def get_profile(person_id: UUID, *, actor: Actor) -> Profile:
+    for profile in profiles([person_id], actor=actor):
+        return profile
+    if Person.objects.filter(tenant_id=actor.tenant_id, pk=person_id).exists():
+        refuse_if_erased([person_id])
+    raise NotFound("No person has that id.")
+
+
+def look_up(identity: str, *, actor: Actor) -> Lookup:
+    actor.require(Permission.MANAGE_PEOPLE)
+    ids = people_ever_named(TenantKeys(actor.tenant_id), identity)
+    erased = Tombstone.objects.filter(subject_id__among=ids, kind=Stone.PERSON).order_by("-at")
+    return Lookup(next(iter(profiles(ids, actor=actor)), None), list(erased))
+
+
+def link_identity(person_id: UUID, identity: str, *, actor: Actor) -> Profile:
+    """Say that an identity, new or known, is this person's. Their requests and holds reach both."""
+    get_profile(person_id, actor=actor)
+
+    def check() -> LinksSet | None:
+        ours = with_linked([person_id])
+        _refuse_if_being_erased(ours)
+        theirs = with_linked([provide_person(TenantKeys(actor.tenant_id), identity)]) - ours
+        _refuse_if_being_erased(theirs)
+        main = main_id(person_id)
+        return LinksSet([main, *sorted((ours | theirs) - {main})]) if theirs else None
+
+    decide(actor, check)
+    return get_profile(person_id, actor=actor)
+
+
+def unlink_identity(person_id: UUID, identity: str, *, actor: Actor) -> Profile:
+    """Make an identity a person of its own again, and give the person that it leaves."""
+    get_profile(person_id, actor=actor)
+
+    def check() -> LinksSet:
+        ours, leaving = with_linked([person_id]), find_person(TenantKeys(actor.tenant_id), identity)
+        if leaving not in ours or len(ours) == 1:
+            raise NotFound("That is not one of several identities of this person.")
+        _refuse_if_being_erased(ours)
+        for hold in standing(actor.tenant_id):
+            if hold.scope_id in ours or ((chosen := filter_of(hold)) and chosen.person in ours):
+                raise Conflict("Unlinking would take data out of a hold.", code="held")
+        main = main_id(person_id)
+        return LinksSet(sorted(ours - {leaving}, key=lambda one: (one != main, one)), leaving)
+
+    return get_profile(decide(actor, check).linked[0], actor=actor)
+
+
+def _refuse_if_being_erased(person_ids: set[UUID]) -> None:
+    if Person.objects.filter(id__among=person_ids, erasure_id__isnull=False).exists():
+        raise Conflict("An erasure was requested for this person. Cancel it first.", code="fenced")

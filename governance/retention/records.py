@@ -1,0 +1,62 @@
+"""Expiry of a tenant's content-free records, by the label on the tenant."""
+
+from datetime import datetime, timedelta
+from typing import Any
+
+from django.db.models import Model, QuerySet
+
+from governance.coverage import standing
+from governance.retention.rules import RuleClass, resolve
+from governance.retention.tree import load_tree
+from lifecycle.access.actor import Actor
+from lifecycle.audit import log
+from lifecycle.audit.events import Cause, Event
+from lifecycle.audit.models import AuditRecord
+from lifecycle.catalog.models import Node, Place
+from lifecycle.fates import Ends, fate_of, models_that_end
+from lifecycle.journal.decisions import between_decisions
+from lifecycle.runs.models import Run
+from lifecycle.tenants.models import Tenant
+
+
+def expired_records(tenant: Tenant, now: datetime) -> list[QuerySet[Any]]:
+    """Nothing while a shortening is still cooling."""
+    if tenant.shortened_until and now < tenant.shortened_until:
+        return []
+    chain = load_tree(tenant.id).chain(Place(tenant.id, None, None))
+    found: list[QuerySet[Any]] = []
+    for model in models_that_end(Ends.BY_LABEL):
+        fate = fate_of(model)
+        if fate and (days := resolve(chain, RuleClass(fate.rule)).delete_after):
+            found.append(_older(model, tenant, now - timedelta(days)))
+    return [rows for rows in found if rows.exists()]
+
+
+def expire_records(tenant: Tenant, now: datetime) -> None:
+    """They may bear on any hold, so they stay while one stands."""
+    with between_decisions(tenant.id):
+        tenant.refresh_from_db()
+        expired = [] if standing(tenant.id).exists() else expired_records(tenant, now)
+        last_audited = None
+        if number := sum(rows.count() for rows in expired):
+            for rows in expired:
+                if rows.model is AuditRecord:
+                    last_audited = rows.latest("n")
+                else:
+                    rows.delete()
+            fact = log.Fact(Event.RECORDS_EXPIRED, "tenant", tenant.id, cause=Cause.POLICY)
+            log.record(Actor.system(tenant.id), fact._replace(amount=number))
+        if last_audited:
+            log.drop_through(last_audited)
+
+
+def _older(model: type[Model], tenant: Tenant, cutoff: datetime) -> QuerySet[Any]:
+    rows = model._default_manager.filter(tenant_id=tenant.id)
+    if model is AuditRecord:
+        # A chain loses only its start, so stop at the first record that must stay.
+        stays = rows.filter(at__gt=cutoff).order_by("n").values_list("n", flat=True).first()
+        return rows if stays is None else rows.filter(n__lt=stays)
+    rows = rows.filter(created_at__lte=cutoff)
+    if model is Run:  # Its bundle can be fetched only through it.
+        return rows.exclude(pk__in=Node.objects.filter(pk__in=rows.values("pk")).stored())
+    return rows

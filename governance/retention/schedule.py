@@ -1,0 +1,119 @@
+"""Turning policies into each node's due date."""
+
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from datetime import datetime, timedelta
+from typing import Any, NamedTuple
+from uuid import UUID
+
+from django.db.models import Case, DateTimeField, F, IntegerField, Q, Value, When
+from django.db.models.expressions import Combinable
+from django.db.models.functions import Cast, Greatest, Least
+
+from governance.retention.rules import RuleClass, Step, resolve
+from governance.retention.settings import end_of_cooling
+from governance.retention.tree import Group, groups_of, load_tree
+from lifecycle.catalog.models import NodeQuerySet, OnExpiry, Place, State
+from lifecycle.tenants.models import Tenant
+
+_NEVER = Cast(Value(None), DateTimeField())
+
+
+class Terms(NamedTuple):
+    """What a chain means for a node of some kind, in some state."""
+
+    retain_days: int | None
+    expire_days: int | None
+    on_expiry: OnExpiry
+    in_trash: bool
+    trash_days: int | None
+
+    @classmethod
+    def of(cls, chain: Sequence[Step], kind: str, state: str) -> "Terms":
+        policy = resolve(chain, RuleClass(kind), archived=state != State.ACTIVE)
+        if state != State.TRASHED:
+            return cls(policy.retain_for, policy.delete_after, policy.on_expiry, False, None)
+        # Whoever trashed it has decided, so it needs no review. It ends with the window.
+        expire_days = policy.delete_after if policy.on_expiry is OnExpiry.ERASE else None
+        trash_days = resolve(chain, RuleClass.TRASH).delete_after
+        return cls(policy.retain_for, expire_days, OnExpiry.ERASE, True, trash_days)
+
+    def columns(self, cooling_ends: datetime, trash_floor: Combinable | None) -> dict[str, Any]:
+        """A later date counts at once. An earlier one never comes before cooling ends.
+
+        The trash window has that same floor, unless it is given another.
+        """
+        same_action = Case(When(on_expiry=self.on_expiry, then="due_at"))
+        floor = Least(same_action, Value(cooling_ends))
+        due: Combinable = _NEVER
+        if self.expire_days is not None:
+            due = Greatest(
+                F("last_activity") + timedelta(self.expire_days), "extended_until", floor
+            )
+        if self.in_trash and self.trash_days is not None:
+            window = Greatest(
+                F("trashed_at") + timedelta(self.trash_days),
+                F("last_activity") + timedelta(self.retain_days or 0),
+                floor if trash_floor is None else trash_floor,
+            )
+            due = Least(due, window)
+        return {
+            "retain_days": Cast(Value(self.retain_days), IntegerField()),
+            "expire_days": Cast(Value(self.expire_days), IntegerField()),
+            "on_expiry": Value(self.on_expiry.value),
+            "due_at": due,
+        }
+
+
+def by_terms(
+    nodes: NodeQuerySet, groups: Iterable[Group], chain_of: Callable[[Group], Sequence[Step]]
+) -> Iterator[tuple[Terms, NodeQuerySet]]:
+    merged: dict[Terms, list[Q]] = defaultdict(list)
+    for group in groups:
+        merged[Terms.of(chain_of(group), group.kind, group.state)].append(group.nodes())
+    for terms, parts in merged.items():
+        yield terms, nodes.filter(Q(*parts, _connector=Q.OR))
+
+
+def for_new(kind: str, place: Place, now: datetime) -> dict[str, Any]:
+    """What is made under a label that was just shortened waits out that change's cooling too."""
+    terms = Terms.of(load_tree(place.tenant_id).chain(place), kind, State.ACTIVE)
+    due_at = None
+    if terms.expire_days is not None:
+        due_at = max(now + timedelta(terms.expire_days), _shortened_until(place.tenant_id) or now)
+    return {
+        "retain_days": terms.retain_days,
+        "expire_days": terms.expire_days,
+        "on_expiry": terms.on_expiry.value,
+        "due_at": due_at,
+    }
+
+
+def reschedule(tenant_id: UUID, nodes: NodeQuerySet, at: datetime) -> None:
+    """After a change of state. Trashing is no mistake of policy, so its window needs no cooling."""
+    _update(tenant_id, nodes, at, Value(_shortened_until(tenant_id) or at))
+
+
+def relabel(
+    tenant_id: UUID, nodes: NodeQuerySet, at: datetime, label_id: UUID | None = None
+) -> None:
+    """After a change of labels. Give `label_id` to touch only the nodes that are under it."""
+    _update(tenant_id, nodes, at, None, label_id)
+
+
+def _update(
+    tenant_id: UUID,
+    nodes: NodeQuerySet,
+    at: datetime,
+    trash_floor: Combinable | None,
+    label_id: UUID | None = None,
+) -> None:
+    tree, cooling_ends = load_tree(tenant_id), end_of_cooling(tenant_id, at)
+    chains = {group: tree.chain(group.place, group.own) for group in groups_of(tenant_id, nodes)}
+    touched = [g for g, chain in chains.items() if label_id in (None, *(s.label_id for s in chain))]
+    for terms, alike in by_terms(nodes, touched, chains.__getitem__):
+        alike.update(**terms.columns(cooling_ends, trash_floor))
+
+
+def _shortened_until(tenant_id: UUID) -> datetime | None:
+    return Tenant.objects.values_list("shortened_until", flat=True).get(pk=tenant_id)

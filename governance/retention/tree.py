@@ -1,0 +1,92 @@
+"""A tenant's labels and where they are attached, and the chain that this gives each place."""
+
+from dataclasses import dataclass
+from typing import NamedTuple
+from uuid import UUID
+
+import msgspec
+from django.db.models import OuterRef, Q, Subquery
+
+from governance.models import Attachment, LabelRow
+from governance.retention.rules import DEFAULTS, Rules, Step
+from lifecycle.catalog.models import NodeQuerySet, Place
+from lifecycle.catalog.scopes import Scope, ScopeKind
+
+# Stands for a conversation in the chain of a whole group of them.
+_ANY_CONVERSATION = UUID(int=0)
+
+
+class Attached(NamedTuple):
+    label_id: UUID
+    breaks: bool
+
+
+class Group(NamedTuple):
+    """Nodes that have the same chain, and to which it means the same."""
+
+    kind: str
+    state: str
+    place: Place
+    own: Attached | None
+
+    def nodes(self) -> Q:
+        own = Attachment.objects.filter(
+            tenant_id=self.place.tenant_id, scope_kind=ScopeKind.CONVERSATION
+        )
+        labelled = Q(pk__in=own.filter(**(self.own._asdict() if self.own else {})).values("pk"))
+        where = Q(kind=self.kind, state=self.state, **self.place._asdict())
+        return where & (labelled if self.own else ~labelled)
+
+
+@dataclass(frozen=True)
+class Tree:
+    rules: dict[UUID, Rules]
+    locked: frozenset[UUID]
+    # By the id of a tenant, space or agent. Conversations are too many to load.
+    attached: dict[UUID, Attached]
+
+    def chain(
+        self, place: Place, own: Attached | None = None, node_id: UUID = _ANY_CONVERSATION
+    ) -> list[Step]:
+        """A tenant always has a label: the default one, until another takes its place."""
+        tenant_id, space_id, agent_id = place
+        levels = (
+            (ScopeKind.TENANT, tenant_id, self.attached.get(tenant_id, Attached(tenant_id, False))),
+            (ScopeKind.SPACE, space_id, space_id and self.attached.get(space_id)),
+            (ScopeKind.AGENT, agent_id, agent_id and self.attached.get(agent_id)),
+            (ScopeKind.CONVERSATION, node_id, own),
+        )
+        return [
+            self.step(Scope(kind, scope_id), attached)
+            for kind, scope_id, attached in levels
+            if scope_id and attached
+        ]
+
+    def step(self, scope: Scope, attached: Attached) -> Step:
+        label_id, breaks = attached
+        return Step(scope, label_id, self.rules[label_id], breaks, label_id in self.locked)
+
+
+def load_tree(tenant_id: UUID) -> Tree:
+    labels = list(LabelRow.objects.filter(tenant_id=tenant_id).defer("sealed_text"))
+    rules = {row.id: msgspec.convert(row.rules, Rules) for row in labels}
+    above = Attachment.objects.filter(
+        tenant_id=tenant_id, scope_kind__in=(ScopeKind.TENANT, ScopeKind.SPACE, ScopeKind.AGENT)
+    )
+    return Tree(
+        {tenant_id: DEFAULTS, **rules},
+        frozenset(row.id for row in labels if row.locked_at),
+        {row.scope_id: Attached(row.label_id, row.breaks) for row in above},
+    )
+
+
+def groups_of(tenant_id: UUID, nodes: NodeQuerySet) -> list[Group]:
+    own = Attachment.objects.filter(scope_id=OuterRef("pk"))
+    labelled = nodes.stored().annotate(
+        own_label=Subquery(own.values("label_id")), own_breaks=Subquery(own.values("breaks"))
+    )
+    rows = labelled.values_list("kind", "state", "space_id", "agent_id", "own_label", "own_breaks")
+    return [
+        Group(kind, state, Place(tenant_id, space, agent), label and Attached(label, breaks))
+        for kind, state, space, agent, label, breaks in rows.order_by().distinct()
+    ]

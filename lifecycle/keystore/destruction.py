@@ -1,0 +1,59 @@
+"""Overwriting keys. Each function runs only inside a decision's key-store transaction."""
+
+from collections.abc import Collection, Iterable
+from datetime import datetime
+from typing import NamedTuple
+from uuid import UUID
+
+from django.db import connections
+from django.db.models import QuerySet
+
+from lifecycle.keystore import database
+from lifecycle.keystore.keys import ZEROS, live_keys
+from lifecycle.keystore.models import DataKey, Inclusion, IndexKey, Stone, TenantKey, Tombstone
+
+_COLUMNS = ("subject_id", "kind", "tenant_id", "request_id", "cause", "at")
+
+
+class Destruction(NamedTuple):
+    """The erasure that keys are destroyed for."""
+
+    tenant_id: UUID
+    request_id: UUID
+    cause: str
+    at: datetime
+
+    def of_subjects(self, kind: Stone, subject_ids: Collection[UUID]) -> None:
+        """Every key of these, with a tombstone for each key and each subject."""
+        if subject_ids:
+            self._overwrite(live_keys(self.tenant_id, subject_ids), Stone.KEY)
+            self._mark(kind, subject_ids)
+        if subject_ids and kind is Stone.EXPORT:
+            Inclusion.objects.filter(bundle_id__among=subject_ids).delete()
+
+    def of_parts(self, key_ids: Collection[UUID]) -> None:
+        """People's keys in nodes that live on."""
+        if key_ids:
+            keys = DataKey.objects.filter(tenant_id=self.tenant_id, id__among=key_ids)
+            self._overwrite(keys.exclude(wrapped=ZEROS), Stone.PART)
+
+    def of_tenant(self) -> None:
+        """Its key-encryption key, and everything that was wrapped by it."""
+        DataKey.objects.filter(tenant_id=self.tenant_id).update(wrapped=ZEROS)
+        for index_key in IndexKey.objects.filter(tenant_id=self.tenant_id):
+            index_key.wrapped = bytes(len(index_key.wrapped))
+            index_key.save(update_fields=["wrapped"])
+        key = TenantKey.objects.get(pk=self.tenant_id)
+        key.wrapped_kek = bytes(len(key.wrapped_kek))
+        key.wrapped_fingerprint_key = bytes(len(key.wrapped_fingerprint_key))
+        key.save()
+        self._mark(Stone.TENANT, [self.tenant_id])
+
+    def _overwrite(self, keys: QuerySet[DataKey], kind: Stone) -> None:
+        self._mark(kind, list(keys.values_list("id", flat=True)))
+        keys.update(wrapped=ZEROS)
+
+    def _mark(self, kind: Stone, subject_ids: Iterable[UUID]) -> None:
+        at = connections[database.KEYS].ops.adapt_datetimefield_value(self.at)
+        rest = (kind.value, self.tenant_id.hex, self.request_id.hex, str(self.cause), at)
+        database.insert(Tombstone, _COLUMNS, [(one.hex, *rest) for one in subject_ids])

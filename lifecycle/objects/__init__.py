@@ -1,0 +1,1 @@
+"""Encrypted files, for what is too large for a row."""

@@ -1,0 +1,59 @@
+"""A stream as a row of sealed chunks, each after its length.
+
+A chunk is bound to its number and to whether it is the last, so none can be moved or cut off.
+"""
+
+import io
+import struct
+from collections.abc import Iterator
+from itertools import count
+from typing import IO, Any
+
+from lifecycle.errors import Damaged
+from lifecycle.keystore.keys import Key
+
+CHUNK_BYTES = 256 * 1024
+_HEAD = struct.Struct(">I?")
+
+
+class SealingWriter(io.RawIOBase):
+    """Encrypts what is written to it. The stream is whole only after `finish`."""
+
+    def __init__(self, file: IO[bytes], key: Key) -> None:
+        self._file, self._key = file, key
+        self._pending = bytearray()
+        self._chunks = 0
+
+    def writable(self) -> bool:
+        return True
+
+    def write(self, data: Any) -> int:
+        self._pending += data
+        while len(self._pending) > CHUNK_BYTES:
+            self._emit(last=False)
+        return len(data)
+
+    def finish(self) -> None:
+        self._emit(last=True)
+        self._file.flush()
+
+    def _emit(self, *, last: bool) -> None:
+        sealed = self._key.seal(bytes(self._pending[:CHUNK_BYTES]), _place(self._chunks, last))
+        self._file.write(_HEAD.pack(len(sealed), last) + sealed)
+        del self._pending[:CHUNK_BYTES]
+        self._chunks += 1
+
+
+def opened_chunks(file: IO[bytes], key: Key) -> Iterator[bytes]:
+    for number in count():
+        head = file.read(_HEAD.size)
+        if len(head) < _HEAD.size:
+            raise Damaged("A stored file ends too early.")
+        size, last = _HEAD.unpack(head)
+        yield key.open(file.read(min(size, 2 * CHUNK_BYTES)), _place(number, last))
+        if last:
+            return
+
+
+def _place(number: int, last: bool) -> bytes:
+    return b"chunk" + struct.pack(">Q?", number, last)

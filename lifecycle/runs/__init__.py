@@ -1,0 +1,1 @@
+"""Work that Vak does on request, and its record."""

@@ -1,0 +1,68 @@
+"""What a change of state would do, shown before it is made."""
+
+from typing import NamedTuple
+
+from django.db.models import Count, Sum
+
+from lifecycle.access.actor import Actor
+from lifecycle.access.models import Token
+from lifecycle.catalog.models import Node
+from lifecycle.phrases import counted
+from lifecycle.tenants.models import Agent, Binding, Space, Tenant
+from lifecycle.tenants.states import Ancestor, check_move, kind_of
+
+_KEPT = "Nothing is deleted. {kept} stay readable"
+_REFUSED = "Writes are refused, with the code {kind}_{state}."
+_EXPIRING = f"{_KEPT}, and labels go on counting from each one's last activity."
+_EFFECTS = {
+    "active": ["Writes are taken again."],
+    "suspended": [_REFUSED, f"{_KEPT}. Nothing expires meanwhile, but approved erasures go on."],
+    "paused": [_REFUSED, f"{_KEPT}."],
+    "archived": [_REFUSED, _EXPIRING],
+    "detached": ["{bindings} will be removed. No folder is touched.", f"{_KEPT} and writable."],
+    "revoked": [
+        "{tokens} will stop working at once, for reading too. This can't be undone.",
+        f"{_KEPT} for stewards and members, under their labels.",
+    ],
+}
+
+
+class Effects(NamedTuple):
+    kind: str
+    name: str
+    from_state: str
+    to_state: str
+    conversations: int
+    bytes: int
+    # Working agent tokens under it.
+    tokens: int
+    bindings: int
+    lines: list[str]
+
+
+def effects_of(ancestor: Ancestor, state: str, *, actor: Actor) -> Effects:
+    changes, kind = check_move(ancestor, state, actor=actor), kind_of(ancestor)
+    nodes = Node.objects.filter(tenant_id=actor.tenant_id, **{f"{kind}__id": ancestor.id})
+    totals = nodes.conversations().stored().aggregate(count=Count("id"), size=Sum("size"))
+    holder = {Tenant: "agent__tenant", Space: "agent__space", Agent: "agent"}[type(ancestor)]
+    tokens = Token.objects.filter(revoked_at=None, **{holder: ancestor}).count()
+    bindings = Binding.objects.filter(space_id=ancestor.id).count()
+    words = {
+        "kind": kind,
+        "state": state,
+        "kept": f"Its conversations ({totals['count']:,})",
+        "tokens": counted(tokens, "API token"),
+        "bindings": counted(bindings, "machine binding"),
+    }
+    lines = [line.format(**words) for line in _EFFECTS[state]] if changes else ["Nothing changes."]
+    return Effects(
+        kind,
+        ancestor.name,
+        ancestor.state,
+        state,
+        totals["count"],
+        int(totals["size"] or 0),
+        tokens,
+        bindings,
+        lines,
+    )

@@ -1,0 +1,47 @@
+from django.db.models import Q
+
+from governance.coverage import covering, held, standing
+from governance.retention.due import due_nodes
+from governance.retention.records import expired_records
+from lifecycle.catalog.models import OnExpiry, State, leased
+from lifecycle.phrases import counted
+from reconciler.actions import Action, ActionKind, Guard, Observation
+
+_KINDS = {OnExpiry.ERASE: ActionKind.EXPIRE, OnExpiry.ARCHIVE: ActionKind.ARCHIVE}
+_REASONS = (
+    (Q(state=State.TRASHED), "Its time in the trash has ended"),
+    (~Q(state=State.TRASHED), "It has been idle for as long as its label allows"),
+)
+
+
+def plan_expiry(seen: Observation) -> list[Action]:
+    actions = [action for on_expiry in _KINDS for action in _due(seen, on_expiry)]
+    covered = covering(seen.tenant.id, [action.subject_id for action in actions])
+    return [a._replace(guard=Guard.HELD) if a.subject_id in covered else a for a in actions]
+
+
+def plan_records(seen: Observation) -> list[Action]:
+    number = sum(rows.count() for rows in expired_records(seen.tenant, seen.now))
+    if not number:
+        return []
+    guard = Guard.HELD if standing(seen.tenant.id).exists() else seen.expiry_guard
+    reason = f"{counted(number, 'record')} reached the age that the tenant's label sets"
+    return [Action(ActionKind.EXPIRE_RECORDS, "tenant", seen.tenant.id, reason, guard)]
+
+
+def _due(seen: Observation, on_expiry: OnExpiry) -> list[Action]:
+    due = due_nodes(seen.tenant.id, on_expiry, seen.now).order_by("due_at")
+    if not due.exists():
+        return []
+    is_held = held(seen.tenant.id, due)
+    free, live = due.exclude(is_held), leased(seen.now)
+    return [
+        action
+        for nodes, guard in (
+            (free.exclude(live), seen.expiry_guard),
+            (free.filter(live), Guard.LEASED),
+            (due.filter(is_held), Guard.HELD),
+        )
+        for which, reason in _REASONS
+        for action in seen.for_nodes(_KINDS[on_expiry], nodes.filter(which), reason, guard)
+    ]

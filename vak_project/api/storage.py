@@ -1,0 +1,81 @@
+"""Usage, growth and quotas."""
+
+from typing import Any
+
+from django.http import HttpRequest, HttpResponse
+from drf_spectacular.utils import extend_schema
+from rest_framework import serializers as s
+
+from governance import quotas
+from governance.storage import growth, storage
+from lifecycle.catalog.filters import parse_time
+from lifecycle.catalog.listing import usage
+from lifecycle.catalog.scopes import parse_scope
+from lifecycle.fates import DataClass
+from lifecycle.tenants.models import QuotaClass
+from vak_project.api.base import (
+    Input,
+    ScopeField,
+    View,
+    list_of,
+)
+from vak_project.documents import operations as d
+from vak_project.documents.base import Document
+
+
+class UsageFilter(Input):
+    scope = ScopeField(required=False)
+    since = s.CharField(required=False, help_text="Where `growth` starts.")
+
+    def get_fields(self) -> dict[str, s.Field[Any, Any, Any, Any]]:
+        return {**super().get_fields(), "class": s.ChoiceField(list(DataClass), required=False)}
+
+
+class NewQuota(Input):
+    strict = True
+    scope = ScopeField()
+    data_class = s.ChoiceField(QuotaClass.values, default=QuotaClass.STORED)
+    soft = s.CharField(default=None, allow_null=True, help_text="Bytes, or such as 5GB.")
+    hard = s.CharField(default=None, allow_null=True)
+
+
+class Usages(Document):
+    data = d.UsageDocument(many=True)  # type: ignore[assignment]
+    growth = d.DayDocument(many=True)
+
+
+class DataUsage(View):
+    @extend_schema(parameters=[UsageFilter], responses=Usages)
+    def get(self, request: HttpRequest) -> HttpResponse:
+        """Growth is of all classes, and is measured for a tenant, space or agent only."""
+        given = self.given(UsageFilter)
+        scope = parse_scope(given["scope"], actor=self.actor) if "scope" in given else None
+        since = parse_time(given["since"], "since") if "since" in given else None
+        rows = usage(actor=self.actor, scope=scope)
+        rows = [row for row in rows if given.get("class") in (None, row.data_class)]
+        return self.answer(Usages, {"data": rows, "growth": growth(scope, since, actor=self.actor)})
+
+
+class Storage(View):
+    @extend_schema(responses=d.StorageDocument)
+    def get(self, request: HttpRequest) -> HttpResponse:
+        return self.answer(d.StorageDocument, storage(actor=self.actor))
+
+
+class Quotas(View):
+    @extend_schema(responses=list_of(d.QuotaDocument))
+    def get(self, request: HttpRequest) -> HttpResponse:
+        return self.whole_list(d.QuotaDocument, quotas.list_quotas(actor=self.actor))
+
+    @extend_schema(request=NewQuota, responses=list_of(d.QuotaDocument))
+    def post(self, request: HttpRequest) -> HttpResponse:
+        """Replace a scope's limits. With neither, it has no quota."""
+        given = self.given(NewQuota)
+        quotas.set_quota(
+            parse_scope(given["scope"], actor=self.actor),
+            soft=quotas.parse_size(given["soft"], "soft"),
+            hard=quotas.parse_size(given["hard"], "hard"),
+            data_class=QuotaClass(given["data_class"]),
+            actor=self.actor,
+        )
+        return self.get(request)
