@@ -10,12 +10,13 @@ from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect
 from django.urls import reverse
 
+from governance.coverage import covered_by
 from governance.holds import get_hold, list_holds, place_hold, release_hold, text_of
 from governance.models import Hold
 from governance.retention.settings import end_of_cooling
 from lifecycle.access.actor import Actor, Permission
 from lifecycle.access.models import Membership
-from lifecycle.catalog.models import Node, State
+from lifecycle.catalog.models import State
 from lifecycle.catalog.nodes import get_stored_node
 from lifecycle.catalog.scopes import ScopeKind, parse_scope
 from lifecycle.errors import Conflict
@@ -155,7 +156,7 @@ class ReleaseHold(Confirm):
         hold = get_hold(self.kwargs["hold_id"], actor=self.actor)
         if hold.released_at:
             raise Conflict("That hold was already released.")
-        covered = Node.objects.visible_to(self.actor).stored().filter(hold.scope.nodes())
+        covered = covered_by(hold)
         facts = {
             "row": describe_holds([hold], self.actor)[0],
             "covered": covered.count(),

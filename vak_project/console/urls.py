@@ -27,6 +27,7 @@ class ConversationId:
 
 register_converter(ConversationId, "conversation")
 
+_to_retention = RedirectView.as_view(url="/admin/retention/")
 _conversation = [
     path("", detail.Transcript.as_view(), name="conversation"),
     path("lifecycle/", detail.History.as_view(), name="conversation_lifecycle"),
@@ -36,6 +37,7 @@ _conversation = [
 _erasure = [
     path("", queue.Progress.as_view(), name="erasure"),
     path("approve/", confirming.Approve.as_view(), name="approve"),
+    path("again/", _to_retention, name="erasure_again"),
     path("cancel/", queue.Cancel.as_view(), name="cancel"),
     path("receipt/", receipts.PrintedReceipt.as_view(), name="receipt"),
     path("receipt.json", receipts.ReceiptFile.as_view(), name="receipt_file"),
@@ -50,9 +52,17 @@ _console = [
     path("conversations/trash/", moves.Trash.as_view(), name="trash"),
     path("conversations/<conversation:node_id>/", include(_conversation)),
     path("retention/", retention.Retention.as_view(), name="retention"),
-    path("retention/shorten/", retention.Shorten.as_view(), name="shorten"),
-    path("retention/holds/new/", holds.PlaceHold.as_view(), name="place_hold"),
-    path("retention/holds/<uuid:hold_id>/release/", holds.ReleaseHold.as_view(), name="release"),
+    path("retention/attach/", _to_retention, name="attach_label"),
+    path("holds/", _to_retention, name="holds"),
+    path("holds/new/", holds.PlaceHold.as_view(), name="place_hold"),
+    path("holds/<uuid:hold_id>/", _to_retention, name="hold"),
+    path("holds/<uuid:hold_id>/release/", holds.ReleaseHold.as_view(), name="release"),
+    path("reviews/", _to_retention, name="reviews"),
+    path("people/", _to_retention, name="people"),
+    path("people/<uuid:person_id>/", _to_retention, name="person"),
+    path("subject-requests/", _to_retention, name="subject_requests"),
+    path("subject-requests/<uuid:request_id>/", _to_retention, name="subject_request"),
+    path("erasures/new/", _to_retention, name="new_erasure"),
     path("erasures/", queue.Queue.as_view(), name="erasures"),
     path("erasures/public-key.pem", receipts.PublicKey.as_view(), name="public_key"),
     path("erasures/<uuid:request_id>/", include(_erasure)),

@@ -8,7 +8,7 @@ from django import forms
 from django.db.models import Q
 from django.http import QueryDict
 
-from governance.coverage import held
+from governance.coverage import covered_by, held
 from governance.holds import get_hold
 from lifecycle import clock
 from lifecycle.access.actor import Actor, Permission
@@ -92,7 +92,7 @@ class Facets(forms.Form):
                 covered = held(self._actor.tenant_id)
                 return covered if value == "held" else ~covered
             case "under":
-                return get_hold(value, actor=self._actor).scope.nodes()
+                return Q(pk__in=covered_by(get_hold(value, actor=self._actor)).values("id"))
             case "people":
                 return Q(pk__in=unattributed(actor=self._actor).values("id"))
             case "size":

@@ -2,7 +2,6 @@
 
 from collections import Counter
 from collections.abc import Callable
-from datetime import timedelta
 from typing import Any
 
 from django.contrib import messages
@@ -10,7 +9,6 @@ from django.http import HttpRequest, HttpResponse, QueryDict
 from django.shortcuts import redirect
 from django.urls import reverse
 
-from lifecycle import clock
 from lifecycle.access.actor import Actor, Permission
 from lifecycle.catalog import states
 from lifecycle.catalog.models import Node
@@ -60,7 +58,6 @@ class Trash(Confirm):
             raise InvalidInput("Choose at least one conversation to move to the trash.")
         facts = {
             "named": names.conversations([node.id for node in nodes], self.actor).values(),
-            "due_at": clock.now() + timedelta(self.membership.tenant.trash_days),
         }
         title = f"Move {counted(len(nodes), 'conversation')} to the trash"
         return Prompt(title, title, self.way_back(reverse("admin:conversations")), facts)

@@ -43,7 +43,7 @@ def read_lines(conversation: Conversation, positions: list[int], agent: str) -> 
     for entry in conversation.walk(positions[0], first=len(positions) + 1):
         if entry.position > positions[-1]:
             return
-        person_id = conversation.keys[entry.key_id].person_id
+        person_id = conversation.person_of(entry)
         speaker = person(people[person_id]) if person_id in people else "Unnamed person"
         for ref, item in shape(entry):
             if ref in conversation.hidden:

@@ -33,7 +33,7 @@ class Erase(Confirm):
 
     def preview(self) -> Prompt:
         preview = preview_erasure(self._scope(), actor=self.actor)
-        return _prompt(preview, self.actor, names.conversation(preview.scope.id).url)
+        return _prompt(preview, self.actor, names.conversation(preview.target.what.id).url)
 
     def act(self, given: dict[str, Any]) -> HttpResponse:
         request = request_erasure(self._scope(), given["digest"], actor=self.actor)
@@ -75,10 +75,10 @@ def _prompt(preview: Preview, actor: Actor, back: str, **facts: object) -> Promp
     elif preview.hold_ids:
         button = "Record the request as blocked"
     # A database restore may have dropped the catalog's row and left only keys to erase.
-    nodes = list(Node.objects.visible_to(actor).filter(pk=preview.scope.id))
-    summary = summarise(nodes, actor=actor).get(preview.scope.id, Summary())
+    nodes = list(Node.objects.visible_to(actor).filter(pk=preview.target.what.id))
+    summary = summarise(nodes, actor=actor).get(preview.target.what.id, Summary())
     facts |= {
-        "named": names.conversation(preview.scope.id, summary.title),
+        "named": names.conversation(preview.target.what.id, summary.title),
         "people": summary.people,
         "preview": preview,
         "holds": holds_by_id(preview.hold_ids, actor),
