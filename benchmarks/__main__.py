@@ -6,7 +6,7 @@ from pathlib import Path
 
 import click
 
-from benchmarks import corpus, measures
+from benchmarks import corpus, governance, measures
 from benchmarks.peer import Peer
 from benchmarks.vak import Vak
 
@@ -14,22 +14,29 @@ from benchmarks.vak import Vak
 @click.command()
 @click.option("--messages", type=click.IntRange(1000), default=250_000, show_default=True)
 @click.option(
+    "--bulk",
+    type=click.IntRange(100),
+    default=10_000,
+    show_default=True,
+    help="How many conversations to label, export and erase at once.",
+)
+@click.option(
     "--corpus",
     "paths",
     multiple=True,
     type=click.Path(exists=True, dir_okay=False, path_type=Path),
     help="Also measure on this JSON array of chats with `messages` or `traj`.",
 )
-def main(messages: int, paths: tuple[Path, ...]) -> None:
+def main(messages: int, bulk: int, paths: tuple[Path, ...]) -> None:
     """Time Vak beside the Agents SDK's encrypted session, each corpus on a new install."""
     os.environ["OPENAI_AGENTS_DISABLE_TRACING"] = "1"
     click.echo(f"{os.cpu_count()} cores, {platform.machine()}, Python {platform.python_version()}")
-    _report(corpus.prose(messages))
+    _report(corpus.prose(messages), bulk)
     for path in paths:
-        _report(corpus.recorded(path, messages))
+        _report(corpus.recorded(path, messages), bulk)
 
 
-def _report(chats: corpus.Corpus) -> None:
+def _report(chats: corpus.Corpus, bulk: int) -> None:
     click.echo(f"\n| {chats.name} | Vak | peer | Vak is better by |\n|---|---|---|---|")
     with tempfile.TemporaryDirectory() as folder:
         vak = Vak(Path(folder).resolve() / "home")
@@ -42,9 +49,12 @@ def _report(chats: corpus.Corpus) -> None:
                 measures.governing(vak),
                 measures.erasing(vak, chats),
                 measures.turns(vak, peer, chats, Path(folder)),
+                governance.measure(vak, peer, chats, Path(folder), bulk),
             ):
                 versus = (
-                    f"{row.peer:.2f} {row.unit} | {row.peer / row.vak:.1f}x" if row.peer else "|"
+                    f"{row.peer:.2f} {row.unit} | {row.peer / row.vak:.{1 if row.peer > row.vak else 2}f}x"
+                    if row.peer
+                    else "|"
                 )
                 click.echo(
                     f"| {row.work} | {row.vak:.{2 if row.vak < 20 else 0}f} {row.unit} | {versus} |"

@@ -42,6 +42,16 @@ def typical(work: Callable[[], object], times: int = 9) -> float:
     return 1000 * median(seconds(work) for _ in range(times))
 
 
+def receipt_for(vak: Vak, request_id: str) -> Any:
+    """Poll a request until the worker has completed it."""
+    call, path = partial(vak.call, token=vak.owner_token), f"/v1/data/erasure/{request_id}"
+    while call("GET", path)["status"] in ("approved", "executing"):
+        time.sleep(0.02)
+    receipt = call("GET", f"{path}/receipt")["receipt"]
+    assert receipt["outcome"] == "completed"
+    return receipt
+
+
 def importing(vak: Vak, peer: Peer, corpus: Corpus, folder: Path) -> Iterator[Row]:
     """Vak's time has the command's start-up, parsing and the index. The peer's has none of them."""
     file = folder / f"{corpus.name}.jsonl"
@@ -146,7 +156,7 @@ def _floor(vak: Vak, one: str) -> Iterator[Row]:
 
 def governing(vak: Vak) -> Iterator[Row]:
     vak.reconnect()
-    call = partial(vak.call, as_owner=True)
+    call = partial(vak.call, token=vak.owner_token)
     one = call("GET", "/v1/conversations?limit=1")["data"][0]["id"]
 
     def trash_and_restore() -> None:
@@ -186,7 +196,7 @@ def searching(vak: Vak, corpus: Corpus) -> Iterator[Row]:
 def erasing(vak: Vak, corpus: Corpus) -> Iterator[Row]:
     """The peer has no erasure to compare: it deletes rows, and keeps the key that opens them."""
     vak.reconnect()
-    call = partial(vak.call, as_owner=True)
+    call = partial(vak.call, token=vak.owner_token)
     scopes = [
         f"conversation:{call('POST', '/v1/search', {'q': own_word(n)})['data'][0]['conversation']}"
         for n in range(min(8, len(corpus.conversations)))
@@ -195,10 +205,7 @@ def erasing(vak: Vak, corpus: Corpus) -> Iterator[Row]:
     def over_http(scope: str) -> None:
         digest = call("POST", "/v1/data/erasure/preview", {"scope": scope})["confirm_digest"]
         request = call("POST", "/v1/data/erasure", {"scope": scope, "confirm_digest": digest})
-        path = f"/v1/data/erasure/{request['id']}"
-        while call("GET", path)["status"] in ("approved", "executing"):
-            time.sleep(0.02)
-        assert call("GET", f"{path}/receipt")["receipt"]["outcome"] == "completed"
+        receipt_for(vak, request["id"])
 
     def by_command(scope: str) -> float:
         erase = partial(vak.run, "data", "erase", "--scope", scope)

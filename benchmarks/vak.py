@@ -17,6 +17,7 @@ import psycopg
 
 from vak_project.home import Home
 
+STEWARD = "steward@bench.example"
 _COMMAND = str(Path(sys.executable).with_name("vak"))
 
 
@@ -30,6 +31,8 @@ class Vak:
         self.run("init", "--tenant", "Bench", "--owner", "owner@bench.example")
         self.agent_token = self.run("tokens", "create", "--agent", "bench")["token"]
         self.owner_token = self.run("tokens", "create", "--user", "owner@bench.example")["token"]
+        self.run("users", "add", STEWARD, "--role", "steward")
+        self.steward_token = self.run("tokens", "create", "--user", STEWARD)["token"]
         self._server = subprocess.Popen(
             [_COMMAND, "serve", "--port", "0", "--json"],
             env=self._environment,
@@ -54,13 +57,14 @@ class Vak:
             raise RuntimeError(done.stderr)
         return json.loads(done.stdout)
 
-    def call(self, method: str, path: str, body: object = None, *, as_owner: bool = False) -> Any:
-        return json.loads(self.fetch(method, path, body, as_owner=as_owner))
+    def call(self, method: str, path: str, body: object = None, *, token: str | None = None) -> Any:
+        return json.loads(self.fetch(method, path, body, token=token))
 
     def fetch(
-        self, method: str, path: str, body: object = None, *, as_owner: bool = False
+        self, method: str, path: str, body: object = None, *, token: str | None = None
     ) -> bytes:
-        token = self.owner_token if as_owner else self.agent_token
+        """As the agent, unless given another token."""
+        token = token or self.agent_token
         headers = {"Authorization": f"Bearer {token}", "Content-Type": "application/json"}
         self._http.request(
             method, path, None if body is None else json.dumps(body).encode(), headers

@@ -1,5 +1,6 @@
 """Tests run on a real PostgreSQL and a key store file, and commit for real."""
 
+import json
 import os
 import shutil
 from contextlib import ExitStack
@@ -10,10 +11,14 @@ from django.apps import apps
 from django.conf import settings
 from django.core.cache import cache
 from django.db import connections, router, transaction
+from django.utils.module_loading import import_string
+from django_q.models import OrmQ
 
 from lifecycle import clock
+from lifecycle.importers.files import import_files
 from lifecycle.journal.pinning import pin_together
-from tests.support.company import Company
+from reconciler import tasks
+from tests.support.company import Company, said
 from tests.support.install import Install
 from vak_project.server.install import prepare
 from vak_project.server.postgres import Postgres
@@ -51,6 +56,8 @@ def stores(django_db_setup):
                 if router.db_for_write(model) == alias and not framework:
                     cursor.execute(f"DELETE FROM {model._meta.db_table}")
     cache.clear()
+    shutil.rmtree(settings.VAK_HOME.objects)
+    settings.VAK_HOME.objects.mkdir()
     pin_together()
 
 
@@ -72,6 +79,28 @@ def wait():
         yield lambda **span: shifts.enter_context(clock.shifted(timedelta(**span)))
 
 
+@pytest.fixture
+def later(acme, wait):
+    """`later(days=31)` moves the clock, and lets policy stage what is due and then commit it."""
+
+    def later(**span):
+        for step in (span, {"minutes": 11}):
+            wait(**step)
+            acme.settle()
+
+    return later
+
+
+@pytest.fixture
+def load(acme, tmp_path):
+    def load(*texts, **options):
+        path = tmp_path / "chats.jsonl"
+        path.write_text("\n".join(json.dumps({"messages": [said(t), said("more")]}) for t in texts))
+        return import_files([path], on_problem=pytest.fail, actor=acme.owner, **options)
+
+    return load
+
+
 @pytest.fixture(scope="session")
 def _migrated_home(tmp_path_factory):
     template = Install(tmp_path_factory.mktemp("template") / "home")
@@ -90,3 +119,17 @@ def install(_migrated_home, tmp_path):
     yield made
     made.stop()
     shutil.rmtree(made.home, ignore_errors=True)
+
+
+@pytest.fixture
+def heartbeat(stores):
+    """Beat once, and run every task that is or becomes queued, as the worker would."""
+
+    def beat():
+        tasks.heartbeat()
+        while queued := OrmQ.objects.order_by("id").first():
+            task = queued.task
+            queued.delete()
+            import_string(task["func"])(*task["args"])
+
+    return beat

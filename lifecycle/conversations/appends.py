@@ -71,31 +71,29 @@ def append(
     return _run(_APPEND_LOCKED if locked else _APPEND, node_id, key, items, slot, {})
 
 
+def usual_key(tenant: TenantKeys, node_id: UUID, identity: str | None) -> Key | None:
+    """The speaker's key, if the key store alone can tell which that is."""
+    keys = open_keys(tenant, [node_id])[node_id]
+    if identity is not None:
+        person_id = find_person(tenant, identity)
+        keys = [key for key in keys if person_id and key.person_id == person_id]
+    return keys[0] if len(keys) == 1 else None
+
+
 def append_usual_turn(
-    tenant: TenantKeys,
-    actor: Actor,
-    node_id: UUID,
-    items: list[Json],
-    identity: str | None,
-    slot: Slot,
+    actor: Actor, node_id: UUID, key: Key, items: list[Json], slot: Slot, *, named: bool
 ) -> list[Entry] | None:
     """Append in one round trip, for an active agent's own conversation and a person already in it.
 
     In any other case this writes nothing and gives None, and the caller works out what applies.
     """
-    keys = open_keys(tenant, [node_id])[node_id]
-    if identity is not None:
-        person_id = find_person(tenant, identity)
-        keys = [key for key in keys if person_id and key.person_id == person_id]
-    if len(keys) != 1:
-        return None
     checks = {
         "agent": actor.agent_id,
         "as_of": actor.as_of,
-        "named": identity is not None,
-        "person": keys[0].person_id,
+        "named": named,
+        "person": key.person_id,
     }
-    return _run(_APPEND_UNOPENED, node_id, keys[0], items, slot, checks)
+    return _run(_APPEND_UNOPENED, node_id, key, items, slot, checks)
 
 
 def request_digest(key: Key, items: list[Json]) -> bytes:

@@ -12,7 +12,7 @@ from lifecycle.access.actor import Actor, Permission
 from lifecycle.catalog import meters, replays
 from lifecycle.catalog.models import Kind, Node, Participant, Place, days_after
 from lifecycle.catalog.nodes import create_node, refuse_unreadable, require_control
-from lifecycle.conversations.appends import append, append_usual_turn, request_digest
+from lifecycle.conversations.appends import append, append_usual_turn, request_digest, usual_key
 from lifecycle.conversations.details import check_metadata, seal_details
 from lifecycle.conversations.entries import Entry, check_items, make_entries
 from lifecycle.conversations.models import Details
@@ -20,7 +20,7 @@ from lifecycle.conversations.opening import Conversation, open_for_writing
 from lifecycle.conversations.shapes import shape
 from lifecycle.conversations.speakers import join, named_person, present_key, speaker
 from lifecycle.jsontext import Json
-from lifecycle.keystore.keys import Key
+from lifecycle.keystore.keys import Key, refuse_if_erased
 from lifecycle.keystore.root import TenantKeys
 from lifecycle.tenants.admission import admit, fenced, lock_ancestors
 from lifecycle.tenants.models import DEFAULT_SPACE, Agent, Space
@@ -74,12 +74,16 @@ def append_items(
     else:
         slot = replays.slot_for_key(tenant, actor, idempotency_key)
     may_repeat = is_retry or idempotency_key is not None
-    if items and actor.agent_id and not may_repeat:
-        entries = append_usual_turn(tenant, actor, node_id, items, person, slot)
-        if entries:
-            return _shaped(entries)
-
+    usual = (
+        usual_key(tenant, node_id, person) if items and actor.agent_id and not may_repeat else None
+    )
+    if usual and (
+        entries := append_usual_turn(actor, node_id, usual, items, slot, named=person is not None)
+    ):
+        return _shaped(entries)
     conversation = open_for_writing(node_id, actor=actor)
+    if usual and usual.id.bytes not in conversation.keys:
+        refuse_if_erased([usual.id])  # A turn from before an erasure must not start a new person.
     admit(conversation.states)
     if not items:
         return []

@@ -4,13 +4,13 @@ import re
 
 import pytest
 
-from erasure.preview import preview_erasure
 from lifecycle.access.models import Token
 from lifecycle.access.revocations import remove_user, revoke_token
 from lifecycle.audit.models import AuditRecord
 from lifecycle.errors import Conflict
 from lifecycle.keystore.models import JournalEntry
-from tests.support.company import Api, said, scope_of
+from tests.api.subjects import Subjects
+from tests.support.company import Api, said
 from tests.support.factories import marker
 from vak_project.api.urls import urlpatterns
 
@@ -23,6 +23,7 @@ OUTSIDERS = {"member2", "agent2", "foreign"}
 EVERYONE = OVERSEERS | READERS | OUTSIDERS
 # A foreign owner may use these, on their own tenant.
 F = {"foreign"}
+OWNER, MEMBERS = {"owner"}, {"member", "member2"}
 
 SCOPE = {"scope": "conversation:{chat}"}
 # Each route, who gets through, and a body. Everyone else must get 403 or 404.
@@ -48,7 +49,7 @@ ROUTES = {
     "POST data/holds": (STEWARDS, SCOPE | {"reason": "x"}),
     "POST data/holds/{hold}/release": (STEWARDS, {"reason": "x"}),
     "GET data/retention": (OVERSEERS | F, None),
-    "POST data/retention": (STEWARDS | F, {"trash_days": 31}),
+    "POST data/retention": (STEWARDS | F, {"cooling_days": 8}),
     "GET data/erasure": (OVERSEERS | F | {"member", "member2"}, None),
     "POST data/erasure": (STEWARDS | {"member"}, SCOPE | {"confirm_digest": "{digest}"}),
     "POST data/erasure/preview": (STEWARDS | {"member"}, SCOPE),
@@ -69,12 +70,76 @@ ROUTES = {
     "GET data/integrity": (OVERSEERS | F, None),
     "POST data/integrity/verify": (OPERATORS | F, None),
     "POST data/catalog/rebuild": (OPERATORS | STEWARDS | F, None),
-    "POST tenant/suspend": ({"owner"} | F, None),
-    "POST tenant/resume": ({"owner"} | F, None),
-    "POST agents/{agent}/pause": (OPERATORS, None),
-    "POST agents/{agent}/resume": (OPERATORS, None),
+    "GET data/storage": (OVERSEERS | F, None),
+    "GET data/quotas": (OVERSEERS | F, None),
+    "POST data/quotas": (OPERATORS, {"scope": "agent:{agent}", "soft": 5}),
+    "GET data/holds/{hold}": (OVERSEERS, None),
+    "GET data/erasure/{pending}/preview": (STEWARDS, None),
+    "GET data/erasure/{done}/erased": (OVERSEERS, None),
+    "GET data/labels": (OVERSEERS | F | MEMBERS, None),
+    "POST data/labels": (STEWARDS | F, {"name": "{fresh}", "rules": []}),
+    "GET data/labels/effective?node={chat}": (OVERSEERS | {"member"}, None),
+    "GET data/labels/expiring": (OVERSEERS | F, None),
+    "GET data/labels/{label}": (OVERSEERS | MEMBERS, None),
+    "PUT data/labels/{label}": (STEWARDS, {"name": "{fresh}", "rules": []}),
+    "DELETE data/labels/{label}": (STEWARDS, None),
+    "POST data/labels/{label}/attach": (STEWARDS | {"member"}, SCOPE),
+    "POST data/labels/{label}/detach": (STEWARDS, SCOPE),
+    "POST data/labels/{label}/lock": (OWNER, None),
+    "GET data/reviews": (OVERSEERS | F, None),
+    "GET data/reviews/decided": (OVERSEERS | F, None),
+    "POST data/reviews/{due}/extend": (STEWARDS, {"days": 5, "reason": "x"}),
+    "POST data/reviews/{due}/relabel": (STEWARDS, {"label": "{label}", "reason": "x"}),
+    "POST data/reviews/{due}/erase": (STEWARDS, {"confirm_digest": "{digest}", "reason": "x"}),
+    "GET data/export": (OVERSEERS | F | MEMBERS, None),
+    "POST data/export": (STEWARDS | {"member"}, SCOPE),
+    "POST data/export/audit": (STEWARDS | F, {}),
+    "GET data/export/{export}": (OVERSEERS | {"member"}, None),
+    "DELETE data/export/{export}": (STEWARDS, None),
+    "GET data/export/{export}/bundle": (STEWARDS | {"member"}, None),
+    "GET data/export/{export}/receipt": (OVERSEERS | {"member"}, None),
+    "GET data/subject-requests": (OVERSEERS | F, None),
+    "POST data/subject-requests": (
+        STEWARDS | F,
+        {"kind": "access", "person": "x", "reference": "x"},
+    ),
+    "GET data/subject-requests/{access}": (OVERSEERS, None),
+    "POST data/subject-requests/{access}/check": (STEWARDS, {"method": "contact"}),
+    "POST data/subject-requests/{access}/due": (STEWARDS, {"due_on": "2999-01-01"}),
+    "POST data/subject-requests/{access}/export": (STEWARDS, None),
+    "POST data/subject-requests/{access}/refuse": (STEWARDS, {"reason": "x"}),
+    "POST data/subject-requests/{access}/complete": (STEWARDS, None),
+    "POST data/subject-requests/{forget}/erase": (STEWARDS, {"confirm_digest": "{their_digest}"}),
+    "GET people": (STEWARDS | F, None),
+    "POST people/find": (STEWARDS | F, {"identity": "x"}),
+    "GET people/{person}": (STEWARDS, None),
+    "POST people/{person}/link": (STEWARDS, {"identity": "{fresh}"}),
+    "POST people/{person}/unlink": (STEWARDS, {"identity": "{alias}"}),
+    "GET notices": (OVERSEERS | F, None),
+    "POST notices/{notice}/ack": (STEWARDS, None),
+    "GET users": (OWNER | F, None),
+    "POST users": (OWNER | F, {"email": "{fresh}@x.example", "role": "auditor"}),
+    "POST users/{user}": (OWNER, {"role": "operator"}),
+    "DELETE users/{user}": (OWNER, None),
+    "GET tokens": (OWNER | F, None),
+    "POST tokens": (OWNER | F, {"agent": "new"}),
+    "POST tokens/{token}/revoke": (OWNER, None),
+    "POST tenant/suspend": (OWNER | F, None),
+    "POST tenant/resume": (OWNER | F, None),
+    "GET agents": (OVERSEERS | F, None),
+    **{
+        f"POST agents/{{spare}}/{verb}": (OPERATORS, None)
+        for verb in ("pause", "resume", "archive", "revoke")
+    },
+    "GET spaces": (OVERSEERS | F, None),
+    "POST spaces": (OWNER | F, {"name": "default"}),
+    **{f"POST spaces/{{space}}/{verb}": (OPERATORS, None) for verb in ("detach", "archive")},
+    "POST spaces/{archived}/resume": (OPERATORS, None),
+    "POST spaces/{space}/bind": (OPERATORS, {"machine": "other", "path": "/"}),
+    "POST spaces/{space}/trust": (OPERATORS, {"machine": "pc"}),
+    "POST spaces/{space}/unbind": (OPERATORS, {"machine": "pc"}),
 }
-PUBLIC = {"v1/schema", "healthz"}
+PUBLIC = {"v1/schema", "healthz", "v1/offboarded/<str:id>"}
 
 
 def test_the_table_has_every_route():
@@ -85,29 +150,10 @@ def test_the_table_has_every_route():
         general(f"{method.upper()} {str(pattern.pattern).removeprefix('v1/')}")
         for pattern in urlpatterns
         if str(pattern.pattern) not in PUBLIC
-        for method in ("get", "post", "delete")
+        for method in ("get", "post", "put", "delete")
         if hasattr(pattern.callback.cls, method)
     }
     assert served == set(map(general, ROUTES))
-
-
-def subjects_for(route, acme, secret):
-    """Make only what the route names. It is all the member's, with the agent."""
-
-    def chat():
-        return acme.talk(f"shared {secret}", person=acme.email("member"), metadata={"a": secret})
-
-    made = {"chat": chat(), "agent": acme.agent.agent_id}
-    made["item"] = acme.items(made["chat"])[0]["id"]
-    made["digest"] = preview_erasure(scope_of(made["chat"]), actor=acme.owner).confirm_digest
-    if "holds" in route:
-        body = {"scope": f"conversation:{chat()}", "reason": secret}
-        made["hold"] = acme.api("owner").post("/v1/data/holds", body).json()["id"]
-    if "erasure" in route:
-        made["pending"] = acme.ask_to_erase(chat(), acme.actor("member")).id
-    if "{done}" in route:
-        made["done"] = acme.erase(chat()).id
-    return made
 
 
 @pytest.mark.parametrize("route", ROUTES)
@@ -117,20 +163,21 @@ def test_who_gets_through(acme, rival, route):
     secret = marker()
     apis = {who: rival.api("owner") if who == "foreign" else acme.api(who) for who in EVERYONE}
     apis |= {"no token": Api(None), "unknown token": Api("vak_unknown")}
-    made = subjects_for(route, acme, secret)
+    made = Subjects(acme, secret)
+    assert made["chat"]
     journal = JournalEntry.objects.filter(tenant_id=acme.id)
 
     # Those who must be refused go first, while the subjects are untouched.
     for who in sorted(apis, key=lambda who: (who in allowed, who)):
         if who in allowed - OUTSIDERS and method != "GET" and "{" in route + str(body):
-            acme.api("owner").post("/v1/agents/agent/resume")
-            made = subjects_for(route, acme, secret)
+            made = Subjects(acme, secret)
         filled = body and {
-            k: v.format(**made) if isinstance(v, str) else v for k, v in body.items()
+            k: v.format_map(made) if isinstance(v, str) else v for k, v in body.items()
         }
+        url = f"/v1/{path.format_map(made)}"
         decisions = journal.count()
-        answer = apis[who].call(method, f"/v1/{path.format(**made)}", filled)
-        text = answer.content.decode()
+        answer = apis[who].call(method, url, filled)
+        text = answer.getvalue().decode(errors="replace")
         if who in allowed:
             assert answer.status_code < 300, (who, text)
         else:

@@ -150,7 +150,7 @@ def test_a_bad_url_is_a_clear_4xx(acme, path):
         ("data/holds", {"scope": ["tenant"], "reason": "x"}, {}),
         ("data/erasure/preview", {"scope": ""}, {}),
         ("data/erasure/preview", {"scope": "conversation:"}, {}),
-        ("data/erasure/preview", {"scope": "tenant:Acme"}, {}),
+        ("data/erasure/preview", {"scope": "tenant:Acme", "whole_conversations": True}, {}),
         ("data/retention", {"cooling_days": -1}, {}),
         ("data/retention", {"cooling_days": 10**20}, {}),
     ],

@@ -27,13 +27,9 @@ from lifecycle.keystore.models import DataKey, JournalEntry, Tombstone
 from lifecycle.keystore.root import TenantKeys
 from lifecycle.keystore.signing import public_key_pem
 from reconciler.controls import retry_failed
-from tests.support.company import said, scope_of
+from tests.support.company import receipt_of, said, scope_of
 from tests.support.factories import marker
 from tests.support.files import found_in_files
-
-
-def receipt_of(request):
-    return json.loads(Receipt.objects.get(pk=request.id).signed)["receipt"]
 
 
 def derive(acme, *sources):

@@ -9,7 +9,6 @@ from erasure.models import ErasureRequest
 from governance.retention.settings import change_settings
 from lifecycle.audit.models import AuditRecord
 from lifecycle.catalog.models import Node, Replay
-from lifecycle.catalog.nodes import get_node
 from lifecycle.catalog.states import restore, trash
 from lifecycle.conversations.models import Segment
 from lifecycle.conversations.writing import append_items
@@ -22,10 +21,6 @@ from reconciler.plan import pending_plan
 from reconciler.tick import tick
 from tests.support.company import said
 from tests.support.factories import marker
-
-
-def status(acme, node_id):
-    return get_node(node_id, actor=acme.owner).status
 
 
 def test_trash_hides_from_everything_and_restoring_gives_it_all_back(acme):
@@ -76,7 +71,7 @@ def test_the_trash_window_ends_in_erasure_after_a_ticks_grace(acme, wait):
     ):
         wait(**span)
         acme.settle()
-        assert status(acme, node_id) == expected
+        assert acme.status(node_id) == expected
     assert '"cause":"policy"' in ErasureRequest.objects.get().receipt.signed
     with pytest.raises(Gone, match="retention"):
         restore(node_id, actor=acme.owner)
@@ -109,7 +104,7 @@ def test_a_shorter_window_waits_for_the_cooling_period(acme, wait):
     for days, expected in ((6, "trashed"), (2, "erasing")):
         wait(days=days)
         acme.settle()
-        assert status(acme, node_id) == expected
+        assert acme.status(node_id) == expected
 
 
 def test_a_live_turn_holds_off_sealing_and_expiry_but_not_a_request(acme, wait):
@@ -122,7 +117,7 @@ def test_a_live_turn_holds_off_sealing_and_expiry_but_not_a_request(acme, wait):
     }
     assert guarded == {("expire", trashed), ("seal", trashed), ("seal", requested)}
     assert acme.erase(requested).status == "completed"
-    assert (status(acme, trashed), Node.objects.get(pk=trashed).sealed) == ("trashed", 0)
+    assert (acme.status(trashed), Node.objects.get(pk=trashed).sealed) == ("trashed", 0)
 
 
 def test_the_dry_run_is_the_plan_that_runs_in_order_and_then_nothing_is_left(acme, wait):
@@ -176,12 +171,12 @@ def test_one_bad_item_holds_up_only_itself(acme, wait, monkeypatch):
     wait(minutes=6)
     while tick(acme.id).did_work:
         pass
-    assert (status(acme, bad), status(acme, good)) == ("idle", "sealed")
+    assert (acme.status(bad), acme.status(good)) == ("idle", "sealed")
     assert {s.subject_id for s in data_health(actor=acme.owner).setbacks} == {bad}
     Segment.objects.filter(node_id=bad).update(body=body)
     controls.retry_failed(actor=acme.owner)
     acme.settle()
-    assert (status(acme, bad), data_health(actor=acme.owner).setbacks) == ("sealed", [])
+    assert (acme.status(bad), data_health(actor=acme.owner).setbacks) == ("sealed", [])
 
 
 def test_a_paused_reconciler_destroys_nothing(acme):

@@ -1,9 +1,6 @@
 """The database goes back in time under a running process, whose connections stay open."""
 
-import json
-
 import pytest
-from django.db import connection, transaction
 
 from erasure.models import ErasureRequest
 from governance.holds import release_hold
@@ -14,38 +11,9 @@ from lifecycle.catalog.scopes import parse_scope
 from lifecycle.catalog.states import trash
 from lifecycle.conversations.retractions import retract_item
 from lifecycle.conversations.writing import append_items
-from lifecycle.importers.files import import_files
+from tests.support.backups import back_up
 from tests.support.company import said
 from vak_project.cli.calls import Call
-
-
-def back_up():
-    """Copy every table, and give a function that puts the copy back."""
-    tables = connection.introspection.table_names()
-    copies = {}
-    with connection.cursor() as cursor:
-        for table in tables:
-            with cursor.copy(f"COPY {table} TO STDOUT") as rows:
-                copies[table] = b"".join(rows)
-
-    def restore():
-        with transaction.atomic(), connection.cursor() as cursor:
-            for table, data in copies.items():
-                cursor.execute(f"DELETE FROM {table}")
-                with cursor.copy(f"COPY {table} FROM STDIN") as rows:
-                    rows.write(data)
-
-    return restore
-
-
-@pytest.fixture
-def load(acme, tmp_path):
-    def load(*texts, **options):
-        path = tmp_path / "chats.jsonl"
-        path.write_text("\n".join(json.dumps({"messages": [said(t), said("more")]}) for t in texts))
-        return import_files([path], on_problem=pytest.fail, actor=acme.owner, **options)
-
-    return load
 
 
 @pytest.mark.parametrize("first", ["read", "append", "other route"])

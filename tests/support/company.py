@@ -9,6 +9,7 @@ from uuid import UUID
 
 from django.test import Client
 
+from erasure.models import Receipt
 from erasure.preview import preview_erasure
 from erasure.reach import Target
 from erasure.requests import approve_erasure, request_erasure
@@ -22,6 +23,7 @@ from lifecycle.access.actor import Actor, Role, Via
 from lifecycle.access.logins import add_user
 from lifecycle.access.tokens import create_token
 from lifecycle.catalog.filters import parse_filter
+from lifecycle.catalog.nodes import get_node
 from lifecycle.catalog.scopes import Scope, ScopeKind, parse_scope
 from lifecycle.conversations.opening import open_for_reading
 from lifecycle.conversations.reading import written_items
@@ -34,6 +36,10 @@ from tests.support.factories import marker
 
 def said(text, role="user"):
     return {"role": role, "content": text}
+
+
+def receipt_of(request):
+    return json.loads(Receipt.objects.get(pk=request.id).signed)["receipt"]
 
 
 def scope_of(node_id):
@@ -153,6 +159,9 @@ class Company:
 
     def texts(self, node_id):
         return [item["content"] for item in self.items(node_id)]
+
+    def status(self, node_id):
+        return get_node(node_id, actor=self.owner).status
 
     def find(self, text):
         return [hit.node_id for hit in search(text, actor=self.owner)]

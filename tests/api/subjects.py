@@ -1,0 +1,104 @@
+from erasure import subjects
+from erasure.preview import preview_erasure
+from governance.exports.building import carry_out
+from governance.exports.requests import request_export
+from governance.holds import place_hold
+from governance.models import Notice
+from governance.people import link_identity
+from lifecycle import clock
+from lifecycle.access.logins import add_user
+from lifecycle.access.tokens import issue_token
+from lifecycle.catalog.models import Node
+from lifecycle.tenants import bindings
+from lifecycle.tenants.directory import provide_agent, provide_space
+from lifecycle.tenants.states import set_space_state
+from tests.support.factories import marker
+
+
+class Subjects(dict):
+    """What a route names, each made when first asked for. Conversations are the member's."""
+
+    def __init__(self, acme, secret):
+        self.acme, self.secret, self.owner = acme, secret, acme.owner
+
+    def __missing__(self, name):
+        return self.setdefault(name, getattr(self, name)())
+
+    def fresh(self):
+        return marker()
+
+    def chat(self):
+        member = self.acme.email("member")
+        return self.acme.talk(f"shared {self.secret}", person=member, metadata={"a": self.secret})
+
+    def item(self):
+        return self.acme.items(self["chat"])[0]["id"]
+
+    def digest(self):
+        return preview_erasure(self.acme.scope(self["chat"]), actor=self.owner).confirm_digest
+
+    def due(self):
+        Node.objects.filter(pk=self["chat"]).update(on_expiry="review", due_at=clock.now())
+        return self["chat"]
+
+    def agent(self):
+        return self.acme.agent.agent_id
+
+    def spare(self):
+        return provide_agent(marker(), actor=self.owner).id
+
+    def space(self):
+        space = provide_space(marker(), actor=self.owner)
+        return bindings.bind(space.name, bindings.Folder("pc", "/srv"), actor=self.owner).id
+
+    def archived(self):
+        return set_space_state(str(self.space()), "archived", actor=self.owner).id
+
+    def hold(self):
+        scope = self.acme.scope(self.chat())
+        return place_hold(scope, self.secret, matter=self.secret, actor=self.owner).id
+
+    def label(self):
+        return self.acme.label(retain_for=5)
+
+    def pending(self):
+        return self.acme.ask_to_erase(self.chat(), self.acme.actor("member")).id
+
+    def done(self):
+        return self.acme.erase(self.chat()).id
+
+    def notice(self):
+        return Notice.objects.get(subject_id=self.pending()).id
+
+    def export(self):
+        made = request_export(self.acme.scope(self["chat"]), actor=self.acme.actor("member"))
+        carry_out(made.pk)
+        return made.pk
+
+    def alias(self):
+        return f"slack:{marker()}"
+
+    def person(self):
+        identity = self.secret + marker()
+        self.acme.talk("x", person=identity)
+        person_id = self.acme.scope(f"person:{identity}").id
+        return link_identity(person_id, self["alias"], actor=self.owner).id
+
+    def their_digest(self):
+        scope = self.acme.scope(f"person:{self['person']}")
+        return preview_erasure(scope, actor=self.owner).confirm_digest
+
+    def forget(self, kind="erasure"):
+        made = subjects.open_request(kind, str(self["person"]), self.secret, actor=self.owner)
+        return subjects.check_identity(made.id, "contact", actor=self.owner).id
+
+    def access(self):
+        request_id = self.forget("access")
+        carry_out(subjects.answer_with_export(request_id, actor=self.owner).pk)
+        return request_id
+
+    def user(self):
+        return add_user(f"{marker()}@x.example", "auditor", actor=self.owner).login_id
+
+    def token(self):
+        return issue_token(agent="agent", actor=self.owner)[0].id
