@@ -82,6 +82,14 @@ def set_role(email: str, role: Role, *, actor: Actor) -> Membership:
     return find_user(email, actor=actor)
 
 
+def why_must_stay(user: Membership, *, actor: Actor) -> str | None:
+    """Why the user can be neither removed nor given another role, if that is so."""
+    others = list_users(actor=actor).filter(role=Role.OWNER).exclude(pk=user.pk)
+    if user.role == Role.OWNER and not others.exists():
+        return "A tenant needs an owner. Add another one first."
+    return None
+
+
 def _keep_an_owner(leaving: Membership, actor: Actor) -> None:
-    if not list_users(actor=actor).filter(role=Role.OWNER).exclude(pk=leaving.pk).exists():
-        raise Conflict("A tenant needs an owner. Add another one first.", code="last_owner")
+    if why := why_must_stay(leaving, actor=actor):
+        raise Conflict(why, code="last_owner")
