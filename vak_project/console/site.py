@@ -1,6 +1,6 @@
 """The shell around every page: unfold's layout, and the navigation that a role may use."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from typing import Any, NamedTuple
 
 from django.http import HttpRequest, HttpResponse
@@ -8,6 +8,7 @@ from django.shortcuts import render
 from django.urls import reverse
 from unfold.sites import UnfoldAdminSite
 
+from governance.notices import list_notices
 from lifecycle.access.actor import Actor, Permission, Via
 from lifecycle.access.models import Membership
 
@@ -17,18 +18,44 @@ class Entry(NamedTuple):
     icon: str
     route: str
     needs: Permission | None = None
+    tally: Callable[[Actor], int] | None = None
+
+
+def _unread_notices(actor: Actor) -> int:
+    return list_notices(actor=actor).filter(acked_at=None).count()
 
 
 _NAVIGATION = {
-    "Overview": [Entry("Data health", "monitor_heart", "admin:index", Permission.OVERSEE)],
-    "Work": [Entry("Conversations", "forum", "admin:conversations")],
-    "Operate \N{SINGLE RIGHT-POINTING ANGLE QUOTATION MARK} Data": [
-        Entry("Lifecycle", "cycle", "admin:lifecycle", Permission.OVERSEE),
-        Entry("Audit log", "history", "admin:audit", Permission.OVERSEE),
+    "Overview": [
+        Entry("Data health", "monitor_heart", "admin:index", Permission.OVERSEE),
+        Entry("Notices", "notifications", "admin:notices", Permission.OVERSEE, _unread_notices),
     ],
-    "Configure \N{SINGLE RIGHT-POINTING ANGLE QUOTATION MARK} Governance": [
-        Entry("Retention & holds", "gavel", "admin:retention", Permission.OVERSEE),
+    "Work": [
+        Entry("Conversations", "forum", "admin:conversations"),
+        Entry("Exports", "download", "admin:exports"),
+    ],
+    "Operate": [
+        Entry("Storage", "database", "admin:storage", Permission.OVERSEE),
+        Entry("Lifecycle", "cycle", "admin:lifecycle", Permission.OVERSEE),
+    ],
+    "Governance": [
+        Entry("Retention", "label", "admin:retention", Permission.OVERSEE),
+        Entry("Holds", "gavel", "admin:holds", Permission.OVERSEE),
+        Entry("Reviews", "rule", "admin:reviews", Permission.OVERSEE),
         Entry("Erasure requests", "ink_eraser", "admin:erasures"),
+        Entry("Subject requests", "assignment_ind", "admin:subject_requests", Permission.OVERSEE),
+        Entry("People", "person_search", "admin:people", Permission.MANAGE_PEOPLE),
+    ],
+    "Configure": [
+        Entry("Organization", "domain", "admin:tenant", Permission.OVERSEE),
+        Entry("Spaces", "folder", "admin:spaces", Permission.OVERSEE),
+        Entry("Agents", "smart_toy", "admin:agents", Permission.OVERSEE),
+    ],
+    "Security": [
+        Entry("Users and roles", "group", "admin:users", Permission.MANAGE_TENANT),
+        Entry("API tokens", "key", "admin:tokens", Permission.MANAGE_TENANT),
+        Entry("Audit log", "history", "admin:audit", Permission.OVERSEE),
+        Entry("Audit export", "verified", "admin:audit_export", Permission.OVERSEE),
     ],
 }
 
@@ -64,16 +91,23 @@ def render_page(
 
 
 def _navigation(path: str, actor: Actor) -> list[dict[str, Any]]:
-    return [
-        {
-            "title": group,
-            "items": [_item(e, path) for e in entries if e.needs is None or actor.can(e.needs)],
-        }
+    links = {entry: reverse(entry.route) for entries in _NAVIGATION.values() for entry in entries}
+    # The home page's address starts every other, so it counts only when it is the whole.
+    above = set(links.values()) - {reverse("admin:index")}
+    active = max(filter(path.startswith, above), key=len, default=path)
+    groups = {
+        group: [
+            {
+                "title": entry.title,
+                "icon": entry.icon,
+                "link": links[entry],
+                "active": links[entry] == active,
+                "badge": entry.tally and entry.tally(actor),
+                "has_permission": True,
+            }
+            for entry in entries
+            if entry.needs is None or actor.can(entry.needs)
+        ]
         for group, entries in _NAVIGATION.items()
-    ]
-
-
-def _item(entry: Entry, path: str) -> dict[str, object]:
-    link = reverse(entry.route)
-    active = path == link if entry.route == "admin:index" else path.startswith(link)
-    return {**entry._asdict(), "link": link, "active": active, "has_permission": True}
+    }
+    return [{"title": group, "items": items} for group, items in groups.items() if items]

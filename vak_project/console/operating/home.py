@@ -2,7 +2,11 @@ from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect
 
 from lifecycle.access.actor import Permission
+from lifecycle.catalog.models import Kind
+from lifecycle.tenants.models import Pressure
 from reconciler.health import data_health
+from vak_project.console.operating.quotas import describe_quotas
+from vak_project.console.operating.totals import total_of
 from vak_project.console.pages import Page
 
 
@@ -11,12 +15,14 @@ class Home(Page):
         if not self.actor.can(Permission.OVERSEE):
             return redirect("admin:conversations")
         health = data_health(actor=self.actor)
+        pressed = [quota for quota in health.quotas if quota.pressure is not Pressure.NONE]
         return self.show(
             "home.html",
             title="Data health",
             health=health,
-            stored=sum(row.nodes for row in health.usage),
+            stored=total_of(health.usage, Kind.CONVERSATION),
             messages_stored=sum(row.entries for row in health.usage),
-            size=sum(row.bytes for row in health.usage),
             awaiting=sum(not one.approved_at for one in health.open_requests),
+            earliest_due=min((r.due_on for r in health.overdue_subject_requests), default=None),
+            quotas=describe_quotas(pressed, self.actor),
         )

@@ -1,0 +1,56 @@
+"""The notices for the viewer's role."""
+
+from uuid import UUID
+
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import redirect
+from django.urls import reverse
+
+from governance.models import Notice, NoticeKind
+from governance.notices import acknowledge, list_notices
+from lifecycle.access.actor import Permission
+from vak_project.console.names import Directory, Named
+from vak_project.console.pages import Page
+from vak_project.console.paging import sheet_of
+
+
+def _next_step(notice: Notice, names: Directory) -> Named:
+    subject = [notice.subject_id]
+    match notice.kind:
+        case NoticeKind.APPROVAL_NEEDED:
+            return Named("Open the request", reverse("admin:erasure", args=subject))
+        case NoticeKind.UNBLOCKED:
+            return Named("Preview it again", reverse("admin:erasure_again", args=subject))
+        case NoticeKind.REQUEST_OVERDUE:
+            return Named("Open the request", reverse("admin:subject_request", args=subject))
+        case NoticeKind.REVIEWS_WAITING:
+            return Named("Open the review queue", reverse("admin:reviews"))
+        case NoticeKind.RECONCILER_PAUSED:
+            return Named("See what is held back", reverse("admin:lifecycle"))
+    label = f"See the quota of {names.name(notice.subject_id)}"
+    return Named(label, reverse("admin:storage", fragment="quotas"))
+
+
+class Notices(Page):
+    needs = Permission.OVERSEE
+
+    def get(self, request: HttpRequest) -> HttpResponse:
+        show_read = request.GET.get("show") == "read"
+        notices = list_notices(actor=self.actor).filter(acked_at__isnull=not show_read)
+        sheet = sheet_of(notices, request.GET.get("page"))
+        names = Directory(one for row in sheet.rows for one in (row.subject_id, row.acked_by))
+        return self.show(
+            "operating/notices.html",
+            title="Notices",
+            show_read=show_read,
+            sheet=sheet,
+            rows=[(one, _next_step(one, names), names.name(one.acked_by)) for one in sheet.rows],
+        )
+
+
+class MarkRead(Page):
+    needs = Permission.OVERSEE
+
+    def post(self, request: HttpRequest, notice_id: UUID) -> HttpResponse:
+        acknowledge(notice_id, actor=self.actor)
+        return redirect("admin:notices")

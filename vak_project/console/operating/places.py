@@ -1,0 +1,137 @@
+"""The pages of the tenant, its spaces and its agents."""
+
+from typing import Any
+from uuid import UUID
+
+from django import forms
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import redirect
+
+from erasure.models import OPEN
+from erasure.requests import list_requests
+from governance.quotas import list_quotas
+from governance.retention.labels import effective_policy
+from governance.retention.rules import RuleClass, describe
+from governance.storage import shares
+from lifecycle.access.actor import Actor, Permission
+from lifecycle.catalog.listing import usage
+from lifecycle.catalog.models import Kind
+from lifecycle.catalog.scopes import Scope, ScopeKind
+from lifecycle.tenants import directory
+from lifecycle.tenants.bindings import bindings_of
+from lifecycle.tenants.models import DEFAULT_SPACE, LONGEST_NAME
+from lifecycle.tenants.states import Ancestor, kind_of
+from vak_project.console.operating.quotas import describe_quotas
+from vak_project.console.operating.subjects import Subjects
+from vak_project.console.operating.totals import total_of, totals_by
+from vak_project.console.operating.transitions import page_of, transitions_of
+from vak_project.console.pages import Page, errors_on
+
+
+class SpaceForm(forms.Form):
+    name = forms.CharField(label="Name of a new space", max_length=LONGEST_NAME)
+
+
+class AgentForm(forms.Form):
+    name = forms.CharField(label="Name of a new agent", max_length=LONGEST_NAME)
+    space = forms.ChoiceField()
+
+    def __init__(self, actor: Actor, *args: Any) -> None:
+        super().__init__(*args)
+        choices = [(str(one.id), one.name) for one in directory.list_spaces(actor=actor)]
+        usual = next((key for key, name in choices if name == DEFAULT_SPACE), None)
+        self.fields["space"] = forms.ChoiceField(label="Its space", choices=choices, initial=usual)
+
+
+class Spaces(Page):
+    needs = Permission.OVERSEE
+
+    def get(self, request: HttpRequest) -> HttpResponse:
+        return self._list(SpaceForm())
+
+    def post(self, request: HttpRequest) -> HttpResponse:
+        self.actor.require(Permission.MANAGE_TENANT)
+        if (form := SpaceForm(request.POST)).is_valid():
+            with errors_on(form, "name"):
+                name = form.cleaned_data["name"]
+                return redirect(page_of(directory.provide_space(name, actor=self.actor)))
+        return self._list(form, 400)
+
+    def _list(self, form: SpaceForm, status: int = 200) -> HttpResponse:
+        spaces = directory.list_spaces(actor=self.actor).prefetch_related("bindings")
+        rows = totals_by("space", spaces, shares(actor=self.actor))
+        return self.show("operating/spaces.html", status, title="Spaces", form=form, rows=rows)
+
+
+class Agents(Page):
+    needs = Permission.OVERSEE
+
+    def get(self, request: HttpRequest) -> HttpResponse:
+        return self._list(AgentForm(self.actor))
+
+    def post(self, request: HttpRequest) -> HttpResponse:
+        self.actor.require(Permission.MANAGE_TENANT)
+        if (form := AgentForm(self.actor, request.POST)).is_valid():
+            with errors_on(form, "name"):
+                name, space = form.cleaned_data["name"], form.cleaned_data["space"]
+                return redirect(page_of(directory.provide_agent(name, space, actor=self.actor)))
+        return self._list(form, 400)
+
+    def _list(self, form: AgentForm, status: int = 200) -> HttpResponse:
+        agents = directory.list_agents(actor=self.actor)
+        rows = totals_by("agent", agents, shares(actor=self.actor))
+        return self.show("operating/agents.html", status, title="Agents", form=form, rows=rows)
+
+
+class _PlacePage(Page):
+    needs = Permission.OVERSEE
+
+    def show_place(self, place: Ancestor, mover: Permission, **context: object) -> HttpResponse:
+        actor, kind = self.actor, kind_of(place)
+        scope = Scope(ScopeKind(kind), place.id)
+        effective = effective_policy(scope, actor=actor)
+        names = Subjects((step.scope.id for step in effective.in_force), actor)
+        quotas = [quota for quota in list_quotas(actor=actor) if quota.scope_id == place.id]
+        return self.show(
+            f"operating/{kind}.html",
+            200,
+            title=place.name,
+            place=place,
+            kind=kind,
+            scope=str(scope),
+            total=total_of(usage(actor=actor, scope=scope), Kind.CONVERSATION),
+            policy=describe(effective.policies[RuleClass.CONVERSATION]),
+            labels=[
+                (names.subject("label", step.label_id), names.subject(*step.scope), step)
+                for step in effective.in_force
+            ],
+            quotas=describe_quotas(quotas, actor),
+            may_move=actor.can(mover),
+            transitions=transitions_of(place, actor) if actor.can(mover) else [],
+            erasure=list_requests(actor=actor).filter(scope_id=place.id, status__in=OPEN).first(),
+            **context,
+        )
+
+
+class TenantPage(_PlacePage):
+    def get(self, request: HttpRequest) -> HttpResponse:
+        return self.show_place(self.membership.tenant, Permission.MANAGE_TENANT)
+
+
+class SpacePage(_PlacePage):
+    def get(self, request: HttpRequest, space_id: UUID) -> HttpResponse:
+        space = directory.find_space(str(space_id), actor=self.actor)
+        agents = directory.list_agents(actor=self.actor).filter(space=space)
+        return self.show_place(
+            space,
+            Permission.MANAGE_AGENTS,
+            folders=bindings_of(space, actor=self.actor),
+            rows=totals_by("agent", agents, shares(actor=self.actor)),
+        )
+
+
+class AgentPage(_PlacePage):
+    def get(self, request: HttpRequest, agent_id: UUID) -> HttpResponse:
+        agent = directory.find_agent(str(agent_id), actor=self.actor)
+        working = agent.tokens.filter(revoked_at=None).count()
+        return self.show_place(agent, Permission.MANAGE_AGENTS, working_tokens=working)

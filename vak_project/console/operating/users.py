@@ -1,0 +1,121 @@
+"""Users and their roles."""
+
+import shlex
+from typing import Any
+
+from django import forms
+from django.contrib import messages
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import redirect
+from django.urls import reverse
+
+from lifecycle.access.actor import USER_ROLES, Permission, Role, roles_that_can
+from lifecycle.access.logins import add_user, get_user, list_users
+from lifecycle.access.models import Membership
+from lifecycle.access.revocations import remove_user, set_role, why_must_stay
+from lifecycle.errors import Conflict
+from vak_project.console.confirm import Confirm, ConfirmForm, Prompt
+from vak_project.console.operating.fields import objections_on
+from vak_project.console.pages import Page
+from vak_project.console.paging import sheet_of
+
+_ROLE_CHOICES = [(role.value, role.title()) for role in USER_ROLES]
+_ROLE_TABLE = {
+    "roles": USER_ROLES,
+    "grants": [
+        (permission, [role in roles_that_can(permission) for role in USER_ROLES])
+        for permission in Permission
+    ],
+}
+
+
+class UserForm(forms.Form):
+    email = forms.CharField(label="Email of a new user", widget=forms.EmailInput)
+    role = forms.ChoiceField(choices=_ROLE_CHOICES, initial=Role.MEMBER)
+
+
+class RoleForm(ConfirmForm):
+    role = forms.ChoiceField(label="New role", choices=[("", "Choose one"), *_ROLE_CHOICES])
+
+
+class Users(Page):
+    needs = Permission.MANAGE_TENANT
+
+    def get(self, request: HttpRequest) -> HttpResponse:
+        return self._list(UserForm())
+
+    def post(self, request: HttpRequest) -> HttpResponse:
+        if (form := UserForm(request.POST)).is_valid():
+            with objections_on(form):
+                email, role = form.cleaned_data["email"], Role(form.cleaned_data["role"])
+                user = add_user(email, role, actor=self.actor)
+                return redirect(reverse("admin:users", query={"added": user.login_id}))
+        return self._list(form, 400)
+
+    def _list(self, form: UserForm, status: int = 200) -> HttpResponse:
+        users = list(list_users(actor=self.actor))
+        sheet = sheet_of(users, self.request.GET.get("page"))
+        wanted = self.request.GET.get("added")
+        added = next((user for user in users if str(user.login_id) == wanted), None)
+        return self.show(
+            "operating/users.html",
+            status,
+            title="Users and roles",
+            form=form,
+            sheet=sheet,
+            rows=[(user, why_must_stay(user, actor=self.actor)) for user in sheet.rows],
+            added=added,
+            link_command=added and self._link_command(added),
+            **_ROLE_TABLE,
+        )
+
+    def _link_command(self, user: Membership) -> str:
+        tenant = self.membership.tenant.name
+        return shlex.join(["vak", "users", "link", user.login.email, "--tenant", tenant])
+
+
+class _ChangeUser(Confirm):
+    needs = Permission.MANAGE_TENANT
+
+    def user(self) -> Membership:
+        return get_user(self.kwargs["login_id"], actor=self.actor)
+
+    def prompt(self, title: str, button: str) -> Prompt:
+        user = self.user()
+        if why := why_must_stay(user, actor=self.actor):
+            raise Conflict(why)
+        facts = {
+            "subject": user,
+            "is_self": user == self.membership,
+            "tokens": user.tokens.filter(revoked_at=None).count(),
+        }
+        return Prompt(title, button, reverse("admin:users"), {**facts, **_ROLE_TABLE})
+
+    def done(self, user: Membership, text: str) -> HttpResponse:
+        """An owner who stepped down can't open the list any more."""
+        messages.success(self.request, text)
+        return redirect("admin:index" if user.login_id == self.actor.login_id else "admin:users")
+
+
+class SetRole(_ChangeUser):
+    template = "set_role.html"
+    form_class = RoleForm
+
+    def preview(self) -> Prompt:
+        return self.prompt("Change this user's role", "Change the role")
+
+    def act(self, given: dict[str, Any]) -> HttpResponse:
+        user = set_role(self.user().login.email, Role(given["role"]), actor=self.actor)
+        return self.done(user, f"The role is now {user.role}.")
+
+
+class RemoveUser(_ChangeUser):
+    template = "remove_user.html"
+
+    def preview(self) -> Prompt:
+        return self.prompt("Remove this user", "Remove the user")
+
+    def act(self, given: dict[str, Any]) -> HttpResponse:
+        user = self.user()
+        remove_user(user.login.email, actor=self.actor)
+        return self.done(user, "The user is removed.")
