@@ -1,13 +1,18 @@
 const day = { day: "numeric", month: "short", year: "numeric" };
-const minute = { ...day, hour: "2-digit", minute: "2-digit" };
+const time = { hour: "2-digit", minute: "2-digit" };
+const minute = { ...day, ...time };
 const exact = { ...minute, second: "2-digit", timeZoneName: "short" };
-const styles = { day, minute, exact };
+const styles = { day, minute, exact, time };
+const POLL_MILLISECONDS = 1000;
 
-for (const time of document.querySelectorAll("time[data-style]")) {
-  const at = new Date(time.dateTime);
-  time.textContent = at.toLocaleString("en-GB", styles[time.dataset.style]);
-  time.title = at.toLocaleString("en-GB", exact);
+function showLocalTimes() {
+  for (const element of document.querySelectorAll("time[data-style]")) {
+    const at = new Date(element.dateTime);
+    element.textContent = at.toLocaleString("en-GB", styles[element.dataset.style]);
+    element.title = at.toLocaleString("en-GB", exact);
+  }
 }
+showLocalTimes();
 
 document.querySelector("[data-print]")?.addEventListener("click", () => print());
 
@@ -17,3 +22,38 @@ document.querySelector("[data-tick-all]")?.addEventListener("change", ({ target 
 
 // A search is a POST. This takes its words out of the browser's history, and lets Back work.
 if (document.querySelector("[data-searched]")) history.replaceState(null, "", location.href);
+
+// A hidden field is disabled too, so that what was typed for another choice isn't sent.
+const covers = document.querySelector("select[name=covers]");
+function showFieldsOfChoice() {
+  for (const input of covers.form.querySelectorAll("[data-goes-with]")) {
+    input.disabled = !input.dataset.goesWith.split(" ").includes(covers.value);
+    input.closest(".field").hidden = input.disabled;
+  }
+}
+if (covers) {
+  covers.addEventListener("change", showFieldsOfChoice);
+  addEventListener("pageshow", showFieldsOfChoice);
+}
+
+async function keepUpToDate() {
+  const { pulse, pulseFrom } = document.querySelector("[data-pulse]")?.dataset ?? {};
+  if (!pulse) return;
+  try {
+    const answer = document.hidden ? null : await fetch(pulseFrom, { redirect: "manual" });
+    // The sign-in has ended, and the page that says so has to be loaded whole.
+    if (answer && !answer.ok && answer.status < 500) return location.reload();
+    if (answer?.ok && (await answer.text()) !== pulse) await replacePage();
+  } catch {
+    // The server may be restarting, and the next poll will tell.
+  }
+  setTimeout(keepUpToDate, POLL_MILLISECONDS);
+}
+
+async function replacePage() {
+  const markup = await (await fetch(location.href)).text();
+  const fresh = new DOMParser().parseFromString(markup, "text/html").querySelector("main.page");
+  if (fresh) document.querySelector("main.page").replaceWith(fresh);
+  showLocalTimes();
+}
+setTimeout(keepUpToDate, POLL_MILLISECONDS);

@@ -12,12 +12,15 @@ from vak_project.console.pages import Page
 
 class Prompt(NamedTuple):
     title: str
+    # Empty when there is nothing to confirm.
     button: str
     # Where declining leads.
     back: str
     # For the template that says what will happen.
     facts: dict[str, object]
     digest: str = ""
+    # The button's look: "danger", or "primary" for what loses nothing.
+    tone: str = "danger"
 
 
 class ConfirmForm(forms.Form):
@@ -51,11 +54,14 @@ class Confirm(Page, ABC):
     def act(self, given: dict[str, Any]) -> HttpResponse:
         """Do it, or raise PreviewChanged."""
 
+    def confirmation(self) -> type[ConfirmForm]:
+        return self.form_class
+
     def get(self, request: HttpRequest, **ids: object) -> HttpResponse:
         return self._ask()
 
     def post(self, request: HttpRequest, **ids: object) -> HttpResponse:
-        form = self.form_class(request.POST)
+        form = self.confirmation()(request.POST)
         if not form.is_valid():
             return self._ask(form, status=400)
         try:
@@ -70,7 +76,7 @@ class Confirm(Page, ABC):
             status,
             title=prompt.title,
             prompt=prompt,
-            form=form or self.form_class(initial={"digest": prompt.digest}),
+            form=form or self.confirmation()(initial={"digest": prompt.digest}),
             changed=status == 409,
             **prompt.facts,
         )

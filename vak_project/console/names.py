@@ -6,16 +6,32 @@ from uuid import UUID
 
 from django.urls import reverse
 
-from lifecycle.access.actor import Actor, Role, Via
+from lifecycle.access.actor import Actor, Permission, Role, Via
 from lifecycle.access.models import Login
+from lifecycle.catalog.filters import FIELDS, Filter
 from lifecycle.catalog.models import Node
+from lifecycle.catalog.scopes import Scope, ScopeKind
 from lifecycle.conversations.summaries import summarise
-from lifecycle.tenants.models import Agent, Space, Tenant
+from lifecycle.keystore.root import TenantKeys
+from lifecycle.people.identities import identities_of
+from lifecycle.people.models import Person
+from lifecycle.tenants.models import Agent, AgentState, Space, SpaceState, Tenant
 
 _THROUGH = {
     Via.API.value: "through the API",
     Via.CONSOLE.value: "in the console",
     Via.CLI.value: "from the local command line",
+}
+_TIME = "{:%-d %b %Y, %H:%M} UTC"
+_CONDITIONS = {
+    "person": "{} took part",
+    "agent": "the agent is {}",
+    "space": "the space is {}",
+    "since": f"it was in use on or after {_TIME}",
+    "until": f"it started before {_TIME}",
+    "words": "the words include “{}”",
+    "idle_since": f"it has been idle since before {_TIME}",
+    "state": "it is {}",
 }
 
 
@@ -27,6 +43,10 @@ class Named(NamedTuple):
 class Who(NamedTuple):
     name: str
     how: str
+
+
+# For a filter that the reader may not see, or that is gone.
+FILTERED = Named("Conversations chosen by a filter")
 
 
 def short_id(subject_id: UUID) -> str:
@@ -61,8 +81,12 @@ class Directory:
     def __init__(self, ids: Iterable[UUID | None]) -> None:
         wanted = {one for one in ids if one}
         self._names = dict(Login.objects.filter(pk__in=wanted).values_list("id", "email"))
-        for model in (Agent, Space, Tenant):
-            self._names.update(model.objects.filter(pk__in=wanted).values_list("id", "name"))
+        self._places = {
+            one.id: one
+            for model in (Agent, Space, Tenant)
+            for one in model.objects.filter(pk__in=wanted)
+        }
+        self._names.update({key: place_name(one) for key, one in self._places.items()})
 
     def name(self, subject_id: UUID | None) -> str:
         return self._names.get(subject_id, "") if subject_id else ""
@@ -79,3 +103,52 @@ class Directory:
             url = reverse("admin:erasure", args=[subject_id])
             return Named(f"Erasure {short_id(subject_id)}", url)
         return Named(self.name(subject_id) or f"{kind.capitalize()} {short_id(subject_id)}")
+
+    def place(self, scope: Scope, actor: Actor) -> Named:
+        """An agent or a space links to its page, for whoever may open that."""
+        named, found = self.subject(*scope), self._places.get(scope.id)
+        has_page = isinstance(found, Agent | Space) and not _is_erased(found)
+        if has_page and actor.can(Permission.OVERSEE):
+            return named._replace(url=reverse(f"admin:{scope.kind}", args=[scope.id]))
+        return named
+
+
+def scopes(wanted: Collection[Scope], actor: Actor) -> dict[UUID, Named]:
+    """Each by the best name that the actor may read."""
+    node_ids = {one.id for one in wanted if one.kind is ScopeKind.CONVERSATION}
+    person_ids = {one.id for one in wanted if one.kind is ScopeKind.PERSON}
+    places = [one for one in wanted if one.id not in node_ids and one.id not in person_ids]
+    known = Directory(one.id for one in places)
+    return (
+        conversations(node_ids, actor)
+        | people(person_ids, actor)
+        | {one.id: known.place(one, actor) for one in places}
+    )
+
+
+def scope(one: Scope, actor: Actor) -> Named:
+    return scopes([one], actor)[one.id]
+
+
+def people(person_ids: Collection[UUID], actor: Actor) -> dict[UUID, Named]:
+    named = {one: Named(f"Person {short_id(one)}") for one in person_ids}
+    if person_ids and actor.can(Permission.MANAGE_PEOPLE):
+        for one, identity in identities_of(TenantKeys(actor.tenant_id), person_ids).items():
+            named[one] = Named(person(identity), reverse("admin:person", args=[one]))
+    erased = Person.objects.filter(pk__in=person_ids).exclude(erased_at=None)
+    return named | dict.fromkeys(erased.values_list("id", flat=True), Named("An erased person"))
+
+
+def place_name(place: Agent | Space | Tenant) -> str:
+    return f"An erased {type(place).__name__.lower()}" if _is_erased(place) else place.name
+
+
+def _is_erased(place: Agent | Space | Tenant) -> bool:
+    return place.state in (AgentState.ERASED, SpaceState.ERASED)
+
+
+def matching(chosen: Filter, actor: Actor) -> Named:
+    named = {key: one.label for key, one in scopes(chosen.scopes(), actor).items()}
+    values = {name: value for name in FIELDS if (value := getattr(chosen, name))}
+    met = (_CONDITIONS[name].format(named.get(value, value)) for name, value in values.items())
+    return Named(f"Any conversation where {' and '.join(met)}")

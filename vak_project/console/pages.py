@@ -1,5 +1,6 @@
 """What every console view shares: who is asking, and how a page is rendered."""
 
+import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any, ClassVar
@@ -14,7 +15,7 @@ from django.views import View
 
 from lifecycle.access.actor import Actor, Permission, Via
 from lifecycle.access.models import Membership
-from lifecycle.errors import InvalidInput, NotFound
+from lifecycle.errors import InvalidInput, NotFound, VakError
 from vak_project.console.memberships import current_membership
 from vak_project.console.site import render_page, site
 
@@ -50,9 +51,22 @@ class Page(View):
 
 
 @contextmanager
-def errors_on(form: Form, field: str | None = None) -> Iterator[None]:
+def errors_on(
+    form: Form,
+    field: str | None = None,
+    *,
+    prefix: str = "",
+    caught: tuple[type[VakError], ...] = (InvalidInput, NotFound),
+) -> Iterator[None]:
     """Show the domain's objection to what was typed beside it, not on a page of its own."""
+
+    def as_labelled(found: re.Match[str]) -> str:
+        named = prefix + found[1]
+        return f"“{form[named].label}”" if named in form.fields else found[1]
+
     try:
         yield
-    except (InvalidInput, NotFound) as error:
-        form.add_error(field, str(error))
+    except caught as error:
+        blamed = f"{prefix}{error.param}"
+        message = re.sub(r"`(\w+)`", as_labelled, str(error))
+        form.add_error(blamed if blamed in form.fields else field, message)

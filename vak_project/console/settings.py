@@ -28,6 +28,7 @@ CONTENT_SECURITY_POLICY = {
         "default-src": [NONE],
         "script-src": [SELF],
         "style-src": [SELF],
+        "connect-src": [SELF],
         "font-src": [SELF],
         "img-src": [SELF, "data:"],
         "form-action": [SELF],

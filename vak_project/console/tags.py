@@ -2,23 +2,54 @@
 
 import re
 from collections.abc import Iterable
-from datetime import UTC, datetime
+from datetime import UTC, date, datetime
 
 from django import template
 from django.utils.html import format_html, format_html_join
 from django.utils.safestring import SafeString
 
+from erasure.models import EXPORT_SCOPE, FILTER_SCOPE, RETENTION_SCOPE
 from erasure.reach import in_words
+from governance.holds import RETAINED
+from governance.models import QUERY
+from governance.retention.rules import describe, period
 from lifecycle.catalog.models import Status
+from lifecycle.catalog.scopes import ScopeKind
 from lifecycle.ids import conversation_ref
 from lifecycle.phrases import counted
-from vak_project.console.names import person, through
+from lifecycle.tenants.models import Agent, Space
+from vak_project.console.names import person, place_name, through
 
 register = template.Library()
 register.filter("counted", counted)
 register.filter("in_words", in_words)
 register.filter("ref", conversation_ref)
 register.filter("through", through)
+register.filter("person", person)
+register.filter("period", period)
+register.filter("rule_in_words", describe)
+
+_SCOPE_KINDS = {
+    ScopeKind.TENANT.value: "The whole organization",
+    **dict.fromkeys((QUERY, FILTER_SCOPE), "Whatever matches a filter"),
+    **dict.fromkeys((RETENTION_SCOPE, "trash"), "Whatever had reached the end of its retention"),
+    EXPORT_SCOPE: "One export bundle",
+}
+
+
+@register.simple_tag
+def retained() -> str:
+    return RETAINED
+
+
+@register.filter
+def scope_kind(kind: str) -> str:
+    return _SCOPE_KINDS.get(kind, f"One {kind}")
+
+
+@register.filter
+def place(one: Agent | Space | None) -> str:
+    return place_name(one) if one else ""
 
 
 @register.filter
@@ -27,6 +58,12 @@ def when(at: datetime | str, style: str = "minute") -> SafeString:
     at = (datetime.fromisoformat(at) if isinstance(at, str) else at).astimezone(UTC)
     text = f"{at.day} {at:%b %Y, %H:%M} UTC"
     return format_html('<time datetime="{}" data-style="{}">{}</time>', at.isoformat(), style, text)
+
+
+@register.filter
+def day(on: date) -> str:
+    """A calendar date, which is the same in every zone."""
+    return f"{on.day} {on:%b %Y}"
 
 
 @register.filter

@@ -5,9 +5,13 @@ from django.views.generic import RedirectView
 
 from lifecycle.errors import NotFound
 from lifecycle.ids import conversation_ref, parse_id
-from vak_project.console import holds, retention, sign_in
+from vak_project.console import sign_in
 from vak_project.console.conversations import detail, listing, moves
-from vak_project.console.erasures import confirming, queue, receipts
+from vak_project.console.erasures import confirming, queue, receipts, starting
+from vak_project.console.holds.changing import PlaceHold, ReleaseHold
+from vak_project.console.holds.listing import Holds, OneHold
+from vak_project.console.people import answering, profiles, requests
+from vak_project.console.retention import attaching, labels, overview, reviews
 
 
 class ConversationId:
@@ -27,20 +31,56 @@ class ConversationId:
 
 register_converter(ConversationId, "conversation")
 
-_to_retention = RedirectView.as_view(url="/admin/retention/")
 _conversation = [
     path("", detail.Transcript.as_view(), name="conversation"),
     path("lifecycle/", detail.History.as_view(), name="conversation_lifecycle"),
     path("receipts/", detail.Receipts.as_view(), name="conversation_receipts"),
-    path("erase/", confirming.Erase.as_view(), name="erase"),
+    path("erase/", confirming.EraseConversation.as_view(), name="erase"),
 ]
 _erasure = [
     path("", queue.Progress.as_view(), name="erasure"),
     path("approve/", confirming.Approve.as_view(), name="approve"),
-    path("again/", _to_retention, name="erasure_again"),
+    path("pulse/", queue.Pulse.as_view(), name="erasure_pulse"),
+    path("again/", confirming.Again.as_view(), name="erasure_again"),
     path("cancel/", queue.Cancel.as_view(), name="cancel"),
     path("receipt/", receipts.PrintedReceipt.as_view(), name="receipt"),
     path("receipt.json", receipts.ReceiptFile.as_view(), name="receipt_file"),
+]
+_retention = [
+    path("", overview.Retention.as_view(), name="retention"),
+    path("settings/", overview.Settings.as_view(), name="retention_settings"),
+    path("attach/", attaching.AttachLabel.as_view(), name="attach_label"),
+    path("take-off/", attaching.DetachLabel.as_view(), name="detach_label"),
+    path("labels/new/", labels.NewLabel.as_view(), name="new_label"),
+    path("labels/<uuid:label_id>/", labels.OneLabel.as_view(), name="label"),
+    path("labels/<uuid:label_id>/edit/", labels.EditLabel.as_view(), name="edit_label"),
+    path("labels/<uuid:label_id>/lock/", labels.LockLabel.as_view(), name="lock_label"),
+    path("labels/<uuid:label_id>/delete/", labels.DeleteLabel.as_view(), name="delete_label"),
+]
+_holds = [
+    path("", Holds.as_view(), name="holds"),
+    path("new/", PlaceHold.as_view(), name="place_hold"),
+    path("<uuid:hold_id>/", OneHold.as_view(), name="hold"),
+    path("<uuid:hold_id>/release/", ReleaseHold.as_view(), name="release"),
+]
+_review = [
+    path("erase/", reviews.EraseReviewed.as_view(), name="review_erase"),
+    path("extend/", reviews.Extend.as_view(), name="review_extend"),
+    path("relabel/", reviews.Relabel.as_view(), name="review_relabel"),
+]
+_person = [
+    path("", profiles.OnePerson.as_view(), name="person"),
+    path("link/", profiles.LinkIdentity.as_view(), name="link_identity"),
+    path("unlink/", profiles.UnlinkIdentity.as_view(), name="unlink_identity"),
+]
+_subject_request = [
+    path("", requests.OneRequest.as_view(), name="subject_request"),
+    path("check/", answering.CheckIdentity.as_view(), name="subject_check"),
+    path("due/", answering.MoveDueDate.as_view(), name="subject_due"),
+    path("export/", answering.Export.as_view(), name="subject_export"),
+    path("erase/", answering.Erase.as_view(), name="subject_erase"),
+    path("complete/", answering.Complete.as_view(), name="subject_complete"),
+    path("refuse/", answering.Refuse.as_view(), name="subject_refuse"),
 ]
 _console = [
     path("", include("vak_project.console.operating.urls")),
@@ -51,18 +91,16 @@ _console = [
     path("conversations/move/", moves.Move.as_view(), name="move"),
     path("conversations/trash/", moves.Trash.as_view(), name="trash"),
     path("conversations/<conversation:node_id>/", include(_conversation)),
-    path("retention/", retention.Retention.as_view(), name="retention"),
-    path("retention/attach/", _to_retention, name="attach_label"),
-    path("holds/", _to_retention, name="holds"),
-    path("holds/new/", holds.PlaceHold.as_view(), name="place_hold"),
-    path("holds/<uuid:hold_id>/", _to_retention, name="hold"),
-    path("holds/<uuid:hold_id>/release/", holds.ReleaseHold.as_view(), name="release"),
-    path("reviews/", _to_retention, name="reviews"),
-    path("people/", _to_retention, name="people"),
-    path("people/<uuid:person_id>/", _to_retention, name="person"),
-    path("subject-requests/", _to_retention, name="subject_requests"),
-    path("subject-requests/<uuid:request_id>/", _to_retention, name="subject_request"),
-    path("erasures/new/", _to_retention, name="new_erasure"),
+    path("retention/", include(_retention)),
+    path("holds/", include(_holds)),
+    path("reviews/", reviews.Reviews.as_view(), name="reviews"),
+    path("reviews/<conversation:node_id>/", include(_review)),
+    path("people/", profiles.People.as_view(), name="people"),
+    path("people/<uuid:person_id>/", include(_person)),
+    path("subject-requests/", requests.SubjectRequests.as_view(), name="subject_requests"),
+    path("subject-requests/new/", requests.OpenRequest.as_view(), name="new_subject_request"),
+    path("subject-requests/<uuid:request_id>/", include(_subject_request)),
+    path("erasures/new/", starting.new_erasure, name="new_erasure"),
     path("erasures/", queue.Queue.as_view(), name="erasures"),
     path("erasures/public-key.pem", receipts.PublicKey.as_view(), name="public_key"),
     path("erasures/<uuid:request_id>/", include(_erasure)),

@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from datetime import timedelta
 from typing import Any
+from uuid import UUID
 
 from django import forms
 from django.db.models import Q
@@ -10,12 +11,15 @@ from django.http import QueryDict
 
 from governance.coverage import covered_by, held
 from governance.holds import get_hold
+from governance.retention.labels import list_labels
 from lifecycle import clock
 from lifecycle.access.actor import Actor, Permission
+from lifecycle.catalog.filters import FIELDS, STATES
 from lifecycle.catalog.listing import all_nodes, list_nodes, unattributed
-from lifecycle.catalog.models import Node, NodeQuerySet, Status
-from lifecycle.search.query import LONGEST_QUERY
+from lifecycle.catalog.models import Node, NodeQuerySet, State, Status
 from lifecycle.tenants.models import Agent, Space
+from vak_project.console.fields import identity_field, words_field
+from vak_project.console.retention.inheritance import under_label
 
 _KB = 1024
 _SIZES = {
@@ -49,6 +53,7 @@ class Facets(forms.Form):
     )
     agent = forms.ChoiceField()
     space = forms.ChoiceField()
+    label = forms.ChoiceField()
     hold = _facet("Hold", [("held", "Held"), ("free", "Not held")])
     people = _facet("People", [("unattributed", "Unattributed")])
     size = _facet("Size", [(key, size[0]) for key, size in _SIZES.items()])
@@ -64,9 +69,13 @@ class Facets(forms.Form):
             places = model.objects.filter(tenant_id=actor.tenant_id).order_by("name")
             if not oversees:
                 places = places.filter(pk__in=Node.objects.visible_to(actor).values(name))
-            self.fields[name] = _facet(name.title(), [(str(one.id), one.name) for one in places])
-        if not oversees:
-            for name in ("hold", "under", "people"):
+            choices = [(str(one.id), one.name) for one in places.exclude(state=State.ERASED)]
+            self.fields[name] = _facet(name.title(), choices)
+        if oversees:
+            labels = [(str(one.id), one.name) for one in list_labels(actor=actor)]
+            self.fields["label"] = _facet("Label", labels)
+        else:
+            for name in ("label", "hold", "under", "people"):
                 del self.fields[name]
         self.full_clean()
 
@@ -88,6 +97,8 @@ class Facets(forms.Form):
         match name:
             case "agent" | "space" | "erasure":
                 return Q(**{f"{name}_id": value})
+            case "label":
+                return under_label(UUID(value), self._actor)
             case "hold":
                 covered = held(self._actor.tenant_id)
                 return covered if value == "held" else ~covered
@@ -103,23 +114,29 @@ class Facets(forms.Form):
         return Q()
 
 
-def _private_input(placeholder: str) -> forms.TextInput:
-    return forms.TextInput(
-        {"autocomplete": "off", "spellcheck": "false", "placeholder": placeholder}
-    )
-
-
 class Terms(forms.Form):
     """These are content. They come by POST, and go nowhere but back into the page."""
 
-    words = forms.CharField(
-        required=False,
-        max_length=LONGEST_QUERY,
-        widget=_private_input('Whole words, or a "phrase in quotes"'),
-    )
-    person = forms.CharField(required=False, widget=_private_input("Email address or user id"))
+    words = words_field(required=False)
+    person = identity_field("Person", required=False)
 
     def __init__(self, data: QueryDict | None, actor: Actor) -> None:
         super().__init__(data)
         if not actor.can(Permission.OVERSEE):
             del self.fields["person"]
+
+
+def as_filter(facets: Facets, terms: Terms) -> dict[str, object]:
+    """The list as the fields of a filter. Empty if a filter would have to leave a facet out."""
+    typed = terms.cleaned_data if terms.is_valid() else {}
+    fields = facets.chosen | {name: value for name, value in typed.items() if value}
+    if not fields:
+        return {}
+    status = fields.pop("status", "" if typed else State.ACTIVE)
+    if status not in ("", *_SPANS):
+        fields["state"] = status
+    if span := fields.pop("activity", None):
+        _, lookup, days = _ACTIVITY[span]
+        fields["since" if lookup == "gte" else "idle_since"] = clock.now().date() - timedelta(days)
+    fits = fields.keys() <= set(FIELDS) and fields.get("state", State.ACTIVE) in STATES
+    return fields if fits else {}

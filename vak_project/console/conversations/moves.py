@@ -9,10 +9,14 @@ from django.http import HttpRequest, HttpResponse, QueryDict
 from django.shortcuts import redirect
 from django.urls import reverse
 
+from governance.retention.labels import effective_policy
+from governance.retention.rules import RuleClass
 from lifecycle.access.actor import Actor, Permission
 from lifecycle.catalog import states
+from lifecycle.catalog.listing import all_nodes
 from lifecycle.catalog.models import Node
 from lifecycle.catalog.nodes import NO_SUCH_NODE
+from lifecycle.catalog.scopes import Scope, ScopeKind
 from lifecycle.errors import Conflict, Gone, InvalidInput, NotAllowed, NotFound
 from lifecycle.ids import conversation_ref, parse_id
 from lifecycle.phrases import counted
@@ -56,8 +60,9 @@ class Trash(Confirm):
         nodes = _selected(self.request.GET, self.actor)
         if not nodes:
             raise InvalidInput("Choose at least one conversation to move to the trash.")
-        facts = {
-            "named": names.conversations([node.id for node in nodes], self.actor).values(),
+        named = names.conversations([node.id for node in nodes], self.actor)
+        facts: dict[str, object] = {
+            "windows": [(named[node.id], self._window(node)) for node in nodes]
         }
         title = f"Move {counted(len(nodes), 'conversation')} to the trash"
         return Prompt(title, title, self.way_back(reverse("admin:conversations")), facts)
@@ -66,10 +71,14 @@ class Trash(Confirm):
         _move(self, "trash", _selected(self.request.GET, self.actor))
         return redirect(self.way_back(reverse("admin:conversations")))
 
+    def _window(self, node: Node) -> int | None:
+        effective = effective_policy(Scope(ScopeKind.CONVERSATION, node.id), actor=self.actor)
+        return effective.policies[RuleClass.TRASH].delete_after
+
 
 def _selected(data: QueryDict, actor: Actor) -> list[Node]:
     ids = {parse_id(ref) for ref in data.getlist("id")}
-    nodes = list(Node.objects.visible_to(actor).filter(pk__in=ids).order_by("-last_activity"))
+    nodes = list(all_nodes(actor=actor).filter(pk__in=ids))
     if len(nodes) < len(ids):
         raise NotFound(NO_SUCH_NODE)
     return nodes

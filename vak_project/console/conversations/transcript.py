@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 import msgspec
 
 from lifecycle import jsontext
+from lifecycle.conversations.entries import PLACEHOLDER_TEXT
 from lifecycle.conversations.opening import Conversation
 from lifecycle.conversations.shapes import shape
 from lifecycle.errors import InvalidInput
@@ -28,7 +29,7 @@ class Block(NamedTuple):
 
 
 class Line(NamedTuple):
-    # "person", "agent", or "aside" for what nobody said aloud.
+    # "person", "agent", "aside" for what nobody said aloud, or "erased".
     side: str
     speaker: str
     at: datetime
@@ -43,6 +44,9 @@ def read_lines(conversation: Conversation, positions: list[int], agent: str) -> 
     for entry in conversation.walk(positions[0], first=len(positions) + 1):
         if entry.position > positions[-1]:
             return
+        if entry.is_placeholder:
+            yield Line("erased", "", entry.at, [block(PLACEHOLDER_TEXT)])
+            continue
         person_id = conversation.person_of(entry)
         speaker = person(people[person_id]) if person_id in people else "Unnamed person"
         for ref, item in shape(entry):

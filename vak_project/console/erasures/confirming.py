@@ -1,87 +1,148 @@
 """Previewing an erasure, then asking for it or approving it."""
 
-from typing import Any
+from abc import ABC, abstractmethod
+from typing import Any, ClassVar
 
 from django.http import HttpResponse
 from django.shortcuts import redirect
 from django.urls import reverse
 
 from erasure.limits import BACKUPS, OUTSIDE_REACH
-from erasure.models import ErasureRequest, RequestStatus
-from erasure.preview import Preview, preview_erasure
-from erasure.reach import in_words
-from erasure.requests import approve_erasure, get_request, request_erasure
+from erasure.models import OPEN, ErasureRequest
+from erasure.preview import APPROVAL_TEXT, Approval, Preview, consequences, preview_erasure
+from erasure.reach import Target, in_words
+from erasure.requests import (
+    approve_erasure,
+    get_request,
+    preview_request,
+    request_erasure,
+    target_of,
+    why_not_approve,
+)
 from lifecycle.access.actor import Actor, Permission
-from lifecycle.catalog.models import Node
+from lifecycle.catalog.filters import Filter
+from lifecycle.catalog.listing import all_nodes
 from lifecycle.catalog.scopes import Scope, conversation_scope
-from lifecycle.conversations.summaries import Summary, summarise
 from lifecycle.errors import Conflict
 from vak_project.console import names
 from vak_project.console.confirm import Confirm, Prompt, TypedForm
+from vak_project.console.conversations.rows import page_of
 from vak_project.console.erasures.rows import describe_requests
-from vak_project.console.holds import holds_by_id
+from vak_project.console.holds.rows import holds_by_id
+
+_CONVERSATIONS_SHOWN = 10
 
 
 class EraseForm(TypedForm):
     word = "ERASE"
 
 
-class Erase(Confirm):
+class Erasing(Confirm, ABC):
     needs = Permission.REQUEST_ERASURE
     template = "erase.html"
     form_class = EraseForm
+    # Whether its preview leads to the others of the same scope.
+    has_options: ClassVar[bool] = True
+
+    @abstractmethod
+    def target(self) -> Target: ...
+
+    def back(self) -> str:
+        return self.way_back(reverse("admin:erasures"))
+
+    def send(self, given: dict[str, Any]) -> ErasureRequest:
+        return request_erasure(self.target(), given["digest"], actor=self.actor)
+
+    def with_options(self, target: Target) -> Target:
+        """The options are no content, so the address has them."""
+        options, given = ("whole_conversations", "skip_kept"), self.request.GET
+        chosen: dict[str, Any] = {name: given[name] == "1" for name in options if name in given}
+        return target._replace(**chosen)
 
     def preview(self) -> Prompt:
-        preview = preview_erasure(self._scope(), actor=self.actor)
-        return _prompt(preview, self.actor, names.conversation(preview.target.what.id).url)
+        preview = preview_erasure(self.target(), actor=self.actor)
+        has_options = self.has_options and self.actor.can(Permission.APPROVE_ERASURE)
+        return _prompt(preview, self.actor, self.back(), has_options=has_options)
 
     def act(self, given: dict[str, Any]) -> HttpResponse:
-        request = request_erasure(self._scope(), given["digest"], actor=self.actor)
-        return redirect("admin:erasure", request.id)
-
-    def _scope(self) -> Scope:
-        return conversation_scope(self.kwargs["node_id"], actor=self.actor)
+        return redirect("admin:erasure", self.send(given).id)
 
 
-class Approve(Confirm):
-    needs = Permission.APPROVE_ERASURE
-    template = "erase.html"
-    form_class = EraseForm
+class EraseConversation(Erasing):
+    has_options = False
 
-    def preview(self) -> Prompt:
-        request = self._request()
-        preview = self._impact(request)
-        (row,) = describe_requests([request], self.actor)
-        back = reverse("admin:erasure", args=[request.id])
-        return _prompt(preview, self.actor, back, asked=row)
+    def target(self) -> Target:
+        return Target(conversation_scope(self.kwargs["node_id"], actor=self.actor))
 
-    def act(self, given: dict[str, Any]) -> HttpResponse:
-        request = approve_erasure(self.kwargs["request_id"], given["digest"], actor=self.actor)
-        return redirect("admin:erasure", request.id)
+    def back(self) -> str:
+        return names.conversation(self.kwargs["node_id"]).url
 
-    def _request(self) -> ErasureRequest:
+
+class AboutRequest(Erasing, ABC):
+    def erasure(self) -> ErasureRequest:
         return get_request(self.kwargs["request_id"], actor=self.actor)
 
-    def _impact(self, request: ErasureRequest) -> Preview:
-        if request.status != RequestStatus.PREVIEWED or request.scope is None:
-            raise Conflict("That request isn't waiting for approval any more.")
-        return preview_erasure(request.scope, actor=self.actor)
+    def back(self) -> str:
+        return reverse("admin:erasure", args=[self.kwargs["request_id"]])
+
+    def target(self) -> Target:
+        if target := target_of(self.erasure()):
+            return self.with_options(target)
+        raise Conflict("That request has nothing left to preview. Make a new one.")
+
+
+class Again(AboutRequest):
+    """A new request for what a blocked or cancelled one had asked."""
+
+    def preview(self) -> Prompt:
+        if self.erasure().status in OPEN:
+            raise Conflict("That request is still open.")
+        return super().preview()
+
+
+class Approve(AboutRequest):
+    needs = Permission.APPROVE_ERASURE
+
+    def preview(self) -> Prompt:
+        request = self.erasure()
+        if refusal := why_not_approve(request, actor=self.actor):
+            raise Conflict(refusal)
+        preview = preview_request(request.id, actor=self.actor)
+        (row,) = describe_requests([request], self.actor)
+        return _prompt(preview, self.actor, self.back(), asked=row)
+
+    def send(self, given: dict[str, Any]) -> ErasureRequest:
+        return approve_erasure(self.kwargs["request_id"], given["digest"], actor=self.actor)
 
 
 def _prompt(preview: Preview, actor: Actor, back: str, **facts: object) -> Prompt:
-    title = button = f"Erase {in_words(preview.counts)}"
-    if preview.needs_approval:
-        button = "Ask a steward to erase it"
-    elif preview.hold_ids:
-        button = "Record the request as blocked"
-    # A database restore may have dropped the catalog's row and left only keys to erase.
-    nodes = list(Node.objects.visible_to(actor).filter(pk=preview.target.what.id))
-    summary = summarise(nodes, actor=actor).get(preview.target.what.id, Summary())
+    title, what = f"Erase {in_words(preview.counts)}", preview.target.what
+    is_blocked, approving = bool(preview.hold_ids or preview.retained_until), "asked" in facts
+    approval = APPROVAL_TEXT[preview.approval]
+    touched = all_nodes(actor=actor).filter(id__among=preview.reach.touched)
     facts |= {
-        "named": names.conversation(preview.target.what.id, summary.title),
-        "people": summary.people,
+        "named": _name(what, actor),
         "preview": preview,
+        "is_blocked": is_blocked,
+        "approval": "" if approving else approval,
+        "consequences": [line for line in consequences(preview) if line != approval],
         "holds": holds_by_id(preview.hold_ids, actor),
         "beyond_reach": (OUTSIDE_REACH, BACKUPS),
+        "rows": page_of(touched[:_CONVERSATIONS_SHOWN], None, actor).rows,
+        "not_shown": max(0, len(preview.reach.touched) - _CONVERSATIONS_SHOWN),
     }
+    if not (preview.reach.touched or preview.closes):
+        button = ""
+    elif is_blocked:
+        button = "Record the request as blocked"
+    elif approving:
+        button = "Approve the erasure"
+    elif preview.needs_approval:
+        button = "Ask for approval"
+    else:
+        button = title if preview.approval is Approval.CONFIRMATION else "Schedule the erasure"
     return Prompt(title, button, back, facts, preview.confirm_digest)
+
+
+def _name(what: Scope | Filter, actor: Actor) -> names.Named:
+    return names.scope(what, actor) if isinstance(what, Scope) else names.matching(what, actor)

@@ -34,8 +34,11 @@ class PrintedReceipt(Page):
         signed = jsontext.decode(get_receipt(request_id, actor=self.actor).signed)
         receipt = signed["receipt"]
         titles = {store.name: store.title for store in deployed_stores()}
+        kind, _, scope_id = receipt["scope"].partition(":")
         context = signed | {
             "stores": [(titles.get(name, name), one) for name, one in receipt["stores"].items()],
+            "scope_kind": kind,
+            "scope_id": scope_id,
             "from_cli": Via.CLI in (receipt["requested"]["via"], receipt["approved"]["via"]),
             "receipt_file": _file_name(request_id),
             "key_file": KEY_FILE,

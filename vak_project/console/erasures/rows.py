@@ -5,9 +5,10 @@ from typing import NamedTuple
 
 from django.urls import reverse
 
-from erasure.models import RUNNABLE, ErasureRequest, Receipt
-from erasure.requests import stated_reason
-from lifecycle.access.actor import Actor
+from erasure.models import EXPORT_SCOPE, FILTER_SCOPE, RUNNABLE, ErasureRequest, Receipt
+from erasure.requests import stated_reason, target_of
+from lifecycle.access.actor import Actor, Permission
+from lifecycle.catalog.filters import Filter
 from vak_project.console import names
 
 
@@ -28,12 +29,12 @@ def describe_requests(requests: Sequence[ErasureRequest], actor: Actor) -> list[
     if not requests:
         return []
     known = names.Directory(one for r in requests for one in (r.requested_by, r.approved_by))
-    titled = names.conversations({one.scope_id for one in requests if one.scope}, actor)
+    named = names.scopes([one.scope for one in requests if one.scope], actor)
     receipted = set(Receipt.objects.filter(request__in=requests).values_list("pk", flat=True))
     return [
         RequestRow(
             one,
-            titled[one.scope_id] if one.scope else _expired_trash(one),
+            named[one.scope_id] if one.scope else _without_scope(one, actor),
             stated_reason(one, actor=actor).label,
             known.who(one.requested_by, one.requested_role, one.requested_via),
             known.who(one.approved_by, one.approved_role, one.approved_via)
@@ -45,6 +46,13 @@ def describe_requests(requests: Sequence[ErasureRequest], actor: Actor) -> list[
     ]
 
 
-def _expired_trash(request: ErasureRequest) -> names.Named:
+def _without_scope(request: ErasureRequest, actor: Actor) -> names.Named:
+    if request.scope_kind == EXPORT_SCOPE:
+        return names.Named("An export bundle", reverse("admin:export", args=[request.scope_id]))
     url = reverse("admin:conversations", query={"erasure": request.id, "status": "any"})
-    return names.Named("Trash whose window had ended", url)
+    if request.scope_kind != FILTER_SCOPE:
+        return names.Named("What had reached the end of its retention", url)
+    target = target_of(request) if actor.can(Permission.APPROVE_ERASURE) else None
+    if target and isinstance(target.what, Filter):
+        return names.matching(target.what, actor)
+    return names.FILTERED._replace(url=url if request.erased else "")

@@ -1,0 +1,1 @@
+"""Holds: listing, placing, searching under and releasing them."""

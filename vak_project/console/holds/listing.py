@@ -1,0 +1,79 @@
+"""The holds of each matter, and what one hold covers."""
+
+from itertools import groupby
+from uuid import UUID
+
+from django import forms
+from django.db.models import F
+from django.http import HttpRequest, HttpResponse
+
+from governance.coverage import covered_by
+from governance.holds import get_hold, list_holds, search_under
+from governance.models import Hold
+from lifecycle.access.actor import Permission
+from lifecycle.catalog.listing import all_nodes
+from lifecycle.catalog.models import NodeQuerySet
+from vak_project.console.conversations.rows import Listing, found_in, page_of
+from vak_project.console.fields import words_field
+from vak_project.console.holds.rows import describe_holds
+from vak_project.console.names import short_id
+from vak_project.console.pages import Page, errors_on
+from vak_project.console.paging import sheet_of
+
+
+class Holds(Page):
+    needs = Permission.OVERSEE
+
+    def get(self, request: HttpRequest) -> HttpResponse:
+        released = request.GET.get("show") == "released"
+        holds = list_holds(actor=self.actor).filter(released_at__isnull=not released)
+        by_matter = holds.order_by(F("matter_id").desc(nulls_last=True), "-created_at", "-id")
+        sheet = sheet_of(by_matter, request.GET.get("page"))
+        rows = describe_holds(sheet.rows, self.actor)
+        if not released:
+            rows = [row._replace(covered=covered_by(row.hold).count()) for row in rows]
+        groups = groupby(rows, lambda row: row.text.matter and row.hold.matter_id)
+        return self.show(
+            "holds/list.html",
+            title="Holds",
+            released=released,
+            sheet=sheet,
+            matters=[list(group) for _, group in groups],
+        )
+
+
+class SearchForm(forms.Form):
+    words = words_field(label="Search what it covers")
+
+
+class OneHold(Page):
+    needs = Permission.OVERSEE
+
+    def get(self, request: HttpRequest, hold_id: UUID) -> HttpResponse:
+        hold = get_hold(hold_id, actor=self.actor)
+        if hold.released_at:
+            return self._show(hold, SearchForm(), None)
+        nodes = self._conversations().filter(pk__in=covered_by(hold).values("id"))
+        return self._show(hold, SearchForm(), page_of(nodes, request.GET.get("page"), self.actor))
+
+    def post(self, request: HttpRequest, hold_id: UUID) -> HttpResponse:
+        self.actor.require(Permission.MANAGE_HOLDS)
+        hold, form = get_hold(hold_id, actor=self.actor), SearchForm(request.POST)
+        if form.is_valid():
+            with errors_on(form, "words"):
+                hits = search_under(hold_id, form.cleaned_data["words"], actor=self.actor)
+                found = found_in(hits, self._conversations(), request.POST.get("page"), self.actor)
+                return self._show(hold, form, found)
+        return self._show(hold, form, None)
+
+    def _conversations(self) -> NodeQuerySet:
+        return all_nodes(actor=self.actor)
+
+    def _show(self, hold: Hold, terms: SearchForm, listing: Listing | None) -> HttpResponse:
+        return self.show(
+            "holds/hold.html",
+            title=f"Hold {short_id(hold.id)}",
+            held=describe_holds([hold], self.actor)[0],
+            terms=terms,
+            **listing._asdict() if listing else {},
+        )

@@ -1,0 +1,1 @@
+"""People, and their requests to see or to erase their data."""

@@ -1,0 +1,1 @@
+"""Retention labels, where they are attached, and the review queue."""

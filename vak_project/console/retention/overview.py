@@ -1,0 +1,85 @@
+"""Retention at a glance, and the tenant's settings."""
+
+from typing import Any
+
+from django import forms
+from django.contrib import messages
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import redirect
+from django.urls import reverse
+
+from governance.holds import RETAINED, list_holds
+from governance.retention.labels import list_labels
+from governance.retention.outlook import outlook
+from governance.retention.reviews import review_queue
+from governance.retention.settings import MAX_SETTING_DAYS, change_settings
+from lifecycle.access.actor import Permission
+from vak_project.console.asking import Ask, Question
+from vak_project.console.pages import Page
+from vak_project.console.retention.inheritance import branches
+from vak_project.console.retention.rules import summary_of
+
+
+class SettingsForm(forms.Form):
+    cooling_days = forms.IntegerField(
+        label="Cooling period, in days",
+        help_text="The least wait before anything is erased because a label was changed or a hold "
+        "released. A shorter period takes over only once the present one has run out.",
+        min_value=0,
+        max_value=MAX_SETTING_DAYS,
+    )
+    offboarding_days = forms.IntegerField(
+        label="Offboarding window, in days",
+        help_text="How long the organization can still export once its own erasure is approved. "
+        "Only an owner can change it.",
+        min_value=0,
+        max_value=MAX_SETTING_DAYS,
+    )
+    disclose_holds = forms.BooleanField(
+        label="Tell members when a hold keeps their data",
+        help_text=f"They see “{RETAINED}” They never see which hold, or why.",
+        required=False,
+    )
+
+
+class Retention(Page):
+    needs = Permission.OVERSEE
+
+    def get(self, request: HttpRequest) -> HttpResponse:
+        actor = self.actor
+        tree, not_shown = branches(actor)
+        return self.show(
+            "retention/overview.html",
+            title="Retention & holds",
+            standing=list_holds(actor=actor).filter(released_at=None).count(),
+            waiting=review_queue(actor=actor).count(),
+            outlook=outlook(actor=actor),
+            labels=[(label, *summary_of(label.rules)) for label in list_labels(actor=actor)],
+            tree=tree,
+            not_shown=not_shown,
+        )
+
+
+class Settings(Ask):
+    needs = Permission.MANAGE_RETENTION
+
+    def question(self) -> Question:
+        return Question(
+            "Retention settings",
+            "These apply to the whole organization. How long the trash lasts is a rule of a label.",
+            "Save",
+            reverse("admin:retention"),
+        )
+
+    def initial(self) -> dict[str, Any]:
+        return {name: getattr(self.membership.tenant, name) for name in SettingsForm.base_fields}
+
+    def make_form(self, **options: Any) -> SettingsForm:
+        form = SettingsForm(**options | {"initial": self.initial()})
+        form.fields["offboarding_days"].disabled = not self.actor.can(Permission.MANAGE_TENANT)
+        return form
+
+    def submit(self, given: dict[str, Any]) -> HttpResponse:
+        change_settings(**given, actor=self.actor)
+        messages.success(self.request, "The retention settings were saved.")
+        return redirect("admin:retention")

@@ -1,0 +1,127 @@
+"""The review queue, and the three ways to decide about what is in it."""
+
+from typing import Any
+
+from django import forms
+from django.contrib import messages
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import redirect
+from django.urls import reverse
+
+from erasure.models import ErasureRequest
+from erasure.reach import Target
+from erasure.reviews import erase_reviewed
+from governance.retention.reviews import extend, list_reviews, reason_for, relabel, review_queue
+from governance.retention.rules import parse_days
+from lifecycle.access.actor import Permission
+from lifecycle.catalog.scopes import Scope, conversation_scope
+from vak_project.console import names
+from vak_project.console.asking import Ask, Question
+from vak_project.console.conversations.rows import page_of
+from vak_project.console.erasures.confirming import EraseForm, Erasing
+from vak_project.console.fields import reason_field
+from vak_project.console.pages import Page
+from vak_project.console.paging import sheet_of
+from vak_project.console.retention.attaching import AttachForm, AttachLabel
+
+
+class Reviews(Page):
+    needs = Permission.OVERSEE
+
+    def get(self, request: HttpRequest) -> HttpResponse:
+        page, actor = request.GET.get("page"), self.actor
+        if request.GET.get("show") != "decided":
+            waiting = page_of(review_queue(actor=actor), page, actor)
+            return self.show("retention/reviews.html", title="Reviews", **waiting._asdict())
+        sheet = sheet_of(list_reviews(actor=actor), page)
+        named = names.conversations({one.subject_id for one in sheet.rows}, actor)
+        known = names.Directory(one.created_by for one in sheet.rows)
+        decisions = [
+            (one, named[one.subject_id], reason_for(one, actor=actor), known.name(one.created_by))
+            for one in sheet.rows
+        ]
+        return self.show(
+            "retention/reviews.html",
+            title="Reviews",
+            decided=True,
+            sheet=sheet,
+            decisions=decisions,
+        )
+
+
+class Deciding(Page):
+    needs = Permission.MANAGE_RETENTION
+
+    def scope(self) -> Scope:
+        return conversation_scope(self.kwargs["node_id"], actor=self.actor)
+
+    def back(self) -> str:
+        return reverse("admin:reviews")
+
+
+class ExtendForm(forms.Form):
+    days = forms.CharField(
+        label="Keep it for",
+        help_text="Counted from today. Write a period such as 90 days or 2 years.",
+        widget=forms.TextInput({"class": "short"}),
+    )
+    reason = reason_field()
+
+
+class Extend(Deciding, Ask):
+    def question(self) -> Question:
+        return Question(
+            "Keep it longer",
+            "It leaves the queue, and comes back for review when the extension ends.",
+            "Extend",
+            self.back(),
+            names.scope(self.scope(), self.actor),
+        )
+
+    def make_form(self, **options: Any) -> ExtendForm:
+        return ExtendForm(**options)
+
+    def submit(self, given: dict[str, Any]) -> HttpResponse:
+        days = parse_days(given["days"], "days") or 0
+        extend(self.scope().id, days, given["reason"], actor=self.actor)
+        messages.success(self.request, "It is kept, and will come back for review.")
+        return redirect(self.back())
+
+
+class RelabelForm(AttachForm):
+    reason = reason_field()
+
+
+class Relabel(Deciding, AttachLabel):
+    def make_form(self, **options: Any) -> RelabelForm:
+        return RelabelForm(actor=self.actor, fixed=self.scope(), **options)
+
+    def act(self, given: dict[str, Any]) -> HttpResponse:
+        change, reason = self.change(), self.filled.cleaned_data["reason"]
+        assert change.label_id
+        relabel(
+            change.scope.id,
+            change.label_id,
+            reason,
+            breaks=change.breaks,
+            confirm_digest=given["digest"],
+            actor=self.actor,
+        )
+        messages.success(self.request, "It has its new label, and has left the queue.")
+        return redirect(self.back())
+
+
+class ReasonedEraseForm(EraseForm):
+    reason = reason_field()
+    field_order = ("reason",)
+
+
+class EraseReviewed(Deciding, Erasing):
+    form_class = ReasonedEraseForm
+    has_options = False
+
+    def target(self) -> Target:
+        return Target(self.scope())
+
+    def send(self, given: dict[str, Any]) -> ErasureRequest:
+        return erase_reviewed(self.scope().id, given["reason"], given["digest"], actor=self.actor)
