@@ -2,26 +2,15 @@
 
 import json
 import re
-import shutil
 from datetime import datetime
 from zoneinfo import ZoneInfo
 
-import pytest
-from playwright.sync_api import expect, sync_playwright
+from playwright.sync_api import expect
 
+from tests.console.browser import browsing, press
 from tests.support.factories import marker
 
-FLAGS = [
-    "--disable-background-networking",
-    "--disable-component-update",
-    "--disable-sync",
-    "--disable-quic",
-]
 EMAIL, PASSWORD, ZONE = "ana@acme.example", "a long walk by the canal", "Asia/Kathmandu"
-
-
-def press(page, name, role="button"):
-    page.get_by_role(role, name=name, exact=True).click()
 
 
 def search(page, word):
@@ -40,8 +29,6 @@ def download(page, name, folder):
 
 
 def test_from_first_run_to_a_receipt_that_verifies_offline(install, tmp_path):
-    if not (chromium := shutil.which("chromium")):
-        pytest.skip("The program chromium is missing.")
     word, other, chats = marker(), marker(), tmp_path / "chats.jsonl"
     chats.write_text(
         "\n".join(
@@ -50,13 +37,10 @@ def test_from_first_run_to_a_receipt_that_verifies_offline(install, tmp_path):
         )
     )
     install.serve()
-    problems, addresses = [], []
+    addresses = []
 
-    with sync_playwright() as playwright:
-        browser = playwright.chromium.launch(executable_path=chromium, args=FLAGS)
-        page = browser.new_page(timezone_id=ZONE)
-        page.on("pageerror", lambda error: problems.append(error))
-        page.on("console", lambda line: line.type == "error" and problems.append(line.text))
+    with browsing() as new_page:
+        page = new_page(timezone_id=ZONE)
         page.on("request", lambda request: addresses.append(request.url))
 
         page.goto(install.setup_url)
@@ -72,7 +56,7 @@ def test_from_first_run_to_a_receipt_that_verifies_offline(install, tmp_path):
 
         install.run("import", chats, "--agent", "Support")
         expect(search(page, word)).to_have_count(1)
-        time = page.locator("tbody time")
+        time = page.locator("tbody time").last
         local = datetime.fromisoformat(time.get_attribute("datetime")).astimezone(ZoneInfo(ZONE))
         expect(time).to_contain_text(f"{local:%H:%M}")
         press(page, "Lost parcel", "link")
@@ -109,9 +93,7 @@ def test_from_first_run_to_a_receipt_that_verifies_offline(install, tmp_path):
         press(page, "Back to the request", "link")
         expect(search(page, word)).to_have_count(0)
         expect(search(page, other)).to_have_count(1)
-        browser.close()
 
-    assert problems == []
     assert all(one.startswith(install.url) and word not in one for one in addresses)
     assert word not in install.log.read_text()
 

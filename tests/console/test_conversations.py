@@ -1,6 +1,9 @@
 import json
 import secrets
 
+from governance.exports.requests import request_export
+from governance.holds import RETAINED
+from governance.retention.settings import change_settings
 from lifecycle.audit.events import Event
 from lifecycle.audit.log import records
 from lifecycle.catalog.states import archive, trash
@@ -182,3 +185,62 @@ def test_a_hidden_or_erased_conversation_shows_why_and_none_of_its_content(acme)
     who = f"{acme.email('steward')} as steward, in the console"
     assert f"Moved to the trash From active to trashed {who}" in words(history)
     assert not any(word in page.text for page in (trashed, erasing, erased, history))
+
+
+def test_the_label_facet_finds_where_a_label_is_in_force(acme):
+    under, broken, elsewhere = acme.talk("a"), acme.talk("b"), acme.talk("c", agent="agent2")
+    wide, own = acme.label("agent:agent", delete_after=90), acme.label(broken, breaks=True)
+    client = visit(acme, "auditor")
+
+    def found(label_id):
+        return set(listed(client.get(url("conversations", label=label_id))))
+
+    assert (found(wide), found(own), found(acme.id)) == ({under}, {broken}, {under, elsewhere})
+    assert found(acme.label(delete_after=1)) == set()
+
+
+def test_the_lifecycle_tab_shows_the_policy_and_the_labels_behind_it(acme):
+    node_id = acme.talk("a")
+    acme.label("agent:agent", retain_for=30, delete_after=90, on_expiry="review", breaks=True)
+    own = acme.label(node_id, delete_after=60, on_expiry="archive")
+    page = visit(acme, "auditor").get(url("conversation_lifecycle", node_id))
+    chain, node = page.context["chain"], page.context["node"]
+    assert [link.in_force for link in chain.links] == [False, True, True]
+    assert chain.ended_by.id == own
+    for told in (
+        "Kept at least 30 days. Archived after 60 days.",
+        f"It can't be erased before {node.retained_until:%-d %b %Y}",
+        f"Due to be archived on {node.due_at:%-d %b %Y}",
+    ):
+        assert told in words(page)
+
+
+def test_a_member_is_told_of_a_hold_only_if_the_tenant_chose_that(acme):
+    client, node_id = visit(acme, "member"), acme.talk("hello", person=acme.email("member"))
+    trash(node_id, actor=acme.owner)
+    acme.hold(node_id)
+    addresses = [url("conversations", status="trashed")]
+    addresses += [url(name, node_id) for name in ("conversation_lifecycle", "erase")]
+    for is_told in (False, True):
+        change_settings(disclose_holds=is_told, actor=acme.steward)
+        for page in map(words, map(client.get, addresses)):
+            assert (RETAINED in page, "A lawsuit" in page) == (is_told, False)
+
+
+def test_an_erased_persons_turns_leave_placeholders_and_a_receipt(acme):
+    node_id = acme.talk("from ana", person="ana")
+    acme.say(node_id, "from bo", person="bo")
+    request, client = acme.erase("person:ana"), visit(acme, "steward")
+    lines = client.get(url("conversation", node_id)).context["lines"]
+    said_by = [(line.speaker, line.blocks[0].text) for line in lines]
+    assert said_by == [("", "[This message was erased.]"), ("bo", "from bo")]
+    assert url("receipt", request.id) in client.get(url("conversation_receipts", node_id)).text
+
+
+def test_an_export_bundle_is_no_conversation(acme):
+    node_id, client = acme.talk("hello"), visit(acme, "steward")
+    bundle_id = request_export(acme.scope(node_id), actor=acme.steward).pk
+    assert listed(client.get(url("conversations", status="any"))) == [node_id]
+    for name in ("conversation", "conversation_lifecycle", "conversation_receipts", "erase"):
+        assert client.get(url(name, bundle_id)).status_code == 404
+    assert client.get(url("trash", id=bundle_id)).status_code == 404

@@ -1,30 +1,40 @@
+from dataclasses import replace
 from datetime import timedelta
+
+import pytest
+from django.test import Client
 
 from erasure.models import ErasureRequest, Receipt
 from erasure.receipts import verify_receipt
+from erasure.stores import deployed_stores
 from governance.holds import release_hold
 from lifecycle import clock
 from lifecycle.access.actor import Via
 from lifecycle.catalog.states import trash
+from lifecycle.conversations.writing import create_conversation
+from lifecycle.tenants.directory import provide_agent
 from lifecycle.tenants.models import Tenant
-from tests.console.visitor import confirm, status_of, url, visit, words
+from reconciler.actions import ActionKind
+from tests.console.visitor import confirm, fields_of, go_on, listed, status_of, url, visit, words
+from tests.support.company import said
 
 
 def test_erasing_takes_a_preview_a_typed_word_and_the_worker(acme):
     node_id, bystander = acme.talk("one", "two"), acme.talk("three")
     client, address = visit(acme, "steward"), url("erase", node_id)
-    assert client.post(url("erasures"), {"conversation": node_id})["Location"] == address
     assert "Erase 1 conversation with 2 messages?" in words(client.get(address))
     assert confirm(client, address, typed="yes").status_code == 400
     assert not ErasureRequest.objects.exists()
 
     progress = confirm(client, address, typed="ERASE")["Location"]
     assert status_of(acme, node_id) == "erasing"
-    assert client.get(progress)["Refresh"]
+    pulse = client.get(progress).context["pulse"]
+    assert client.get(f"{progress}pulse/").text == pulse
     acme.settle()
     finished = client.get(progress)
-    assert "Refresh" not in finished
-    assert words(finished).count("Verified") == 3
+    assert client.get(f"{progress}pulse/").text != pulse
+    assert "data-pulse" not in finished.text
+    assert words(finished).count("Verified") == len(deployed_stores())
     assert status_of(acme, node_id) == "erased"
     assert acme.texts(bystander) == ["three"]
 
@@ -115,14 +125,136 @@ def test_expiry_is_shown_from_the_plan_to_the_receipt(acme, wait):
         node_id = acme.talk("one")
         trash(node_id, actor=acme.owner)
     client, history = visit(acme, "steward"), url("conversation_lifecycle", node_id)
-    assert "Stage trash for erasure" in words(client.get(history))
+    assert ActionKind.EXPIRE.label in words(client.get(history))
     acme.settle()
     request = ErasureRequest.objects.get()
     assert "It can still be restored" in words(client.get(history))
-    assert "Trash whose window had ended" in words(client.get(url("lifecycle")))
+    assert "What had reached the end of its retention" in words(client.get(url("lifecycle")))
     assert "can be restored until" in words(client.get(url("erasure", request.id)))
     assert 'value="restore"' in client.get(history).text
     wait(minutes=11)
     acme.settle()
-    assert "its time in the trash had ended" in words(client.get(url("conversation", node_id)))
+    assert "its retention had ended" in words(client.get(url("conversation", node_id)))
     assert "by the retention policy" in words(client.get(url("receipt", request.id)))
+
+
+def group_chat(acme):
+    node_id = acme.talk("from ana", person="ana")
+    acme.say(node_id, "from bo", person="bo")
+    return node_id
+
+
+@pytest.mark.parametrize("kind", ["person", "agent", "space"])
+def test_a_wide_erasure_takes_a_second_admin_and_leaves_no_name(acme, kind):
+    agent = provide_agent("Kestrel", "Kestrels", actor=acme.owner)
+    node_id, bystander = acme.talk("one", person="Kes", agent="agent2"), acme.talk("two")
+    picked = {"covers": "person", "person": "Kes"}
+    if kind != "person":
+        node_id = create_conversation([said("one")], actor=replace(acme.agent, agent_id=agent.id))
+        picked = {"covers": f"{kind}:{agent.id if kind == 'agent' else agent.space_id}"}
+    steward, owner = visit(acme, "steward"), visit(acme, "owner")
+    address = steward.post(url("new_erasure"), picked)["Location"]
+    assert "Kes" not in address
+    assert "Kes" in words(steward.get(address))
+    progress = confirm(steward, address, typed="ERASE")["Location"]
+    request = ErasureRequest.objects.get()
+    assert "since you requested it" in words(steward.get(progress))
+    assert steward.post(url("approve", request.id), {"typed": "ERASE"}).status_code == 403
+    acme.settle()
+    assert acme.texts(node_id) == ["one"]
+
+    confirm(owner, url("approve", request.id), typed="ERASE")
+    acme.settle()
+    assert (status_of(acme, node_id), acme.texts(bystander)) == ("erased", ["two"])
+    assert f"An erased {kind}" in words(steward.get(progress))
+    assert "erased-" not in steward.get(url("conversations", status="any")).text
+    assert "not the person who had requested it" in words(steward.get(url("receipt", request.id)))
+
+
+def test_shared_conversations_go_whole_only_when_asked(acme):
+    node_id, client = group_chat(acme), visit(acme, "steward")
+    picked = {"covers": "person", "person": "ana"}
+    turns = client.post(url("new_erasure"), picked, follow=True)
+    assert "their turns in 1 shared conversation" in words(turns)
+    assert "whole_conversations=1" in turns.text
+    whole = client.post(url("new_erasure"), picked | {"whole_conversations": "on"})["Location"]
+    confirm(client, whole, typed="ERASE")
+    confirm(visit(acme, "owner"), url("approve", ErasureRequest.objects.get().id), typed="ERASE")
+    acme.settle()
+    assert status_of(acme, node_id) == "erased"
+
+
+def test_what_a_search_matches_is_erased_apart_from_what_is_held(acme):
+    free, held, other = acme.talk("a card"), acme.talk("card"), acme.talk("cash")
+    acme.hold(held)
+    client, address = visit(acme, "steward"), url("new_erasure")
+    matches = client.post(url("conversations"), {"words": "card"}).context["as_filter"]
+    form = client.post(address, matches | {"covers": "filter", "edit": ""})
+    assert fields_of(form)["words"] == "card"
+
+    blocked = client.post(address, matches | {"covers": "filter"})
+    assert "1 hold will block this" in words(blocked)
+    assert 'action="?skip_kept=1"' in blocked.text
+    rest = client.post(url("new_erasure", skip_kept=1), matches | {"covers": "filter"})
+    assert listed(rest) == [free]
+    assert go_on(client, rest).status_code == 400
+    progress = go_on(client, rest, typed="ERASE")["Location"]
+    assert "“card”" in words(client.get(progress))
+    assert "card" not in words(visit(acme, "auditor").get(progress))
+    confirm(visit(acme, "owner"), f"{progress}approve/", typed="ERASE")
+    acme.settle()
+    assert [status_of(acme, one) for one in (free, held, other)] == ["erased", "open", "open"]
+
+
+def test_a_list_is_offered_as_a_filter_only_if_the_filter_is_no_wider(acme):
+    acme.talk("one")
+    client, agent = visit(acme, "steward"), str(acme.agent.agent_id)
+
+    def offered(**facets):
+        return client.get(url("conversations", **facets)).context["as_filter"]
+
+    assert offered(agent=agent) == {"agent": agent, "state": "active"}
+    assert offered(status="trashed", activity="stale").keys() == {"state", "idle_since"}
+    assert offered() == offered(agent=agent, size="small") == offered(status="idle") == {}
+    assert "at least one condition" in words(client.post(url("new_erasure"), {"covers": "filter"}))
+
+
+def test_a_blocked_request_is_made_again_after_the_release(acme):
+    node_id, client = acme.talk("one"), visit(acme, "steward")
+    hold = acme.hold(node_id)
+    again = url("erasure_again", acme.ask_to_erase(node_id).id)
+    release_hold(hold.id, "Settled", actor=acme.steward)
+    progress = confirm(client, again, typed="ERASE")["Location"]
+    assert client.get(f"{progress}again/").status_code == 409
+    acme.settle()
+    assert status_of(acme, node_id) == "erased"
+
+
+def test_the_only_admin_has_a_day_in_which_to_cancel(acme):
+    node_id, client = acme.talk("one", person="ana"), visit(acme, "owner")
+    address = url("new_erasure", scope=acme.scope("person:ana"))
+    assert "waits 24 hours" in words(client.get(address))
+    progress = confirm(client, address, typed="ERASE")["Location"]
+    acme.settle()
+    assert "Until then it can be cancelled" in words(client.get(progress))
+    client.post(f"{progress}cancel/")
+    assert acme.texts(node_id) == ["one"]
+
+
+def test_an_offboarding_says_where_its_receipt_will_be(acme, wait):
+    acme.talk("one")
+    owner, steward, tenant = visit(acme, "owner"), visit(acme, "steward"), f"tenant:{acme.id}"
+    assert steward.post(url("new_erasure"), {"covers": tenant}).status_code == 400
+    assert steward.get(url("new_erasure", scope=tenant)).status_code == 403
+    address = owner.post(url("new_erasure"), {"covers": tenant})["Location"]
+    assert "Every sign-in ends" in words(owner.get(address))
+    progress = confirm(owner, address, typed="ERASE")["Location"]
+    confirm(steward, f"{progress}approve/", typed="ERASE")
+    page = owner.get(progress)
+    assert "Cancel the request" in words(page)
+    assert page.context["offboarded"] in words(page)
+
+    wait(days=31)
+    acme.settle()
+    assert Client().get(page.context["offboarded"]).json()["receipt"]["scope"] == tenant
+    assert owner.get(progress).status_code in (302, 403)

@@ -14,6 +14,8 @@ ORIGIN = "http://testserver"
 
 
 def url(name, *args, **query):
+    if "scope" in query:
+        query["scope"] = str(query["scope"])
     return reverse(name if name.startswith("account_") else f"admin:{name}", args=args, query=query)
 
 
@@ -46,6 +48,18 @@ def confirm(client, address, **typed):
     """Open a preview and submit its form."""
     digest = re.search(r'name="digest"(?: value="(\w*)")?', client.get(address).text)[1]
     return client.post(address, {"digest": digest or "", **typed})
+
+
+def fields_of(response):
+    """What the last form on a page would send for its text and hidden inputs."""
+    form = response.text.split('<main class="vak stack page">')[1].rsplit("<form", 1)[1]
+    inputs = re.findall(r'<input type="(?:hidden|text)" name="(\w+)"(?: value="([^"]*)")?', form)
+    return {name: html.unescape(value) for name, value in inputs}
+
+
+def go_on(client, preview, **typed):
+    """Confirm a preview that a form led to."""
+    return client.post(preview.wsgi_request.get_full_path(), fields_of(preview) | typed)
 
 
 def move(client, action, *node_ids):

@@ -1,6 +1,6 @@
 from uuid import UUID
 
-from django.urls import include, path, register_converter
+from django.urls import URLPattern, URLResolver, include, path, register_converter
 from django.views.generic import RedirectView
 
 from lifecycle.errors import NotFound
@@ -82,7 +82,7 @@ _subject_request = [
     path("complete/", answering.Complete.as_view(), name="subject_complete"),
     path("refuse/", answering.Refuse.as_view(), name="subject_refuse"),
 ]
-_console = [
+_console: list[URLPattern | URLResolver] = [
     path("", include("vak_project.console.operating.urls")),
     path("setup/<secret>/", sign_in.set_up, name="setup"),
     path("link/<secret>/", sign_in.open_link, name="link"),

@@ -43,7 +43,7 @@ class AboutLabel(Page):
     def address(self) -> str:
         return reverse("admin:label", args=[self.label.id])
 
-    def facts(self) -> dict[str, object]:
+    def facts(self) -> dict[str, Any]:
         return {"label": self.label, "rules": sentences(self.label.rules)}
 
 

@@ -50,7 +50,7 @@ class Retention(Page):
         tree, not_shown = branches(actor)
         return self.show(
             "retention/overview.html",
-            title="Retention & holds",
+            title="Retention",
             standing=list_holds(actor=actor).filter(released_at=None).count(),
             waiting=review_queue(actor=actor).count(),
             outlook=outlook(actor=actor),
@@ -75,7 +75,8 @@ class Settings(Ask):
         return {name: getattr(self.membership.tenant, name) for name in SettingsForm.base_fields}
 
     def make_form(self, **options: Any) -> SettingsForm:
-        form = SettingsForm(**options | {"initial": self.initial()})
+        options["initial"] = self.initial()  # A disabled field takes its value from there.
+        form = SettingsForm(**options)
         form.fields["offboarding_days"].disabled = not self.actor.can(Permission.MANAGE_TENANT)
         return form
 

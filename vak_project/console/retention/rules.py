@@ -1,9 +1,9 @@
 """A label's rules, as a form to fill in and as sentences to read."""
 
-from typing import Any, NamedTuple
+from dataclasses import dataclass
+from typing import Any
 
 from django import forms
-from django.forms.boundfield import BoundField
 
 from governance.retention.labels import Label
 from governance.retention.rules import Rule, RuleClass, Rules, describe, parse_rules, period
@@ -27,13 +27,15 @@ _EVERYWHERE = {
 _TENANT_WIDE = (RuleClass.EXPORT, RuleClass.RUN, RuleClass.INBOX, RuleClass.LEDGER, RuleClass.AUDIT)
 
 
-class RuleFields(NamedTuple):
+@dataclass
+class RuleFields:
     title: str
     hint: str
-    fields: list[BoundField]
+    fields: list[forms.BoundField]
 
 
-class Section(NamedTuple):
+@dataclass
+class Section:
     # One with a title starts folded.
     title: str
     rules: list[RuleFields]

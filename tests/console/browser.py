@@ -1,0 +1,44 @@
+"""A real browser that fails the test on any script error or refused resource."""
+
+import shutil
+from contextlib import contextmanager
+
+import pytest
+from playwright.sync_api import sync_playwright
+
+FLAGS = [
+    "--disable-background-networking",
+    "--disable-component-update",
+    "--disable-sync",
+    "--disable-quic",
+]
+# A form that is shown again has this status, and the browser logs it.
+_REFUSED_FORM = "status of 400"
+
+
+@contextmanager
+def browsing():
+    """Give a function that opens a page in a session of its own."""
+    if not (chromium := shutil.which("chromium")):
+        pytest.skip("The program chromium is missing.")
+    problems = []
+
+    def note(line):
+        if line.type == "error" and _REFUSED_FORM not in line.text:
+            problems.append(line.text)
+
+    def new_page(**options):
+        page = browser.new_page(**options)
+        page.on("pageerror", lambda error: problems.append(error))
+        page.on("console", note)
+        return page
+
+    with sync_playwright() as playwright:
+        browser = playwright.chromium.launch(executable_path=chromium, args=FLAGS)
+        yield new_page
+        browser.close()
+    assert problems == []
+
+
+def press(page, name, role="button"):
+    page.get_by_role(role, name=name, exact=True).click()

@@ -1,0 +1,155 @@
+"""A steward's work in a real browser. The test plays the worker, so that it can stop midway."""
+
+from contextlib import contextmanager
+
+import pytest
+from django.core.wsgi import get_wsgi_application
+from playwright.sync_api import expect
+
+from erasure import saga
+from erasure.models import ErasureRequest
+from governance.retention.labels import find_label
+from lifecycle.catalog.nodes import get_node
+from tests.console.browser import browsing, press
+from tests.console.visitor import link_for
+from tests.support.company import receipt_of
+from tests.support.servers import Background, serving
+
+ANA = "ana@x.example"
+
+
+@pytest.fixture
+def console(acme):
+    """Give a context in which `sign_in(role)` opens that user's browser."""
+
+    @contextmanager
+    def opened():
+        links = {role: link_for(acme, role) for role in ("steward", "owner")}
+        with serving(get_wsgi_application()) as address, browsing() as new_page:
+
+            def sign_in(role):
+                page = new_page()
+                page.goto(address + links[role])
+                return page
+
+            yield sign_in
+
+    return opened
+
+
+def aside(work):
+    """Playwright runs an event loop in the test's thread, where Django refuses to query."""
+    outcome = Background(work).outcome()
+    if isinstance(outcome, Exception):
+        raise outcome
+    return outcome
+
+
+def go_to(page, entry):
+    page.locator("#nav-sidebar").get_by_role("link", name=entry).click()
+
+
+def see(page, text):
+    expect(page.locator("main.page, main.vak").get_by_text(text).first).to_be_visible()
+
+
+def test_a_person_is_erased_across_three_chats_and_two_agents(acme, console):
+    own = [acme.talk("Lost parcel", person=ANA), acme.talk("Refund", person=ANA, agent="agent2")]
+    group = acme.talk("Team lunch", person="bo")
+    acme.say(group, "I am vegan", person=ANA)
+    acme.say(group, "Noted", person="bo")
+
+    with console() as sign_in:
+        steward, owner = sign_in("steward"), sign_in("owner")
+        go_to(steward, "People")
+        steward.get_by_label("Identity").fill(ANA)
+        press(steward, "Find the person")
+        see(steward, "3 conversations")
+        press(steward, "Erase…", "link")
+        see(steward, "2 conversations and their turns in 1 shared conversation")
+        steward.get_by_label("Type ERASE to confirm").fill("ERASE")
+        press(steward, "Ask for approval")
+        see(steward, "since you requested it")
+
+        owner.goto(steward.url)
+        press(owner, "Review and approve…", "link")
+        owner.get_by_label("Type ERASE to confirm").fill("ERASE")
+        press(owner, "Approve the erasure")
+        see(steward, "the worker is erasing it")
+        aside(acme.settle)
+        see(steward, "Every store was checked afterwards")
+        press(steward, "View the receipt", "link")
+        see(steward, "Acme erased 2 conversations and their turns in 1 shared conversation")
+
+        go_to(owner, "Conversations")
+        expect(owner.locator("tbody tr")).to_have_count(1)
+        press(owner, "Team lunch", "link")
+        turns = ["Team lunch", "[This message was erased.]", "Noted"]
+        expect(owner.locator(".chat .said")).to_have_text(turns)
+
+    assert [acme.status(one) for one in own] == ["erased", "erased"]
+    assert acme.find("vegan") == []
+    assert receipt_of(ErasureRequest.objects.get())["approved_by_two_people"]
+
+
+def test_a_hold_placed_in_the_middle_of_an_erasure_blocks_the_rest(acme, console, monkeypatch):
+    monkeypatch.setattr(saga, "BATCH", 1)
+    chats = [acme.talk("hello", person=ANA) for _ in range(3)]
+    request = acme.approved(f"person:{ANA}")
+    checked_at = saga.stage(acme.id, request.id)
+
+    with console() as sign_in:
+        owner, steward = sign_in("owner"), sign_in("steward")
+        go_to(owner, "Erasure requests")
+        owner.get_by_role("link", name="Erase 3 conversations").click()
+        checked_at = aside(lambda: saga.commit_batch(acme.id, request.id, checked_at))
+        see(owner, "So far: 1 conversation")
+
+        go_to(steward, "Holds")
+        press(steward, "Place a hold", "link")
+        expect(steward.get_by_label("Person", exact=True)).to_be_hidden()
+        steward.get_by_label("What it covers").select_option("person")
+        steward.get_by_label("Person", exact=True).fill(ANA)
+        steward.get_by_label("Reason").fill("A letter from her lawyer")
+        press(steward, "Place the hold")
+        see(steward, "It covers 2 conversations")
+
+        assert aside(lambda: saga.commit_batch(acme.id, request.id, checked_at)) == 0
+        aside(acme.settle)
+        see(owner, "This request was blocked")
+        see(owner, "Before it stopped, it had erased 1 conversation")
+        see(owner, "A letter from her lawyer")
+        press(owner, "View the receipt", "link")
+        see(owner, "stopped before it finished, by 1 hold")
+
+    assert acme.status(chats[0]) == "erased"
+    assert [acme.texts(one) for one in chats[1:]] == [["hello"], ["hello"]]
+
+
+def test_shortening_a_label_shows_its_impact_and_needs_the_typed_word(acme, console):
+    chats = [acme.talk("hello") for _ in range(2)]
+    label = find_label(str(acme.label("agent:agent", delete_after=365)), actor=acme.owner)
+
+    def periods():
+        return [get_node(one, actor=acme.owner).expire_days for one in chats]
+
+    with console() as sign_in:
+        page = sign_in("steward")
+        go_to(page, "Retention")
+        page.get_by_role("link", name=label.name).first.click()
+        press(page, "Edit", "link")
+        page.get_by_label("Conversations: End after").fill("20 days")
+        press(page, "Preview the change")
+        see(page, "2 stored conversations will end sooner")
+        within = page.get_by_role("row", name="Within 30 days").get_by_role("cell")
+        expect(within).to_have_text(["Within 30 days", "2", "0", "0", "0"])
+
+        page.get_by_label("Type SHORTEN to confirm").fill("yes")
+        press(page, "Shorten the label")
+        see(page, "Type SHORTEN, in capitals")
+        assert aside(periods) == [365, 365]
+        page.get_by_label("Type SHORTEN to confirm").fill("SHORTEN")
+        press(page, "Shorten the label")
+        see(page, "Erased after 20 days.")
+
+    assert periods() == [20, 20]
