@@ -1,9 +1,10 @@
 """A steward's work in a real browser. The test plays the worker, so that it can stop midway."""
 
+import re
 from contextlib import contextmanager
 
 import pytest
-from django.core.wsgi import get_wsgi_application
+from django.test.testcases import LiveServerThread
 from playwright.sync_api import expect
 
 from erasure import saga
@@ -13,28 +14,31 @@ from lifecycle.catalog.nodes import get_node
 from tests.console.browser import browsing, press
 from tests.console.visitor import link_for
 from tests.support.company import receipt_of
-from tests.support.servers import Background, serving
+from tests.support.servers import Background
 
 ANA = "ana@x.example"
 
 
 @pytest.fixture
-def console(acme):
-    """Give a context in which `sign_in(role)` opens that user's browser."""
+def address(stores):
+    """Django's own test server has a thread for each of a browser's idle connections."""
+    server = LiveServerThread("127.0.0.1", static_handler=lambda application: application)
+    server.daemon = True
+    server.start()
+    server.is_ready.wait()
+    yield f"http://127.0.0.1:{server.port}"
+    server.terminate()
 
-    @contextmanager
-    def opened():
-        links = {role: link_for(acme, role) for role in ("steward", "owner")}
-        with serving(get_wsgi_application()) as address, browsing() as new_page:
 
-            def sign_in(role):
-                page = new_page()
-                page.goto(address + links[role])
-                return page
-
-            yield sign_in
-
-    return opened
+@contextmanager
+def signed_in(company, address, *roles):
+    links = [link_for(company, role) for role in roles]
+    with browsing() as new_page:
+        pages = [new_page() for _ in roles]
+        for page, link in zip(pages, links, strict=True):
+            page.goto(address + link)
+            press(page, "Not now", "link")
+        yield pages
 
 
 def aside(work):
@@ -46,21 +50,21 @@ def aside(work):
 
 
 def go_to(page, entry):
-    page.locator("#nav-sidebar").get_by_role("link", name=entry).click()
+    """An entry of the navigation has its icon's name in front."""
+    page.get_by_role("link", name=re.compile(rf"^[a-z_]+ {entry}$")).first.click()
 
 
 def see(page, text):
     expect(page.locator("main.page, main.vak").get_by_text(text).first).to_be_visible()
 
 
-def test_a_person_is_erased_across_three_chats_and_two_agents(acme, console):
+def test_a_person_is_erased_across_three_chats_and_two_agents(acme, address):
     own = [acme.talk("Lost parcel", person=ANA), acme.talk("Refund", person=ANA, agent="agent2")]
     group = acme.talk("Team lunch", person="bo")
     acme.say(group, "I am vegan", person=ANA)
     acme.say(group, "Noted", person="bo")
 
-    with console() as sign_in:
-        steward, owner = sign_in("steward"), sign_in("owner")
+    with signed_in(acme, address, "steward", "owner") as (steward, owner):
         go_to(steward, "People")
         steward.get_by_label("Identity").fill(ANA)
         press(steward, "Find the person")
@@ -92,14 +96,13 @@ def test_a_person_is_erased_across_three_chats_and_two_agents(acme, console):
     assert receipt_of(ErasureRequest.objects.get())["approved_by_two_people"]
 
 
-def test_a_hold_placed_in_the_middle_of_an_erasure_blocks_the_rest(acme, console, monkeypatch):
+def test_a_hold_placed_in_the_middle_of_an_erasure_blocks_the_rest(acme, address, monkeypatch):
     monkeypatch.setattr(saga, "BATCH", 1)
     chats = [acme.talk("hello", person=ANA) for _ in range(3)]
     request = acme.approved(f"person:{ANA}")
     checked_at = saga.stage(acme.id, request.id)
 
-    with console() as sign_in:
-        owner, steward = sign_in("owner"), sign_in("steward")
+    with signed_in(acme, address, "steward", "owner") as (steward, owner):
         go_to(owner, "Erasure requests")
         owner.get_by_role("link", name="Erase 3 conversations").click()
         checked_at = aside(lambda: saga.commit_batch(acme.id, request.id, checked_at))
@@ -126,15 +129,14 @@ def test_a_hold_placed_in_the_middle_of_an_erasure_blocks_the_rest(acme, console
     assert [acme.texts(one) for one in chats[1:]] == [["hello"], ["hello"]]
 
 
-def test_shortening_a_label_shows_its_impact_and_needs_the_typed_word(acme, console):
+def test_shortening_a_label_shows_its_impact_and_needs_the_typed_word(acme, address):
     chats = [acme.talk("hello") for _ in range(2)]
     label = find_label(str(acme.label("agent:agent", delete_after=365)), actor=acme.owner)
 
     def periods():
         return [get_node(one, actor=acme.owner).expire_days for one in chats]
 
-    with console() as sign_in:
-        page = sign_in("steward")
+    with signed_in(acme, address, "steward") as (page,):
         go_to(page, "Retention")
         page.get_by_role("link", name=label.name).first.click()
         press(page, "Edit", "link")

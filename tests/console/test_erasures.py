@@ -206,7 +206,7 @@ def test_what_a_search_matches_is_erased_apart_from_what_is_held(acme):
     assert [status_of(acme, one) for one in (free, held, other)] == ["erased", "open", "open"]
 
 
-def test_a_list_is_offered_as_a_filter_only_if_the_filter_is_no_wider(acme):
+def test_a_list_is_offered_as_a_filter_only_if_no_facet_is_lost(acme):
     acme.talk("one")
     client, agent = visit(acme, "steward"), str(acme.agent.agent_id)
 

@@ -81,7 +81,9 @@ def routes(w):
             data={"typed": "ERASE", "digest": w.digest(w.own)},
         ),
         "erasures": Route(EVERYONE, NO_METHOD),
-        "new_erasure": Route(STEWARDS, "302 302 403 403 403 400 in", data={"covers": "person", "person": "bo"}),
+        "new_erasure": Route(
+            STEWARDS, "302 302 403 403 403 400 in", data={"covers": "person", "person": "bo"}
+        ),
         "erasure_pulse": Route(THIS_TENANT, NO_METHOD, (w.blocked.id,)),
         "erasure_again": Route(
             "200 200 403 200 403 404 in",

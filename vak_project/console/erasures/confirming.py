@@ -10,7 +10,7 @@ from django.urls import reverse
 from erasure.limits import BACKUPS, OUTSIDE_REACH
 from erasure.models import OPEN, ErasureRequest
 from erasure.preview import APPROVAL_TEXT, Approval, Preview, consequences, preview_erasure
-from erasure.reach import Target, in_words
+from erasure.reach import Target
 from erasure.requests import (
     approve_erasure,
     get_request,
@@ -27,7 +27,7 @@ from lifecycle.errors import Conflict
 from vak_project.console import names
 from vak_project.console.confirm import Confirm, Prompt, TypedForm
 from vak_project.console.conversations.rows import page_of
-from vak_project.console.erasures.rows import describe_requests
+from vak_project.console.erasures.rows import describe_requests, title_of
 from vak_project.console.holds.rows import holds_by_id
 
 _CONVERSATIONS_SHOWN = 10
@@ -116,7 +116,7 @@ class Approve(AboutRequest):
 
 
 def _prompt(preview: Preview, actor: Actor, back: str, **facts: object) -> Prompt:
-    title, what = f"Erase {in_words(preview.counts)}", preview.target.what
+    title, what = title_of(preview.closes, preview.counts), preview.target.what
     is_blocked, approving = bool(preview.hold_ids or preview.retained_until), "asked" in facts
     approval = APPROVAL_TEXT[preview.approval]
     touched = all_nodes(actor=actor).filter(id__among=preview.reach.touched)

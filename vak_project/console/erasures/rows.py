@@ -6,10 +6,18 @@ from typing import NamedTuple
 from django.urls import reverse
 
 from erasure.models import EXPORT_SCOPE, FILTER_SCOPE, RUNNABLE, ErasureRequest, Receipt
+from erasure.reach import Counts, in_words
 from erasure.requests import stated_reason, target_of
 from lifecycle.access.actor import Actor, Permission
 from lifecycle.catalog.filters import Filter
+from lifecycle.catalog.scopes import Scope, ScopeKind
 from vak_project.console import names
+
+_ENDS = {
+    ScopeKind.AGENT: "an agent",
+    ScopeKind.SPACE: "a whole space",
+    ScopeKind.TENANT: "the whole organization",
+}
 
 
 class RequestRow(NamedTuple):
@@ -21,8 +29,18 @@ class RequestRow(NamedTuple):
     has_receipt: bool
 
     @property
+    def title(self) -> str:
+        return title_of(self.erasure.closes, self.erasure.previewed)
+
+    @property
     def is_running(self) -> bool:
         return self.erasure.status in RUNNABLE
+
+
+def title_of(closes: Scope | None, counts: Counts) -> str:
+    """Counts alone wouldn't say that an agent, a space or the tenant ends too."""
+    ends = _ENDS.get(closes.kind) if closes else None
+    return f"Erase {ends}: {in_words(counts)}" if ends else f"Erase {in_words(counts)}"
 
 
 def describe_requests(requests: Sequence[ErasureRequest], actor: Actor) -> list[RequestRow]:

@@ -93,6 +93,9 @@ class RelabelForm(AttachForm):
 
 
 class Relabel(Deciding, AttachLabel):
+    def question(self) -> Question:
+        return super().question()._replace(title="Give it another label")
+
     def make_form(self, **options: Any) -> RelabelForm:
         return RelabelForm(actor=self.actor, fixed=self.scope(), **options)
 
