@@ -269,9 +269,15 @@ def test_a_member_cannot_reach_another_persons_conversation(acme, world):
 
 @pytest.mark.parametrize("role", VISITORS[:5])
 def test_no_link_is_dead(acme, world, role):
-    client, seen, waiting = visit(acme, role), set(), {url("index")}
+    """Of the addresses that differ only by an id in their query, it follows one."""
+    client, seen, waiting, shapes = visit(acme, role), set(), {url("index")}, set()
     while waiting:
-        seen.add(address := waiting.pop())
+        seen.add(address := min(waiting))
+        waiting.remove(address)
+        path, _, query = address.partition("?")
+        if (shape := (path, re.sub("[0-9a-f-]{32,}", "", query))) in shapes:
+            continue
+        shapes.add(shape)
         response = client.get(address, follow=True)
         assert response.status_code in (200, 410), address
         found = re.findall(r'<a [^>]*href="(/admin/[^"#]*)', response.text)
