@@ -51,17 +51,18 @@ def _report(chats: corpus.Corpus, bulk: int) -> None:
                 measures.turns(vak, peer, chats, Path(folder)),
                 governance.measure(vak, peer, chats, Path(folder), bulk),
             ):
-                versus = (
-                    f"{row.peer:.2f} {row.unit} | {row.peer / row.vak:.{1 if row.peer > row.vak else 2}f}x"
-                    if row.peer
-                    else "|"
-                )
-                click.echo(
-                    f"| {row.work} | {row.vak:.{2 if row.vak < 20 else 0}f} {row.unit} | {versus} |"
-                )
+                click.echo(_line(row))
             peer.close()
         finally:
             vak.stop()
+
+
+def _line(row: measures.Row) -> str:
+    ours, versus = f"{row.vak:.{2 if row.vak < 20 else 0}f} {row.unit}", "|"
+    if row.peer:
+        ratio = row.peer / row.vak
+        versus = f"{row.peer:.2f} {row.unit} | {ratio:.{1 if ratio >= 1 else 2}f}x"
+    return f"| {row.work} | {ours} | {versus} |"
 
 
 main()

@@ -82,7 +82,8 @@ def _peer_erases(vak: Vak, peer: Peer, corpus: Corpus, number: int) -> tuple[flo
 def _governing(vak: Vak, scope: str, number: int) -> Iterator[Row]:
     call = partial(vak.call, token=vak.steward_token)
     rules = [{"class": "conversation", "delete_after": 90}]
-    path = f"/v1/data/labels/{call('POST', '/v1/data/labels', {'name': 'Bench', 'rules': rules})['id']}"
+    call("POST", "/v1/data/labels", {"name": "Bench", "rules": rules})
+    path = "/v1/data/labels/Bench"
     preview = partial(call, "POST", f"{path}/attach", {"scope": scope, "preview": True})
     assert preview()["preview"]["ends_sooner"] == number
     yield Row(f"preview a label on {number:,}", "ms", typical(preview, 3))

@@ -45,7 +45,8 @@ def typical(work: Callable[[], object], times: int = 9) -> float:
 def receipt_for(vak: Vak, request_id: str) -> Any:
     """Poll a request until the worker has completed it."""
     call, path = partial(vak.call, token=vak.owner_token), f"/v1/data/erasure/{request_id}"
-    while call("GET", path)["status"] in ("approved", "executing"):
+    give_up = time.monotonic() + 300
+    while call("GET", path)["status"] in ("approved", "executing") and time.monotonic() < give_up:
         time.sleep(0.02)
     receipt = call("GET", f"{path}/receipt")["receipt"]
     assert receipt["outcome"] == "completed"

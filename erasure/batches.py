@@ -26,25 +26,28 @@ from lifecycle.people.models import Person
 from lifecycle.tenants.models import Agent, AgentState, Quota, Space, Tenant, TenantState
 from lifecycle.tenants.states import move
 
-# Gives each node as it was. The lock comes first, so that what it gives is the latest.
-_EMPTY_NODES = """
-    WITH was AS (
-        SELECT id, size FROM lifecycle_node
-        WHERE id = ANY(%(ids)s::uuid[]) AND state <> 'erased' FOR NO KEY UPDATE
-    )
+# Runs an update, and gives the nodes that it changed and the bytes that they lost, by place.
+_BY_PLACE = """
+    WITH changed AS ({})
+    SELECT kind, space_id, agent_id, sum(size)::int8, array_agg(id ORDER BY id) FROM changed
+    GROUP BY kind, space_id, agent_id
+"""
+# They are fenced, so nothing else changes their size meanwhile.
+_EMPTY_NODES = _BY_PLACE.format("""
     UPDATE lifecycle_node n
     SET state = 'erased', erasure_id = %(request)s, expired = %(expired)s, due_at = NULL,
-        revision = revision + 1, index_due = false, head = '',
+        revision = n.revision + 1, index_due = false, head = '',
         size = 0, length = 0, sealed = 0, retracted = 0
-    FROM was WHERE n.id = was.id
+    FROM lifecycle_node was
+    WHERE was.id = ANY(%(ids)s::uuid[]) AND n.id = was.id AND n.state <> 'erased'
     RETURNING n.id, n.kind, n.space_id, n.agent_id, was.size
-"""
-_SHRINK_NODES = """
+""")
+_SHRINK_NODES = _BY_PLACE.format("""
     UPDATE lifecycle_node n SET size = n.size - part.size
     FROM unnest(%s::uuid[], %s::int8[]) AS part(id, size)
     WHERE n.id = part.id AND n.state <> 'erased'
     RETURNING n.id, n.kind, n.space_id, n.agent_id, part.size
-"""
+""")
 
 
 class BatchErased(Entry, tag="erasure.batch", omit_defaults=True):
@@ -72,8 +75,8 @@ class BatchErased(Entry, tag="erasure.batch", omit_defaults=True):
             (shrunk, Event.TURNS_ERASED, ("", "")),
         ):
             rest = (*states, self.cause.value, self.request_id)
-            for node_id, kind, space_id, agent_id, size in rows:
-                to.audit(Fact(event, kind, node_id, *rest, space_id, agent_id))
+            for kind, space_id, agent_id, size, node_ids in rows:
+                to.audit(*(Fact(event, kind, one, *rest, space_id, agent_id) for one in node_ids))
                 freed[Place(to.tenant_id, space_id, agent_id)] += size * (kind != Kind.EXPORT)
         for place, size in freed.items():
             charge(place, -size, refusing=False)

@@ -37,7 +37,8 @@ def obstacle_to(
         *holds_on(tenant_id, node_ids),
         *(holds_over(closing, tenant_id) if closing else ()),
     }
-    return _first(hold_ids, retained_until(Node.objects.filter(id__among=node_ids).stored()))
+    nodes = Node.objects.filter(id__among=node_ids).stored()
+    return _first(hold_ids, retained_until(tenant_id, nodes))
 
 
 def obstacle_to_the_rest(request: ErasureRequest) -> Obstacle | None:
@@ -54,7 +55,11 @@ def obstacle_to_the_rest(request: ErasureRequest) -> Obstacle | None:
         ids = [one for nodes in groups for one in nodes.values_list("id", flat=True)]
         hold_ids.update(holds_on(tenant_id, ids))
     # Policy's own dates already leave room for the minimum keep.
-    ends = [] if request.by_policy else filter(None, map(retained_until, groups))
+    ends = (
+        []
+        if request.by_policy
+        else filter(None, (retained_until(tenant_id, one) for one in groups))
+    )
     return _first(hold_ids, max(ends, default=None))
 
 

@@ -67,7 +67,7 @@ class Preview:
     def counts(self) -> Counts:
         is_person = self.closes and self.closes.kind is ScopeKind.PERSON
         people = self.closes.ids() if self.closes and is_person else set()
-        bundles = bundles_with([*self.reach.touched, *people])
+        bundles = bundles_with(self.reach.touched.plus(people))
         return count(self.actor.tenant_id, self.reach, bundles, people)
 
     @cached_property
@@ -137,7 +137,7 @@ def preview_erasure(target: Target | Scope, *, actor: Actor) -> Preview:
     tenant_id = actor.tenant_id
     listed = candidates(target.what, tenant_id)
     reach = divide(target, tenant_id, listed)
-    derived, left_out = len(set(reach.node_ids) - listed), 0
+    derived, left_out = max(0, len(reach.touched) - len(listed)), 0
     if target.skip_kept:
         kept: set[UUID] = set().union(*kept_among(tenant_id, reach.touched))
         reach, left_out = divide(target, tenant_id, listed - kept), len(kept)

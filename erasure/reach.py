@@ -6,16 +6,16 @@ from operator import attrgetter
 from typing import NamedTuple
 from uuid import UUID
 
-import msgspec
 from django.db.models import Sum
 
 from lifecycle import sql
 from lifecycle.access.models import Membership
 from lifecycle.catalog.filters import Filter, matching_ids
-from lifecycle.catalog.lineage import with_derived
+from lifecycle.catalog.lineage import derived_from
 from lifecycle.catalog.models import Node
 from lifecycle.catalog.scopes import Scope, ScopeKind, node_keys
 from lifecycle.keystore.keys import erased_among, live_keys
+from lifecycle.lookups import Ids
 from lifecycle.phrases import counted
 
 Counts = dict[str, int]
@@ -47,15 +47,17 @@ class Target(NamedTuple):
         return self.what if isinstance(self.what, Scope) else None
 
 
-class Reach(msgspec.Struct):
-    node_ids: list[UUID] = []
-    # Conversations that live on, and the keys in them that go.
-    shared_ids: list[UUID] = []
-    part_key_ids: list[UUID] = []
-
-    @property
-    def touched(self) -> list[UUID]:
-        return [*self.node_ids, *self.shared_ids]
+class Reach:
+    def __init__(
+        self,
+        node_ids: Iterable[UUID] = (),
+        shared_ids: Iterable[UUID] = (),
+        part_key_ids: Iterable[UUID] = (),
+    ) -> None:
+        self.node_ids = Ids.of(node_ids)
+        # Conversations that live on, and the keys in them that go.
+        self.shared_ids, self.part_key_ids = Ids.of(shared_ids), Ids.of(part_key_ids)
+        self.touched = self.node_ids.plus(self.shared_ids)
 
 
 def in_order(ids: Iterable[UUID]) -> list[UUID]:
@@ -93,16 +95,20 @@ def divide(target: Target, tenant_id: UUID, node_ids: set[UUID]) -> Reach:
                 shared.add(node_id)
         parts = {node_id: own[node_id] for node_id in shared if node_id in own}
         node_ids = node_ids - shared
-    derived = with_derived(node_ids) - node_ids
+    derived = derived_from(tenant_id, node_ids)
     return Reach(
-        in_order(node_ids | (derived and derived - erased_among(derived))),
+        in_order([*node_ids, *(derived and derived - erased_among(derived))]),
         in_order(parts),
         [key_id for key_ids in parts.values() for key_id in key_ids],
     )
 
 
 def part_sizes(reach: Reach) -> list[tuple[UUID, int, int]]:
-    return sql.run(_PART_SIZES, [reach.shared_ids, reach.part_key_ids]) if reach.shared_ids else []
+    return (
+        sql.run(_PART_SIZES, [[*reach.shared_ids], [*reach.part_key_ids]])
+        if reach.shared_ids
+        else []
+    )
 
 
 def count(
@@ -112,7 +118,7 @@ def count(
     person_ids: Collection[UUID] = (),
 ) -> Counts:
     """Conversations, messages, bytes and keys, and any other figure that isn't zero."""
-    subjects, parts = [*reach.node_ids, *export_ids], part_sizes(reach)
+    subjects, parts = reach.node_ids.plus(export_ids), part_sizes(reach)
     totals = Node.objects.filter(id__among=subjects).aggregate(Sum("length"), Sum("size"))
     members = Membership.objects.filter(person_id__among=person_ids)
     others = {
@@ -125,7 +131,7 @@ def count(
         "conversations": len(reach.node_ids),
         "messages": int(totals["length__sum"] or 0) + sum(part[1] for part in parts),
         "bytes": int(totals["size__sum"] or 0) + sum(part[2] for part in parts),
-        "keys": live_keys(tenant_id, [*subjects, *person_ids]).count() + len(reach.part_key_ids),
+        "keys": live_keys(tenant_id, subjects.plus(person_ids)).count() + len(reach.part_key_ids),
         **{name: number for name, number in others.items() if number},
     }
 

@@ -3,10 +3,12 @@
 from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass, field
+from functools import cached_property
 from uuid import UUID
 
 from erasure.models import ErasureRequest
 from lifecycle.keystore.models import DataKey, Stone, Tombstone
+from lifecycle.lookups import Ids
 
 _AT_ONCE = 5000
 
@@ -22,12 +24,16 @@ class Remains:
     closed_ids: list[UUID] = field(default_factory=list)
     whole_tenant: bool = False
 
-    @property
-    def node_ids(self) -> list[UUID]:
-        return [*self.conversation_ids, *self.export_ids]
+    @cached_property
+    def node_ids(self) -> Ids:
+        return Ids([*self.conversation_ids, *self.export_ids])
 
-    def chunks(self) -> Iterator["Remains"]:
+    @cached_property
+    def chunks(self) -> list["Remains"]:
         """Pieces of bounded size. There is none if nothing was erased."""
+        return list(self._chunks())
+
+    def _chunks(self) -> Iterator["Remains"]:
         tenant_id, parts = self.tenant_id, list(self.parts.items())
         for at in range(0, len(self.conversation_ids), _AT_ONCE):
             yield Remains(tenant_id, self.conversation_ids[at : at + _AT_ONCE])

@@ -224,10 +224,11 @@ def _still_open(request: ErasureRequest) -> Scope | None:
 
 def _with_bundles(reach: Reach, closed_ids: Collection[UUID] = ()) -> tuple[Reach, list[UUID]]:
     """Set apart the bundles among the nodes, and add every bundle that has a copy of any of it."""
-    bundles = Node.objects.filter(kind=Kind.EXPORT, space=None, id__among=reach.node_ids)
+    bundles = Node.objects.filter(kind=Kind.EXPORT, space=None).stored()
     own = set(bundles.values_list("id", flat=True))
+    own = own and own.intersection(reach.node_ids)
     node_ids = [one for one in reach.node_ids if one not in own] if own else reach.node_ids
-    copies = bundles_with([*reach.touched, *closed_ids])
+    copies = bundles_with(reach.touched.plus(closed_ids))
     return Reach(node_ids, reach.shared_ids, reach.part_key_ids), sorted(own.union(copies))
 
 

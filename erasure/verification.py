@@ -22,7 +22,7 @@ def purge(request: ErasureRequest, remains: Remains) -> dict[str, Verdict]:
     failures = {}
     for store in deployed_stores():
         try:
-            for chunk in remains.chunks():
+            for chunk in remains.chunks:
                 store.erase(chunk)
         except Exception as error:
             failures[store.name] = _failure(error)
@@ -55,7 +55,7 @@ def verify(request: ErasureRequest, remains: Remains, failures: dict[str, Verdic
 def _verdict(store: Store, remains: Remains) -> Verdict:
     verdict = Verdict(StoreStatus.FAILED, "Nothing erased was found to check.")
     try:
-        for chunk in remains.chunks():
+        for chunk in remains.chunks:
             if (verdict := store.verify(chunk)).status is not StoreStatus.VERIFIED:
                 break
     except Exception as error:

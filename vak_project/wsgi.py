@@ -27,4 +27,4 @@ def application(environ: WSGIEnvironment, start_response: StartResponse) -> Iter
         return _pages(environ, start_response)
     response = _api.answer(WSGIRequest(environ))
     start_response(f"{response.status_code} {response.reason_phrase}", list(response.items()))
-    return [response.content]
+    return response if response.streaming else [response.content]

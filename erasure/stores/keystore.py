@@ -20,6 +20,7 @@ from lifecycle.keystore.models import (
     TenantKey,
     Tombstone,
 )
+from lifecycle.lookups import Ids
 
 
 class KeyStore(Store):
@@ -31,7 +32,7 @@ class KeyStore(Store):
         tenant_id = remains.tenant_id
         live = DataKey.objects.filter(tenant_id=tenant_id).exclude(wrapped=ZEROS)
         if not remains.whole_tenant:
-            whole = live_keys(tenant_id, [*remains.node_ids, *remains.closed_ids])
+            whole = live_keys(tenant_id, remains.node_ids.plus(remains.closed_ids))
             return whole.count() + live.filter(id__among=remains.parts).count()
         above = [
             *IndexKey.objects.filter(tenant_id=tenant_id).values_list("wrapped", flat=True),
@@ -50,8 +51,8 @@ class KeyStore(Store):
                     rows.delete()
 
     def verify(self, remains: Remains) -> Verdict:
-        parts = Participant.objects.filter(node_id__among=remains.conversation_ids)
-        used = list(parts.values_list("key_id", flat=True))
+        parts = Participant.objects.filter(node_id__among=remains.node_ids)
+        used = Ids(parts.values_list("key_id", flat=True))
         if missing := len(used) - Tombstone.objects.filter(subject_id__among=used).count():
             return Verdict(
                 StoreStatus.FAILED,

@@ -5,6 +5,8 @@ from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import closing
 from dataclasses import dataclass
+from datetime import UTC, datetime
+from functools import lru_cache
 from uuid import UUID
 
 from governance.exports.archive import Archive, Sink, Spool, csv_line
@@ -13,7 +15,7 @@ from lifecycle.catalog.models import Node
 from lifecycle.conversations.details import every_version, read_details
 from lifecycle.conversations.entries import Entry
 from lifecycle.conversations.opening import Conversation, open_many
-from lifecycle.conversations.shapes import as_written, shape
+from lifecycle.conversations.shapes import Shaped, as_written, shape
 from lifecycle.conversations.summaries import title_of
 from lifecycle.ids import conversation_ref
 from lifecycle.jsontext import Json, encode
@@ -116,14 +118,19 @@ class _Exported:
         self._begin(pages, details)
         lines.write(encode(self._facts | details)[:-1] + b',"messages":[')
         turns: list[Json] = []
-        for entry in self._conversation.walk():
-            if entry.is_placeholder and self._contents.only_their_turns:
-                continue
-            hidden = () if self._contents.hidden_too else self._conversation.hidden
-            turn = self._turn(entry, pages)
-            for item in as_written(entry, hidden):
-                lines.write(b"," * bool(turns) + encode(item))
-                turns.append({"id": item["id"], **turn})
+        hidden = () if self._contents.hidden_too else self._conversation.hidden
+        for window in self._conversation.windows(0, self._conversation.length):
+            items, had_items = [], bool(turns)
+            markup: list[str] = []
+            for entry in window.entries():
+                if not (entry.is_placeholder and self._contents.only_their_turns):
+                    shaped = shape(entry)
+                    turn = self._turn(entry, shaped, markup.append)
+                    for item in as_written(entry, hidden, shaped):
+                        items.append(item)
+                        turns.append({"id": item["id"], **turn})
+            lines.write(b"," * bool(had_items and items) + encode(items)[1:-1])
+            pages.write("".join(markup))
         lines.write(b'],"turns":' + encode(turns) + b"}\n")
         return len(turns)
 
@@ -140,14 +147,15 @@ class _Exported:
                 pages.write(element("p", name.replace("_", " ").capitalize(), "about"))
                 pages.write(element("p", _as_data(value), "said data"))
 
-    def _turn(self, entry: Entry, pages: Pages) -> Json:
+    def _turn(self, entry: Entry, shaped: list[Shaped], show: Callable[[str], object]) -> Json:
         """Show an entry on the page, and give whose turn it was and when."""
         if entry.is_placeholder:
-            pages.write(element("p", "A message was erased.", "said about"))
+            show(element("p", "A message was erased.", "said about"))
             return {"erased": True}
+        at, minute = _times(entry.millis)
         person_id = self._conversation.person_of(entry)
-        turn: Json = {"at": entry.at, "person": person_id and self._names.get(person_id)}
-        for ref, item in shape(entry):
+        turn: Json = {"at": at, "person": person_id and self._names.get(person_id)}
+        for ref, item in shaped:
             retracted = ref in self._conversation.hidden
             if retracted and not self._contents.hidden_too:
                 continue
@@ -156,9 +164,16 @@ class _Exported:
             role = item.get("role") or item["type"].replace("_", " ")
             who = {"user": turn["person"], "assistant": self._facts["agent"]}.get(str(role)) or role
             note = ", later deleted" * retracted
-            pages.write(element("p", f"{who}, {entry.at:%Y-%m-%d %H:%M} UTC{note}", "about"))
-            pages.write(_said(item))
+            show(element("p", f"{who}, {minute}{note}", "about"))
+            show(_said(item))
         return turn
+
+
+@lru_cache(maxsize=64)
+def _times(millis: int) -> tuple[str, str]:
+    """For a program and for a page. The items of one write share their time."""
+    at = datetime.fromtimestamp(millis / 1000, UTC)
+    return at.isoformat(timespec="milliseconds"), f"{at:%Y-%m-%d %H:%M} UTC"
 
 
 def _said(item: Json) -> str:

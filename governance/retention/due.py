@@ -7,8 +7,12 @@ from uuid import UUID
 from django.db.models import F, Func, Max
 
 from governance.coverage import covering
+from governance.retention.rules import RuleClass
+from governance.retention.tree import load_tree
 from lifecycle import clock
-from lifecycle.catalog.models import Node, NodeQuerySet, OnExpiry, days_after
+from lifecycle.catalog.models import Kind, Node, NodeQuerySet, OnExpiry, days_after
+
+_KINDS = [RuleClass(kind) for kind in Kind]
 
 
 def due_nodes(tenant_id: UUID, action: OnExpiry, now: datetime) -> NodeQuerySet:
@@ -30,8 +34,11 @@ def retained(nodes: NodeQuerySet) -> NodeQuerySet:
     return kept.alias(ends=_end_of_keep()).filter(ends__gt=clock.now())
 
 
-def retained_until(nodes: NodeQuerySet) -> datetime | None:
+def retained_until(tenant_id: UUID, nodes: NodeQuerySet) -> datetime | None:
     """When the last of their minimum keeps ends, if that is still to come."""
+    rules = load_tree(tenant_id).rules.values()
+    if not any(one[kind].retain_for for one in rules for kind in _KINDS if kind in one):
+        return None
     last: datetime | None = retained(nodes).aggregate(last=Max(_end_of_keep()))["last"]
     return last
 

@@ -1,6 +1,5 @@
 """Walking the catalog's edges."""
 
-from collections.abc import Collection
 from uuid import UUID
 
 from django.db.models import Q, QuerySet
@@ -10,10 +9,12 @@ from lifecycle.catalog.models import Edge, Node, Relation, State
 from lifecycle.catalog.nodes import get_node
 
 
-def with_derived(node_ids: Collection[UUID]) -> set[UUID]:
-    """These nodes, and every node that would be left with no source but them."""
+def derived_from(tenant_id: UUID, node_ids: set[UUID]) -> set[UUID]:
+    """Every other node that would be left with no source but these."""
+    edges = Edge.objects.filter(tenant_id=tenant_id, relation=Relation.DERIVED_FROM)
+    if not edges.exists():
+        return set()
     found, frontier = set(node_ids), set(node_ids)
-    edges = Edge.objects.filter(relation=Relation.DERIVED_FROM)
     while frontier:
         children = set(edges.filter(source_id__among=frontier).values_list("node_id", flat=True))
         children -= found
@@ -25,7 +26,7 @@ def with_derived(node_ids: Collection[UUID]) -> set[UUID]:
         }
         frontier = children - kept
         found |= frontier
-    return found
+    return found - node_ids
 
 
 def edges_of(node_id: UUID, *, actor: Actor) -> QuerySet[Edge]:

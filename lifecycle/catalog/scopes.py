@@ -16,6 +16,7 @@ from lifecycle.ids import conversation_ref, parse_id
 from lifecycle.keystore.keys import ZEROS, refuse_if_erased
 from lifecycle.keystore.models import DataKey, KeyPurpose
 from lifecycle.keystore.root import TenantKeys
+from lifecycle.lookups import Ids
 from lifecycle.people.identities import find_person
 from lifecycle.people.links import main_id, with_linked
 from lifecycle.people.models import Person
@@ -67,8 +68,9 @@ class Scope(NamedTuple):
     def node_ids(self, tenant_id: UUID) -> set[UUID]:
         """Every conversation in it that isn't erased, also those that a restore dropped."""
         listed = Node.objects.filter(self.nodes(), tenant_id=tenant_id).conversations().stored()
-        keyed = self.keys(tenant_id).values_list("subject_id", flat=True)
-        return {*listed.values_list("id", flat=True), *keyed}
+        ids = Ids(listed.values_list("id", flat=True))
+        dropped = self.keys(tenant_id).exclude(subject_id__among=ids)
+        return {*ids, *dropped.values_list("subject_id", flat=True)}
 
 
 def parse_scope(text: str, *, actor: Actor) -> Scope:

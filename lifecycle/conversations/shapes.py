@@ -60,9 +60,11 @@ def shape(entry: Entry) -> list[Shaped]:
     return [(ref, _completed(message, ref, "message")), *calls]
 
 
-def as_written(entry: Entry, hidden: Collection[str] = ()) -> list[Json]:
+def as_written(
+    entry: Entry, hidden: Collection[str] = (), shaped: list[Shaped] | None = None
+) -> list[Json]:
     """The item as it was written, plus its id. One that is partly retracted gives what is left."""
-    shaped = shape(entry)
+    shaped = shaped or shape(entry)
     if hidden and any(ref in hidden for ref, _ in shaped):
         return [item for ref, item in shaped if ref not in hidden]
     if entry.item.get("id") is not None:

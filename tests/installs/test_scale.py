@@ -24,9 +24,9 @@ def write_chats(path, count):
         file.write("]")
 
 
-def start_import(install, path):
+def start(install, *arguments):
     return subprocess.Popen(
-        [*install.command, "import", str(path)],
+        [*install.command, *map(str, arguments)],
         env=install.environment,
         stdout=subprocess.DEVNULL,
         stderr=subprocess.DEVNULL,
@@ -41,13 +41,16 @@ def peak_megabytes(process):
 
 
 @pytest.mark.parametrize("count", [2500, pytest.param(110_000, marks=soak)])
-def test_an_array_on_one_line_is_streamed(install, tmp_path, count):
+def test_an_array_on_one_line_is_streamed_in_and_out(install, tmp_path, count):
     """The large one is a gigabyte, with over a million messages."""
     install.init()
     write_chats(tmp_path / "chats.json", count)
-    assert peak_megabytes(start_import(install, tmp_path / "chats.json")) < 400
+    assert peak_megabytes(start(install, "import", tmp_path / "chats.json")) < 400
     (tmp_path / "chats.json").unlink()
     assert install.json("data", "usage")[0]["entries"] == count * 10
+    export = ("data", "export", "--scope", "tenant:Acme", "--to", tmp_path / "all.zip")
+    assert peak_megabytes(start(install, *export)) < 400
+    assert install.json("data", "exports", "list")[0]["counts"]["messages"] == count * 10
     assert len(install.json("data", "grep", f"only{count - 1}")) == 1
 
 
@@ -57,7 +60,7 @@ def test_a_killed_import_resumes_with_nothing_lost_or_doubled(install, tmp_path,
     write_chats(tmp_path / "chats.json", count)
     draw = random.Random(0)
     for attempt in range(kills):
-        process = start_import(install, tmp_path / "chats.json")
+        process = start(install, "import", tmp_path / "chats.json")
         time.sleep(1.5 + draw.random() * (1 + attempt / 4))
         process.send_signal(signal.SIGKILL)
         process.wait()
@@ -65,3 +68,33 @@ def test_a_killed_import_resumes_with_nothing_lost_or_doubled(install, tmp_path,
     assert last["conversations"] + last["skipped"] == count
     checked = install.json("data", "verify")
     assert (checked["nodes"], checked["findings"]) == (count, [])
+
+
+@pytest.mark.parametrize(("count", "kills"), [(4500, 2), pytest.param(100_000, 20, marks=soak)])
+def test_a_killed_erasure_resumes_and_counts_each_conversation_once(
+    install, tmp_path, count, kills
+):
+    install.init()
+    install.run("users", "add", "steward@acme.example", "--role", "steward")
+    chats = (json.dumps({"messages": [said(f"chat {n}")]}) for n in range(count))
+    (tmp_path / "chats.jsonl").write_text("\n".join(chats))
+    install.run("import", "chats.jsonl", "--agent", "bulk")
+    erase = ("data", "erase", "--scope", "agent:bulk", "--as", "steward@acme.example")
+    request = install.json(*erase, "--confirm", install.json(*erase, "--preview")["confirm_digest"])
+    install.run("data", "approve", request["id"])
+    gone = "SELECT count(*) FROM lifecycle_node WHERE state = 'erased'"
+    for _ in range(kills):
+        before, process = install.rows(gone), start(install, "data", "gc")
+        while process.poll() is None and install.rows(gone) == before:
+            time.sleep(0.005)
+        time.sleep(random.random() / 30)
+        process.send_signal(signal.SIGKILL)
+        process.wait()
+    install.run("data", "gc")
+    erased = install.json("data", "receipt", request["id"])["receipt"]["erased"]
+    assert (erased["conversations"], erased["keys"], install.rows(gone)) == (
+        count,
+        count,
+        [(count,)],
+    )
+    assert install.rows("SELECT count(*) FROM lifecycle_segment") == [(0,)]
