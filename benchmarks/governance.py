@@ -27,7 +27,7 @@ _COPY_SESSIONS = """
 
 
 def measure(vak: Vak, peer: Peer, corpus: Corpus, folder: Path, number: int) -> Iterator[Row]:
-    times = []
+    times: list[float] = []
     for agent in (f"bulk-{n}" for n in range(_ERASURES)):
         chats = islice(cycle(corpus.conversations), number)
         marked = [[{**chat[0], "name": f"{agent}-{n}"}, *chat[1:]] for n, chat in enumerate(chats)]

@@ -9,7 +9,7 @@ from uuid import UUID
 
 from erasure.models import FILTER_SCOPE
 from erasure.obstacles import Obstacle, kept_among, obstacle_to
-from erasure.reach import Counts, Reach, Target, candidates, count, divide, pack
+from erasure.reach import Counts, Reach, Target, candidates, count, count_tenant, divide, pack
 from governance.holds import RETAINED, may_know_of_holds
 from lifecycle import jsontext
 from lifecycle.access.actor import Actor, Permission, roles_that_can
@@ -65,6 +65,8 @@ class Preview:
 
     @cached_property
     def counts(self) -> Counts:
+        if self.window_days is not None:
+            return count_tenant(self.actor.tenant_id, self.reach)
         is_person = self.closes and self.closes.kind is ScopeKind.PERSON
         people = self.closes.ids() if self.closes and is_person else set()
         bundles = bundles_with(self.reach.touched.plus(people))
@@ -166,8 +168,8 @@ def consequences(preview: Preview) -> list[str]:
         lines.append(f"It can't reach what names no person: {counted(unnamed, 'conversation')}.")
     if (days := preview.window_days) is not None:
         lines.append(
-            f"Once approved, the tenant takes no writes and can export for {counted(days, 'day')}. "
-            "Then its keys are destroyed, and every user loses access."
+            f"Once approved, writes are refused, and exports can be made for {counted(days, 'day')}. "
+            "Then every key is destroyed, and every user loses access."
         )
     elif preview.closes:
         lines.append(f"From now on this {preview.closes.kind} gets no new conversation.")

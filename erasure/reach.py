@@ -12,14 +12,21 @@ from lifecycle import sql
 from lifecycle.access.models import Membership
 from lifecycle.catalog.filters import Filter, matching_ids
 from lifecycle.catalog.lineage import derived_from
-from lifecycle.catalog.models import Node
+from lifecycle.catalog.models import Kind, Node
 from lifecycle.catalog.scopes import Scope, ScopeKind, node_keys
-from lifecycle.keystore.keys import erased_among, live_keys
+from lifecycle.keystore.keys import ZEROS, erased_among, live_keys
+from lifecycle.keystore.models import DataKey
 from lifecycle.lookups import Ids
-from lifecycle.phrases import counted
+from lifecycle.people.models import Person
+from lifecycle.phrases import counted, listed
 
 Counts = dict[str, int]
 
+_NOUNS = (
+    ("identities", ("identity", "identities")),
+    ("sign_ins", ("sign-in",)),
+    ("exports", ("export bundle",)),
+)
 # For each node: the messages and bytes under some of its keys.
 _PART_SIZES = """
     SELECT node_id, sum(messages)::int8, coalesce(sum(size), 0)::int8 FROM (
@@ -136,21 +143,29 @@ def count(
     }
 
 
+def count_tenant(tenant_id: UUID, reach: Reach) -> Counts:
+    """A tenant's end takes every key, identity, bundle and sign-in too."""
+    own = {"tenant_id": tenant_id}
+    bundles = Node.objects.filter(kind=Kind.EXPORT, **own).stored().values_list("id", flat=True)
+    return count(tenant_id, reach, list(bundles)) | {
+        "keys": DataKey.objects.filter(**own).exclude(wrapped=ZEROS).count(),
+        "identities": Person.objects.filter(erased_at=None, **own).count(),
+        "sign_ins": Membership.objects.filter(**own).count(),
+    }
+
+
 def in_words(counts: Counts) -> str:
-    """For example "1 conversation with 32 messages, and 2 export bundles"."""
-    said = counted(counts.get("conversations", 0), "conversation")
+    """For example "1 conversation with 32 messages, plus 2 export bundles"."""
+    said, messages = (
+        counted(counts.get("conversations", 0), "conversation"),
+        counts.get("messages", 0),
+    )
     if shared := counts.get("shared_conversations"):
-        said += f" and their turns in {counted(shared, 'shared conversation')},"
-    said += f" with {counted(counts.get('messages', 0), 'message')}"
-    others = [
-        counted(counts[name], *noun)
-        for name, noun in (
-            ("identities", ("identity", "identities")),
-            ("sign_ins", ("sign-in",)),
-            ("exports", ("export bundle",)),
-        )
-        if counts.get(name)
-    ]
+        said += f" and their turns in {counted(shared, 'shared conversation')}"
+    said += (
+        f" ({counted(messages, 'message')})" if shared else f" with {counted(messages, 'message')}"
+    )
+    others = listed([counted(counts[name], *noun) for name, noun in _NOUNS if counts.get(name)])
     if others and not (counts.get("conversations") or shared):
-        return " and ".join(others)
-    return ", and ".join([said, " and ".join(others)]) if others else said
+        return others
+    return f"{said}, plus {others}" if others else said

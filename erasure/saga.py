@@ -28,7 +28,7 @@ from erasure.obstacles import (
     obstacle_to_the_rest,
     parts_fenced_by,
 )
-from erasure.reach import Reach, count
+from erasure.reach import Reach, count, count_tenant
 from erasure.remains import Remains, remains_of
 from erasure.requests import reach_of
 from erasure.stores import deployed_stores
@@ -36,16 +36,13 @@ from erasure.verification import purge, verify
 from governance.retention.due import due_and_free
 from lifecycle import clock, sql
 from lifecycle.access.actor import Actor
-from lifecycle.access.models import Membership
 from lifecycle.audit.events import Cause
 from lifecycle.catalog.models import Kind, Node, OnExpiry
 from lifecycle.catalog.scopes import Scope, ScopeKind
 from lifecycle.ids import new_id
 from lifecycle.journal.decisions import decide, journal_head
 from lifecycle.keystore.inclusions import bundles_with
-from lifecycle.keystore.keys import ZEROS, erased_among
-from lifecycle.keystore.models import DataKey
-from lifecycle.people.models import Person
+from lifecycle.keystore.keys import erased_among
 from lifecycle.tenants.models import DEFAULT_SPACE, Space
 
 BATCH = 2000
@@ -235,12 +232,6 @@ def _with_bundles(reach: Reach, closed_ids: Collection[UUID] = ()) -> tuple[Reac
 def _shred(request: ErasureRequest) -> TenantShredded | None:
     if others_must_finish(request):
         return None
-    tenant_id, (reach, _) = request.tenant_id, reach_of(request)
-    bundles = Node.objects.filter(tenant_id=tenant_id, kind=Kind.EXPORT).stored()
-    people = Person.objects.filter(tenant_id=tenant_id, erased_at=None)
-    counts = count(
-        tenant_id, reach, *(list(r.values_list("id", flat=True)) for r in (bundles, people))
-    )
-    counts["keys"] = DataKey.objects.filter(tenant_id=tenant_id).exclude(wrapped=ZEROS).count()
-    counts["sign_ins"] = Membership.objects.filter(tenant_id=tenant_id).count()
+    reach, _ = reach_of(request)
+    counts = count_tenant(request.tenant_id, reach)
     return TenantShredded(request.id, counts, receipts.ids_digest(reach.node_ids))

@@ -191,11 +191,11 @@ def answer_with_erasure(
 
 
 def why_not_complete(request: SubjectRequest) -> str | None:
-    answers = [request.answer_id] if request.answer_id else []
     if request.kind == SubjectKind.ACCESS:
-        made = Run.objects.filter(pk__in=answers, status=RunStatus.COMPLETED)
+        made = Run.objects.filter(pk=request.answer_id or request.id, status=RunStatus.COMPLETED)
         return None if made.exists() else "Export their data first, and send it to them."
-    signed = Receipt.objects.filter(pk__in=answers)
+    theirs = Receipt.objects.filter(request__scope_id__among=request.scope.ids())
+    signed = theirs.filter(issued_at__gte=request.created_at)
     return None if signed.exists() else "It has no erasure receipt yet."
 
 

@@ -6,11 +6,11 @@ from typing import NamedTuple
 from uuid import UUID
 
 import msgspec
-from django.db.models import QuerySet
+from django.db.models import Q, QuerySet
 
 from governance.models import Attachment, LabelRow
 from governance.retention.rules import DEFAULTS, Policy, RuleClass, Rules, Step, in_force, resolve
-from governance.retention.tree import Attached, load_tree
+from governance.retention.tree import Attached, groups_of, load_tree
 from lifecycle.access.actor import Actor, Permission
 from lifecycle.audit.events import Event
 from lifecycle.audit.log import Fact
@@ -150,3 +150,14 @@ def effective_policy(scope: Scope, *, actor: Actor) -> Effective:
     own = attached_to(scope.id) if scope.kind is ScopeKind.CONVERSATION else None
     chain = load_tree(actor.tenant_id).chain(place_of(scope, actor=actor), own, scope.id)
     return Effective(scope, chain, in_force(chain), {one: resolve(chain, one) for one in RuleClass})
+
+
+def under_label(label_id: UUID, *, actor: Actor) -> Q:
+    """A filter for the nodes on which a label is in force."""
+    tree, nodes = load_tree(actor.tenant_id), Node.objects.visible_to(actor)
+    under = [
+        group.nodes()
+        for group in groups_of(actor.tenant_id, nodes)
+        if label_id in (step.label_id for step in in_force(tree.chain(group.place, group.own)))
+    ]
+    return Q(Q(pk__in=[]), *under, _connector=Q.OR)

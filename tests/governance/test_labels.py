@@ -154,8 +154,14 @@ def test_a_break_a_removal_and_a_dropped_review_count_as_shortening(acme):
 
 def test_the_chain_says_where_each_period_comes_from(acme):
     node_id = acme.talk("x")
-    acme.label("tenant:Acme", retain_for=900)
-    acme.label("space:default", retain_for=50, breaks=True)
+    cut, in_force = (
+        acme.label("tenant:Acme", retain_for=900),
+        acme.label("space:default", retain_for=50, breaks=True),
+    )
+    under = [
+        acme.api("auditor").get(f"/v1/conversations?under_label={one}") for one in (cut, in_force)
+    ]
+    assert [len(one.json()["data"]) for one in under] == [0, 1]
     acme.label(node_id, delete_after=10)
     shown = acme.api("steward").get(f"/v1/data/labels/effective?node={node_id}").json()
     assert [step["in_force"] for step in shown["chain"]] == [False, True, True]

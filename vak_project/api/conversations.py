@@ -6,6 +6,7 @@ from django.http import HttpRequest, HttpResponse
 from drf_spectacular.utils import OpenApiParameter, extend_schema
 from rest_framework import serializers as s
 
+from governance.retention.labels import find_label, under_label
 from lifecycle import jsontext
 from lifecycle.catalog import listing, states
 from lifecycle.catalog.models import Status
@@ -71,6 +72,7 @@ class Item(Document):
 class ConversationFilter(Paging):
     status = s.ChoiceField(Status.values, required=False)
     scope = s.CharField(required=False, help_text="KIND:ID")
+    under_label = s.CharField(required=False, help_text="A label's name or id.")
 
 
 class _ConversationView(View):
@@ -100,6 +102,9 @@ class Conversations(_ConversationView):
             status=Status(given["status"]) if given.get("status") else None,
             scope=parse_scope(given["scope"], actor=self.actor) if given.get("scope") else None,
         )
+        if "under_label" in given:
+            label = find_label(given["under_label"], actor=self.actor)
+            nodes = nodes.filter(under_label(label.id, actor=self.actor))
         if given.get("after"):
             nodes = listing.after(nodes, get_node(parse_id(given["after"]), actor=self.actor))
         return self.page(NodeDocument, list(nodes[: given["limit"] + 1]), given["limit"])

@@ -6,6 +6,7 @@ from functools import partial
 import click
 
 from governance.holds import search_under
+from governance.retention.labels import find_label, under_label
 from lifecycle import jsontext
 from lifecycle.catalog import states
 from lifecycle.catalog.listing import list_nodes
@@ -26,15 +27,18 @@ from vak_project.documents.catalog import HitDocument, NodeDetailDocument, NodeD
 @click.command("list")
 @click.option("--status", type=click.Choice(Status.values), help="Default: open, idle or sealed.")
 @click.option("--scope", metavar="KIND:ID", help="Only those of a person, agent or space.")
+@click.option("--label", help="Only those on which this label is in force.")
 @limit_option
 @with_call
-def list_(call: Call, status: str | None, scope: str | None, limit: int) -> None:
+def list_(call: Call, status: str | None, scope: str | None, label: str | None, limit: int) -> None:
     """List conversations, newest activity first."""
     nodes = list_nodes(
         actor=call.actor,
         status=Status(status) if status else None,
         scope=None if scope is None else parse_scope(scope, actor=call.actor),
     )
+    if label is not None:
+        nodes = nodes.filter(under_label(find_label(label, actor=call.actor).id, actor=call.actor))
     rows = NodeDocument.list_of(nodes[: limit or None], call.actor)
     columns = ("id", "status", "agent", "space", "messages", "last_activity")
     call.show_table(rows, columns, "No conversation matches.")

@@ -11,7 +11,7 @@ from django.http import QueryDict
 
 from governance.coverage import covered_by, held
 from governance.holds import get_hold
-from governance.retention.labels import list_labels
+from governance.retention.labels import list_labels, under_label
 from lifecycle import clock
 from lifecycle.access.actor import Actor, Permission
 from lifecycle.catalog.filters import FIELDS, STATES
@@ -19,7 +19,6 @@ from lifecycle.catalog.listing import all_nodes, list_nodes, unattributed
 from lifecycle.catalog.models import Node, NodeQuerySet, State, Status
 from lifecycle.tenants.models import Agent, Space
 from vak_project.console.fields import identity_field, words_field
-from vak_project.console.retention.inheritance import under_label
 
 _KB = 1024
 _SIZES = {
@@ -98,7 +97,7 @@ class Facets(forms.Form):
             case "agent" | "space" | "erasure":
                 return Q(**{f"{name}_id": value})
             case "label":
-                return under_label(UUID(value), self._actor)
+                return under_label(UUID(value), actor=self._actor)
             case "hold":
                 covered = held(self._actor.tenant_id)
                 return covered if value == "held" else ~covered

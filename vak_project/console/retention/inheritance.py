@@ -5,12 +5,10 @@ from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 from uuid import UUID
 
-from django.db.models import Q
-
 from governance.models import Attachment
 from governance.retention.labels import Label, effective_policy, list_labels
-from governance.retention.rules import Policy, RuleClass, Step, in_force, resolve
-from governance.retention.tree import Attached, groups_of, load_tree
+from governance.retention.rules import Policy, RuleClass, Step, resolve
+from governance.retention.tree import Attached, load_tree
 from lifecycle.access.actor import Actor
 from lifecycle.catalog.listing import all_nodes
 from lifecycle.catalog.models import Node, Place
@@ -76,17 +74,6 @@ def chain_of(scope: Scope, actor: Actor) -> Chain:
         label_on.get(policy.retained_by),
         label_on.get(policy.ended_by),
     )
-
-
-def under_label(label_id: UUID, actor: Actor) -> Q:
-    """A filter for the nodes on which a label is in force."""
-    tree, nodes = load_tree(actor.tenant_id), Node.objects.visible_to(actor)
-    under = [
-        group.nodes()
-        for group in groups_of(actor.tenant_id, nodes)
-        if label_id in (step.label_id for step in in_force(tree.chain(group.place, group.own)))
-    ]
-    return Q(Q(pk__in=[]), *under, _connector=Q.OR)
 
 
 def branches(actor: Actor) -> tuple[list[Branch], int]:
