@@ -1,4 +1,7 @@
+from erasure.models import SubjectKind
 from erasure.stores.postgres import SearchIndex
+from erasure.subjects import open_request
+from governance.holds import release_hold
 from lifecycle import clock
 from lifecycle.audit.log import records
 from lifecycle.catalog.states import trash
@@ -89,3 +92,66 @@ def test_the_audit_log_pages_through_every_record_and_filters(acme):
     assert numbers() + numbers(page=2) == list(range(records(actor=acme.owner).count(), 0, -1))
     assert len(numbers(subject=node_id, page=2)) == 5
     assert numbers(event="tenant.created") == [1]
+
+
+def test_what_waits_for_a_steward_is_counted_planned_and_notified(acme, wait):
+    acme.label("tenant:Acme", delete_after=10, on_expiry="review")
+    acme.talk("to review", person="ana")
+    late = open_request(SubjectKind.ACCESS, "ana", "DSR-1", actor=acme.steward)
+    hold = acme.hold(held := acme.talk("held"))
+    blocked = acme.ask_to_erase(held)
+    wait(days=40)
+    release_hold(hold.id, "Settled", actor=acme.steward)
+    waiting, client = acme.ask_to_erase("person:ana"), visit(acme, "owner")
+    subjects = [url("subject_request", late.id), url("erasure", blocked.id)]
+    steps = client.get(url("lifecycle")).context["steps"]
+    assert {one.url for step in steps for one in step.subjects}.issuperset(subjects)
+
+    acme.settle()
+    client = visit(acme, "owner")  # By the moved clock, the tick found the session expired.
+    home = words(client.get(url("index")))
+    for figure in ("Unread notices 4", "Overdue subject requests 1", "Reviews waiting 1"):
+        assert figure in home
+    assert {link.url for _, link, _ in client.get(url("notices")).context["rows"]} == {
+        url("subject_request", late.id),
+        url("erasure_again", blocked.id),
+        url("erasure", waiting.id),
+        url("reviews"),
+    }
+
+
+def test_the_plan_names_the_label_behind_an_expiry(acme, wait):
+    acme.export(acme.talk("one"))
+    label_id = acme.label("agent:agent", delete_after=20, on_expiry="archive")
+    wait(days=21)
+    page = visit(acme, "operator").get(url("lifecycle"))
+    assert "Label default : Erased after 7 days. Export" in words(page)
+    (step,) = (step for step in page.context["steps"] if step.kind == "archive")
+    assert [(one.label.url, one.rule) for one in step.policies] == [
+        (url("label", label_id), "Archived after 20 days.")
+    ]
+
+
+def test_what_is_staged_says_what_it_hides_and_stewards_hear_of_a_pause(acme):
+    acme.talk("alone", person="ana")
+    acme.say(acme.talk("shared", person="bob"), "too", person="ana")
+    acme.approved("person:ana")
+    page = control(visit(acme, "operator"), "pause")
+    assert "Pending 1 conversation Turns in 1 shared conversation" in page
+    assert "stewards are notified" in page
+    assert "The reconciler was paused" in words(visit(acme, "steward").get(url("notices")))
+
+
+def test_each_audit_record_links_to_its_subject_and_its_cause(acme):
+    node_id, client = acme.talk("one"), visit(acme, "auditor")
+    label_id, hold = acme.label("agent:agent", retain_for=1), acme.hold(node_id)
+    acme.export(hold)
+    lines = {line.record.event: line for line in client.get(url("audit")).context["lines"]}
+    export = url("export", lines["export.completed"].record.subject_id)
+    assert lines["export.completed"].cause is None
+    for event, subject, cause in (
+        ("label.attached", url("agent", acme.agent.agent_id), url("label", label_id)),
+        ("hold.placed", url("conversation", node_id), url("hold", hold.id)),
+        ("export.requested", url("hold", hold.id), export),
+    ):
+        assert (lines[event].subject.url, lines[event].cause.url) == (subject, cause)

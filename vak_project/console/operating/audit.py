@@ -5,20 +5,52 @@ from typing import NamedTuple
 
 from django import forms
 from django.http import HttpRequest, HttpResponse
-from django.urls import reverse
+from django.template.defaultfilters import filesizeformat
 
-from lifecycle.access.actor import Permission
+from lifecycle.access.actor import Actor, Permission
 from lifecycle.audit.events import Cause, Event
 from lifecycle.audit.log import records
 from lifecycle.audit.models import AuditRecord
 from lifecycle.phrases import counted
-from vak_project.console.names import Directory, Named, Who
+from lifecycle.tenants.models import QuotaClass
+from vak_project.console.names import Named, Who
+from vak_project.console.operating.subjects import Subjects
 from vak_project.console.pages import Page
 from vak_project.console.paging import sheet_of
 
 # These change no state, and would crowd out the events that do.
-NO_TRANSITION = (Event.READ, Event.LISTED, Event.SEARCHED, Event.LINK_ISSUED)
-_CAUSES = {Cause.POLICY.value: "by policy", Cause.HOLD.value: "because of a hold"}
+NO_TRANSITION = (
+    Event.READ,
+    Event.LISTED,
+    Event.SEARCHED,
+    Event.LINK_ISSUED,
+    Event.PERSON_LOOKED_UP,
+    Event.EXPORT_DOWNLOADED,
+)
+_CAUSES = {
+    Cause.POLICY.value: "by policy",
+    Cause.HOLD.value: "because of a hold",
+    Cause.QUOTA.value: "because of a quota",
+}
+# What a record's amount counts, where that isn't conversations.
+_UNITS: dict[str, tuple[str, str]] = {
+    Event.RECORDS_EXPIRED: ("record", "records"),
+    Event.PERSON_LOOKED_UP: ("person", "people"),
+    Event.PERSON_LINKED: ("identity in all", "identities in all"),
+    Event.PERSON_UNLINKED: ("identity left", "identities left"),
+}
+# The kind of thing that a record's cause id names, where that isn't an erasure request.
+_CAUSE_KINDS: dict[str, str | None] = {
+    Event.HOLD_PLACED: "hold",
+    Event.HOLD_RELEASED: "hold",
+    Event.LABEL_ATTACHED: "label",
+    Event.LABEL_DETACHED: "label",
+    Event.EXPORT_REQUESTED: "export",
+    Event.PERSON_UNLINKED: "person",
+    # These have no page of their own, or could be of either of two kinds.
+    Event.REVIEWED: None,
+    Event.SUBJECT_REQUEST_SET: None,
+}
 
 
 class Line(NamedTuple):
@@ -26,39 +58,45 @@ class Line(NamedTuple):
     detail: str
     subject: Named
     who: Who
-    erasure_url: str
+    cause: Named | None
 
 
-def describe(rows: Sequence[AuditRecord]) -> list[Line]:
-    names = Directory(one for row in rows for one in (row.actor_id, row.subject_id))
+def describe(rows: Sequence[AuditRecord], actor: Actor | None = None) -> list[Line]:
+    """Without an actor, it says only what every overseer may know."""
+    if not rows:
+        return []
+    ids = (one for row in rows for one in (row.actor_id, row.subject_id, row.cause_id))
+    names = Subjects(ids, actor or Actor.system(rows[0].tenant_id))
     return [
         Line(
             row,
             ", ".join(filter(None, [_detail(row), _CAUSES.get(row.cause)])),
-            names.subject(row.subject_kind, row.subject_id),
+            names.about(row.subject_kind, row.subject_id),
             names.who(row.actor_id, row.role, row.via),
-            _erasure_url(row),
+            _cause(row, names),
         )
         for row in rows
     ]
 
 
 def _detail(record: AuditRecord) -> str:
-    if record.amount is not None and record.event == Event.RETENTION_SET:
-        return f"trash window of {counted(record.amount, 'day')}"
-    if record.amount is not None and record.event in (Event.IMPORTED, Event.LISTED):
-        return counted(record.amount, "conversation")
-    if record.from_state and record.to_state:
+    amount = record.amount
+    if record.event == Event.QUOTA_SET:
+        limit = "no hard quota" if amount is None else f"hard quota of {filesizeformat(amount)}"
+        return f"{QuotaClass(record.to_state).label}, {limit}"
+    if amount is not None and record.event == Event.RETENTION_SET:
+        return f"cooling period of {counted(amount, 'day')}"
+    if amount is not None:
+        return counted(amount, *_UNITS.get(record.event, ("conversation", "conversations")))
+    if record.from_state and record.to_state and record.from_state != record.to_state:
         return f"from {record.from_state} to {record.to_state}"
     return f"as {record.to_state}" if record.to_state else ""
 
 
-def _erasure_url(record: AuditRecord) -> str:
-    """A record's cause is a hold or an erasure request."""
-    about_a_hold = record.event in (Event.HOLD_PLACED, Event.HOLD_RELEASED)
-    if about_a_hold or record.cause_id in (None, record.subject_id):
-        return ""
-    return reverse("admin:erasure", args=[record.cause_id])
+def _cause(record: AuditRecord, names: Subjects) -> Named | None:
+    kind = _CAUSE_KINDS.get(record.event, "erasure")
+    is_own = record.cause_id == record.subject_id and kind == "erasure"
+    return names.about(kind, record.cause_id) if kind and record.cause_id and not is_own else None
 
 
 class AuditFilter(forms.Form):
@@ -78,5 +116,9 @@ class AuditLog(Page):
             found = found.filter(subject_id=subject_id)
         sheet = sheet_of(found, request.GET.get("page"), 50)
         return self.show(
-            "audit.html", title="Audit log", form=form, sheet=sheet, lines=describe(sheet.rows)
+            "audit.html",
+            title="Audit log",
+            form=form,
+            sheet=sheet,
+            lines=describe(sheet.rows, self.actor),
         )

@@ -4,136 +4,141 @@ from datetime import UTC, date, datetime, time
 from typing import Any
 
 from django import forms
-from django.http import HttpRequest, HttpResponse
+from django.http import HttpRequest, HttpResponse, HttpResponseBase
 from django.shortcuts import redirect
 from django.urls import reverse
 
 from governance.exports import requests
 from governance.holds import get_standing_hold
 from governance.models import ExportKind
-from lifecycle.access.actor import Actor, Permission
-from lifecycle.catalog.scopes import Scope, ScopeKind, parse_scope, person_scope
+from lifecycle.access.actor import Permission
+from lifecycle.catalog.scopes import Scope, ScopeKind, parse_scope
 from lifecycle.ids import parse_id
+from vak_project.console.asking import Ask, Question
 from vak_project.console.confirm import Confirm, Prompt
-from vak_project.console.operating.exports import KIND_LABELS, describe_exports, name_scope
-from vak_project.console.operating.fields import place_field
+from vak_project.console.fields import date_field
+from vak_project.console.names import Named
+from vak_project.console.operating.exports import KIND_LABELS, describe_exports, name_scopes
 from vak_project.console.operating.subjects import Subjects
-from vak_project.console.pages import Page, errors_on
 from vak_project.console.paging import sheet_of
+from vak_project.console.picking import Picker
 
 
-class PersonForm(forms.Form):
-    """An identity is content, so it comes by POST and only the person's id goes in an address."""
-
-    person = forms.CharField(
-        label="Email address or user id", widget=forms.TextInput({"autocomplete": "off"})
-    )
+def _to_preview(scope: Scope) -> HttpResponse:
+    return redirect(reverse("admin:new_export", query={"scope": str(scope)}))
 
 
-class NewExport(Confirm):
+class Pick(Ask):
+    needs = Permission.EXPORT
+
+    def get(self, request: HttpRequest, **ids: object) -> HttpResponse:
+        """A member has nothing to choose from here."""
+        if self.actor.person_id:
+            return _to_preview(Scope(ScopeKind.PERSON, self.actor.person_id))
+        return super().get(request)
+
+    def question(self) -> Question:
+        return Question(
+            "New export",
+            "You see what it will have before it starts. To export all that a hold covers, open "
+            "that hold.",
+            "Continue",
+            reverse("admin:exports"),
+        )
+
+    def make_form(self, **options: Any) -> Picker:
+        return Picker(actor=self.actor, **options)
+
+    def submit(self, given: dict[str, Any]) -> HttpResponse:
+        return _to_preview(given["target"])
+
+
+class _Start(Confirm):
     needs = Permission.EXPORT
     template = "export.html"
 
-    def get(self, request: HttpRequest, **ids: object) -> HttpResponse:
-        if self._is_chosen():
-            return super().get(request)
-        if not self.actor.can(Permission.OVERSEE) and self.actor.person_id:
-            return self._to_preview(Scope(ScopeKind.PERSON, self.actor.person_id))
-        return self._pick(PersonForm())
+    def prompt(self, kind: str, named: Named) -> Prompt:
+        back = self.way_back(named.url or reverse("admin:exports"))
+        facts: dict[str, object] = {"kind": kind, "named": named}
+        return Prompt("Start an export", "Start the export", back, facts, tone="primary")
 
-    def post(self, request: HttpRequest, **ids: object) -> HttpResponse:
-        if self._is_chosen():
-            return super().post(request)
-        if (form := PersonForm(request.POST)).is_valid():
-            with errors_on(form, "person"):
-                return self._to_preview(person_scope(form.cleaned_data["person"], actor=self.actor))
-        return self._pick(form, 400)
 
+class ExportScope(_Start):
     def preview(self) -> Prompt:
-        if hold := self.request.GET.get("hold"):
-            kind, scope_id = "hold", get_standing_hold(parse_id(hold), actor=self.actor).id
-        else:
-            kind, scope_id = self._scope()
-        named = name_scope(kind, scope_id, Subjects([scope_id], self.actor), self.actor)
-        back = self.way_back(reverse("admin:exports"))
-        return Prompt("Start an export", "Start the export", back, {"kind": kind, "named": named})
+        scope = self._scope()
+        return self.prompt(scope.kind, name_scopes([scope], self.actor)[scope.id])
 
     def act(self, given: dict[str, Any]) -> HttpResponse:
-        if hold := self.request.GET.get("hold"):
-            export = requests.request_hold_export(parse_id(hold), actor=self.actor)
-        else:
-            export = requests.request_export(self._scope(), actor=self.actor)
-        return redirect("admin:export", export.pk)
-
-    def _is_chosen(self) -> bool:
-        return bool(self.request.GET.get("scope") or self.request.GET.get("hold"))
+        return redirect("admin:export", requests.request_export(self._scope(), actor=self.actor).pk)
 
     def _scope(self) -> Scope:
         return parse_scope(self.request.GET["scope"], actor=self.actor)
 
-    def _to_preview(self, scope: Scope) -> HttpResponse:
-        return redirect(reverse("admin:new_export", query={"scope": str(scope)}))
 
-    def _pick(self, form: PersonForm, status: int = 200) -> HttpResponse:
-        places = forms.Form()
-        places.fields["scope"] = place_field("Export", self.actor)
-        return self.show(
-            "operating/new_export.html", status, title="New export", form=form, places=places
-        )
+class ExportHold(_Start):
+    def preview(self) -> Prompt:
+        hold = get_standing_hold(parse_id(self.request.GET["hold"]), actor=self.actor)
+        return self.prompt("hold", Subjects([], self.actor).about("hold", hold.id))
+
+    def act(self, given: dict[str, Any]) -> HttpResponse:
+        export = requests.request_hold_export(parse_id(self.request.GET["hold"]), actor=self.actor)
+        return redirect("admin:export", export.pk)
 
 
-def _day_field(label: str) -> forms.DateField:
-    return forms.DateField(label=label, required=False, widget=forms.DateInput({"type": "date"}))
+def new_export(request: HttpRequest) -> HttpResponseBase:
+    view = ExportHold if "hold" in request.GET else ExportScope if "scope" in request.GET else Pick
+    return view.as_view()(request)
 
 
 def _start_of(day: date | None) -> datetime | None:
     return datetime.combine(day, time.min, UTC) if day else None
 
 
-class AuditExportForm(forms.Form):
-    scope = forms.ChoiceField()
-    since = _day_field("From the start of (UTC)")
-    until = _day_field("Until the start of (UTC)")
+class AuditExportForm(Picker):
+    # The picker has its own `since` and `until`, which belong to a filter.
+    first_day = date_field("From the start of (UTC)", required=False)
+    end_day = date_field("Until the start of (UTC)", required=False)
     kinds = forms.MultipleChoiceField(
         required=False,
         widget=forms.CheckboxSelectMultiple,
         choices=sorted(KIND_LABELS.items(), key=lambda choice: choice[1]),
     )
 
-    def __init__(self, actor: Actor, *args: Any) -> None:
-        super().__init__(*args)
-        self.fields["scope"] = place_field("Records about", actor)
 
-
-class AuditExport(Page):
+class AuditExport(Ask):
     needs = Permission.OVERSEE
+    form_template = "operating/audit_export.html"
 
-    def get(self, request: HttpRequest) -> HttpResponse:
-        return self._ask(AuditExportForm(self.actor))
-
-    def post(self, request: HttpRequest) -> HttpResponse:
+    def post(self, request: HttpRequest, **ids: object) -> HttpResponse:
         self.actor.require(Permission.EXPORT)
-        if (form := AuditExportForm(self.actor, request.POST)).is_valid():
-            given = form.cleaned_data
-            with errors_on(form):
-                export = requests.request_audit_export(
-                    parse_scope(given["scope"], actor=self.actor),
-                    since=_start_of(given["since"]),
-                    until=_start_of(given["until"]),
-                    kinds=given["kinds"],
-                    actor=self.actor,
-                )
-                return redirect("admin:export", export.pk)
-        return self._ask(form, 400)
+        return super().post(request)
 
-    def _ask(self, form: AuditExportForm, status: int = 200) -> HttpResponse:
+    def question(self) -> Question:
+        return Question(
+            "Audit export",
+            "Audit records and their erasure receipts, in a signed bundle with no content.",
+            "Start the export",
+            reverse("admin:audit"),
+        )
+
+    def make_form(self, **options: Any) -> AuditExportForm:
+        return AuditExportForm(actor=self.actor, **options)
+
+    def initial(self) -> dict[str, Any]:
+        return {"covers": str(Scope(ScopeKind.TENANT, self.actor.tenant_id))}
+
+    def submit(self, given: dict[str, Any]) -> HttpResponse:
+        export = requests.request_audit_export(
+            given["target"],
+            since=_start_of(given["first_day"]),
+            until=_start_of(given["end_day"]),
+            kinds=given["kinds"],
+            actor=self.actor,
+        )
+        return redirect("admin:export", export.pk)
+
+    def show(self, template: str, status: int = 200, **context: object) -> HttpResponse:
         earlier = requests.list_exports(actor=self.actor).filter(kind=ExportKind.AUDIT)
         sheet = sheet_of(earlier, self.request.GET.get("page"))
-        return self.show(
-            "operating/audit_export.html",
-            status,
-            title="Audit export",
-            form=form,
-            sheet=sheet,
-            rows=describe_exports(sheet.rows, self.actor),
-        )
+        rows = describe_exports(sheet.rows, self.actor)
+        return super().show(template, status, sheet=sheet, rows=rows, **context)

@@ -1,6 +1,6 @@
 """Exports: the list, one export's progress, and its bundle and receipt."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from io import BytesIO
 from pathlib import PurePath
 from typing import Any, NamedTuple
@@ -19,7 +19,9 @@ from governance.models import Export, ExportKind
 from lifecycle import jsontext
 from lifecycle.access.actor import Actor, Permission
 from lifecycle.catalog.models import State
+from lifecycle.catalog.scopes import Scope
 from lifecycle.runs.models import UNSETTLED, RunStatus
+from vak_project.console import names
 from vak_project.console.confirm import Confirm, Prompt
 from vak_project.console.erasures.receipts import KEY_FILE
 from vak_project.console.names import Named, Who
@@ -75,19 +77,21 @@ class ExportRow(NamedTuple):
         return self.export.run.status == RunStatus.COMPLETED and self.export.state != State.ERASED
 
 
-def name_scope(kind: str, scope_id: UUID, names: Subjects, actor: Actor) -> Named:
-    if kind == "person" and not actor.can(Permission.OVERSEE):
-        return Named("Everything that you said")
-    return names.subject(kind, scope_id)
+def name_scopes(scopes: Collection[Scope], actor: Actor) -> dict[UUID, Named]:
+    if actor.can(Permission.OVERSEE):
+        return names.scopes(scopes, actor)
+    own = {one.id: Named("Everything that you said") for one in scopes if one.kind == "person"}
+    return names.scopes(scopes, actor) | own
 
 
 def describe_exports(exports: Sequence[Export], actor: Actor) -> list[ExportRow]:
-    names = Subjects((one for e in exports for one in (e.scope_id, e.run.requested_by)), actor)
+    known = Subjects((one.run.requested_by for one in exports), actor)
+    named = name_scopes([one.scope for one in exports if one.scope], actor)
     return [
         ExportRow(
             one,
-            name_scope(one.scope_kind, one.scope_id, names, actor),
-            names.who(one.run.requested_by, one.run.requested_role, one.run.requested_via),
+            named[one.scope_id] if one.scope else known.about("hold", one.scope_id),
+            known.who(one.run.requested_by, one.run.requested_role, one.run.requested_via),
             requests.may_download(one, actor=actor),
         )
         for one in exports

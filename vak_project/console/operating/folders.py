@@ -2,11 +2,10 @@
 
 from collections.abc import Callable
 from typing import Any, ClassVar
-from uuid import UUID
 
 from django import forms
 from django.contrib import messages
-from django.http import HttpRequest, HttpResponse
+from django.http import HttpResponse
 from django.shortcuts import redirect
 
 from lifecycle.access.actor import Permission
@@ -14,8 +13,9 @@ from lifecycle.errors import NotFound
 from lifecycle.tenants import bindings
 from lifecycle.tenants.directory import find_space
 from lifecycle.tenants.models import LONGEST_NAME, Space
+from vak_project.console.asking import Ask, Question
 from vak_project.console.confirm import Confirm, Prompt
-from vak_project.console.operating.fields import objections_on
+from vak_project.console.names import Named
 from vak_project.console.operating.transitions import page_of
 from vak_project.console.pages import Page
 
@@ -31,30 +31,37 @@ class FolderForm(forms.Form):
     )
 
 
-class Bind(Page):
+class _InSpace(Page):
     needs = Permission.MANAGE_AGENTS
 
-    def get(self, request: HttpRequest, space_id: UUID) -> HttpResponse:
-        return self._ask(find_space(str(space_id), actor=self.actor), FolderForm())
-
-    def post(self, request: HttpRequest, space_id: UUID) -> HttpResponse:
-        space, form = find_space(str(space_id), actor=self.actor), FolderForm(request.POST)
-        if form.is_valid():
-            with objections_on(form):
-                bindings.bind(str(space_id), bindings.Folder(**form.cleaned_data), actor=self.actor)
-                messages.success(request, "The folder is bound.")
-                return redirect(page_of(space))
-        return self._ask(space, form, 400)
-
-    def _ask(self, space: Space, form: FolderForm, status: int = 200) -> HttpResponse:
-        title = f"Bind a folder to {space.name}"
-        return self.show("operating/bind.html", status, title=title, form=form, back=page_of(space))
+    def space(self) -> Space:
+        return find_space(str(self.kwargs["space_id"]), actor=self.actor)
 
 
-class _Change(Confirm):
+class Bind(_InSpace, Ask):
+    def question(self) -> Question:
+        space = self.space()
+        return Question(
+            "Bind a folder",
+            "A space has one folder on each machine. Vak records where it is, and never touches "
+            "it. A new folder is not trusted until you say so.",
+            "Bind the folder",
+            page_of(space),
+            Named(space.name, page_of(space)),
+        )
+
+    def make_form(self, **options: Any) -> FolderForm:
+        return FolderForm(**options)
+
+    def submit(self, given: dict[str, Any]) -> HttpResponse:
+        space = bindings.bind(str(self.space().id), bindings.Folder(**given), actor=self.actor)
+        messages.success(self.request, "The folder is bound.")
+        return redirect(page_of(space))
+
+
+class _Change(_InSpace, Confirm):
     """Its address has the binding's id, since the machine's name is sealed."""
 
-    needs = Permission.MANAGE_AGENTS
     template = "change_folder.html"
     verb: ClassVar[str]
     done: ClassVar[str]
@@ -63,7 +70,7 @@ class _Change(Confirm):
     def preview(self) -> Prompt:
         space, folder = self._found()
         facts = {"space": space, "folder": folder, "verb": self.verb}
-        return Prompt(f"{self.verb} this folder", self.verb, page_of(space), facts)
+        return Prompt(f"{self.verb} this folder", self.verb, page_of(space), facts, tone="primary")
 
     def act(self, given: dict[str, Any]) -> HttpResponse:
         space, folder = self._found()
@@ -72,7 +79,7 @@ class _Change(Confirm):
         return redirect(page_of(space))
 
     def _found(self) -> tuple[Space, bindings.BoundFolder]:
-        space = find_space(str(self.kwargs["space_id"]), actor=self.actor)
+        space = self.space()
         for folder in bindings.bindings_of(space, actor=self.actor):
             if folder.id == self.kwargs["binding_id"]:
                 return space, folder

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from typing import Any, NamedTuple
+from uuid import UUID
 
 from django.contrib import messages
 from django.http import HttpRequest, HttpResponse
@@ -9,13 +10,14 @@ from django.shortcuts import redirect
 from django.urls import reverse
 
 from erasure.models import RUNNABLE
+from erasure.obstacles import fenced_by, parts_fenced_by
 from governance.coverage import held
 from governance.retention.due import due_nodes
 from governance.retention.settings import resume_expiry
 from lifecycle import clock
 from lifecycle.access.actor import Actor, Permission
 from lifecycle.audit.log import records
-from lifecycle.catalog.models import OnExpiry
+from lifecycle.catalog.models import Kind, OnExpiry
 from lifecycle.errors import InvalidInput
 from lifecycle.phrases import counted
 from lifecycle.search.index import replace_index_key
@@ -26,11 +28,11 @@ from reconciler.integrity import verify_integrity
 from reconciler.plan import pending_plan
 from vak_project.console.confirm import Confirm, Prompt
 from vak_project.console.erasures.rows import describe_requests
-from vak_project.console.names import Directory
 from vak_project.console.operating import audit
+from vak_project.console.operating.subjects import Subjects
 from vak_project.console.pages import Page
 from vak_project.console.paging import PAGE_SIZE
-from vak_project.console.plans import steps_of
+from vak_project.console.plans import explained, steps_of
 
 _RECENT = 10
 
@@ -44,26 +46,40 @@ class Lifecycle(Page):
         recent = list(records(actor=self.actor).exclude(event__in=audit.NO_TRANSITION)[:_RECENT])
         done = health.last_tick.actions if health.last_tick else {}
         setbacks = health.setbacks[:PAGE_SIZE]
-        names = Directory(one.subject_id for one in setbacks)
+        names = Subjects((one.subject_id for one in setbacks), self.actor)
         kinds = {action.subject_id: action.subject_kind for action in plan}
         return self.show(
             "lifecycle.html",
             title="Lifecycle",
             health=health,
             done=[(ActionKind(kind).label, number) for kind, number in done.items()],
-            steps=steps_of(plan),
-            staged=describe_requests(staged[:PAGE_SIZE], self.actor),
+            steps=explained(steps_of(plan), self.actor),
+            staged=[
+                (row, _hidden_by(row.erasure.id))
+                for row in describe_requests(staged[:PAGE_SIZE], self.actor)
+            ],
             staged_total=len(staged),
             failures=[
                 (
                     one,
                     ActionKind(one.kind).label,
-                    names.subject(kinds.get(one.subject_id, "item"), one.subject_id),
+                    names.about(kinds.get(one.subject_id, "item"), one.subject_id),
                 )
                 for one in setbacks
             ],
-            lines=audit.describe(recent),
+            lines=audit.describe(recent, self.actor),
         )
+
+
+def _hidden_by(request_id: UUID) -> list[str]:
+    """What it has yet to erase, which shrinks as it runs."""
+    whole, parts = fenced_by(request_id), parts_fenced_by(request_id)
+    amounts = (
+        ("{}", whole.conversations().count(), "conversation"),
+        ("Turns in {}", parts.values("node_id").distinct().count(), "shared conversation"),
+        ("{}", whole.filter(kind=Kind.EXPORT).count(), "export bundle"),
+    )
+    return [text.format(counted(number, noun)) for text, number, noun in amounts if number]
 
 
 class Report(NamedTuple):
@@ -81,7 +97,7 @@ def _tick(actor: Actor) -> Report:
 
 def _pause(actor: Actor) -> Report:
     controls.pause(actor=actor)
-    return Report("Paused. Nothing is erased until the reconciler is resumed.")
+    return Report("Paused. Nothing is erased until it is resumed, and stewards are notified.")
 
 
 def _resume(actor: Actor) -> Report:
@@ -136,7 +152,10 @@ class ResumeExpiry(Confirm):
         tenant_id = self.actor.tenant_id
         due = due_nodes(tenant_id, OnExpiry.ERASE, clock.now()).exclude(held(tenant_id))
         return Prompt(
-            "Resume expiry", "Resume expiry", reverse("admin:lifecycle"), {"due": due.count()}
+            "Resume expiry",
+            "Resume expiry",
+            reverse("admin:lifecycle"),
+            {"due": due.conversations().count()},
         )
 
     def act(self, given: dict[str, Any]) -> HttpResponse:

@@ -10,8 +10,6 @@ from django.shortcuts import redirect
 from erasure.models import OPEN
 from erasure.requests import list_requests
 from governance.quotas import list_quotas
-from governance.retention.labels import effective_policy
-from governance.retention.rules import RuleClass, describe
 from governance.storage import shares
 from lifecycle.access.actor import Actor, Permission
 from lifecycle.catalog.listing import usage
@@ -22,10 +20,10 @@ from lifecycle.tenants.bindings import bindings_of
 from lifecycle.tenants.models import DEFAULT_SPACE, LONGEST_NAME
 from lifecycle.tenants.states import Ancestor, kind_of
 from vak_project.console.operating.quotas import describe_quotas
-from vak_project.console.operating.subjects import Subjects
 from vak_project.console.operating.totals import total_of, totals_by
 from vak_project.console.operating.transitions import page_of, transitions_of
 from vak_project.console.pages import Page, errors_on
+from vak_project.console.retention.inheritance import chain_of
 
 
 class SpaceForm(forms.Form):
@@ -89,8 +87,6 @@ class _PlacePage(Page):
     def show_place(self, place: Ancestor, mover: Permission, **context: object) -> HttpResponse:
         actor, kind = self.actor, kind_of(place)
         scope = Scope(ScopeKind(kind), place.id)
-        effective = effective_policy(scope, actor=actor)
-        names = Subjects((step.scope.id for step in effective.in_force), actor)
         quotas = [quota for quota in list_quotas(actor=actor) if quota.scope_id == place.id]
         return self.show(
             f"operating/{kind}.html",
@@ -100,11 +96,7 @@ class _PlacePage(Page):
             kind=kind,
             scope=str(scope),
             total=total_of(usage(actor=actor, scope=scope), Kind.CONVERSATION),
-            policy=describe(effective.policies[RuleClass.CONVERSATION]),
-            labels=[
-                (names.subject("label", step.label_id), names.subject(*step.scope), step)
-                for step in effective.in_force
-            ],
+            chain=chain_of(scope, actor),
             quotas=describe_quotas(quotas, actor),
             may_move=actor.can(mover),
             transitions=transitions_of(place, actor) if actor.can(mover) else [],

@@ -5,19 +5,20 @@ from typing import Any, NamedTuple
 
 from django import forms
 from django.contrib import messages
-from django.http import HttpRequest, HttpResponse
+from django.http import HttpResponse
 from django.shortcuts import redirect
 from django.urls import reverse
 
 from governance.quotas import list_quotas, parse_size, scope_of, set_quota
 from lifecycle.access.actor import Actor, Permission
-from lifecycle.catalog.scopes import parse_scope
+from lifecycle.catalog.scopes import ScopeKind
 from lifecycle.tenants.models import Quota, QuotaClass
+from vak_project.console.asking import Ask, Question
 from vak_project.console.names import Named
-from vak_project.console.operating.fields import place_field
 from vak_project.console.operating.subjects import Subjects
-from vak_project.console.pages import Page, errors_on
+from vak_project.console.picking import Picker
 
+_PLACES = (ScopeKind.TENANT, ScopeKind.SPACE, ScopeKind.AGENT)
 _LIMITS = ("soft", "hard")
 _UNITS = {
     prefix + suffix: base**power
@@ -42,7 +43,7 @@ class QuotaRow(NamedTuple):
 
 def describe_quotas(quotas: Sequence[Quota], actor: Actor) -> list[QuotaRow]:
     names = Subjects((quota.scope_id for quota in quotas), actor)
-    return [QuotaRow(quota, names.subject(*scope_of(quota))) for quota in quotas]
+    return [QuotaRow(quota, names.about(*scope_of(quota))) for quota in quotas]
 
 
 def _as_typed(size: int | None) -> str:
@@ -53,8 +54,7 @@ def _as_typed(size: int | None) -> str:
     return next(exact, str(size))
 
 
-class QuotaForm(forms.Form):
-    scope = forms.ChoiceField()
+class QuotaForm(Picker):
     data_class = forms.ChoiceField(label="Counts", choices=QuotaClass.choices)
     soft = forms.CharField(
         label="Soft quota",
@@ -68,42 +68,34 @@ class QuotaForm(forms.Form):
         "search index drops its oldest entries instead, which makes search slower.",
     )
 
-    def __init__(self, actor: Actor, *args: Any, **kwargs: Any) -> None:
-        super().__init__(*args, **kwargs)
-        self.fields["scope"] = place_field("For", actor)
 
-
-class SetQuota(Page):
+class SetQuota(Ask):
     needs = Permission.MANAGE_QUOTAS
 
-    def get(self, request: HttpRequest) -> HttpResponse:
-        scope = request.GET.get("scope", f"tenant:{self.actor.tenant_id}")
-        data_class = request.GET.get("data_class", QuotaClass.STORED)
-        initial = {"scope": scope, "data_class": data_class}
+    def question(self) -> Question:
+        return Question(
+            "Set a quota",
+            "This replaces the limits that are there now. Leave both empty to remove the quota.",
+            "Save the quota",
+            self.way_back(reverse("admin:storage")),
+        )
+
+    def make_form(self, **options: Any) -> QuotaForm:
+        return QuotaForm(actor=self.actor, kinds=_PLACES, **options)
+
+    def initial(self) -> dict[str, Any]:
+        scope = self.request.GET.get("scope")
+        data_class = self.request.GET.get("data_class", QuotaClass.STORED)
+        initial = {"covers": scope, "data_class": data_class}
         for quota in list_quotas(actor=self.actor):
             if (str(scope_of(quota)), quota.data_class) == (scope, data_class):
                 initial |= {name: _as_typed(getattr(quota, name)) for name in _LIMITS}
-        return self._ask(QuotaForm(self.actor, initial=initial))
+        return initial
 
-    def post(self, request: HttpRequest) -> HttpResponse:
-        form = QuotaForm(self.actor, request.POST)
-        if form.is_valid():
-            with errors_on(form):
-                return self._set(form.cleaned_data)
-        return self._ask(form, 400)
-
-    def _set(self, given: dict[str, Any]) -> HttpResponse:
+    def submit(self, given: dict[str, Any]) -> HttpResponse:
         soft, hard = (parse_size(given[name] or None, name) for name in _LIMITS)
-        scope, data_class = parse_scope(given["scope"], actor=self.actor), given["data_class"]
-        set_quota(scope, soft=soft, hard=hard, data_class=QuotaClass(data_class), actor=self.actor)
+        data_class = QuotaClass(given["data_class"])
+        set_quota(given["target"], soft=soft, hard=hard, data_class=data_class, actor=self.actor)
         removed = soft is None and hard is None
         messages.success(self.request, "The quota is removed." if removed else "The quota is set.")
-        return redirect(self._back())
-
-    def _ask(self, form: QuotaForm, status: int = 200) -> HttpResponse:
-        return self.show(
-            "operating/quota.html", status, title="Set a quota", form=form, back=self._back()
-        )
-
-    def _back(self) -> str:
-        return self.way_back(reverse("admin:storage"))
+        return redirect(self.question().back)

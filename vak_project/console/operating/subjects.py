@@ -1,4 +1,4 @@
-"""Names and links for whatever a record, a plan, a notice or an export is about."""
+"""Names and links for whatever an audit record, a planned action or an export is about."""
 
 from collections.abc import Iterable
 from functools import cached_property
@@ -6,67 +6,74 @@ from uuid import UUID
 
 from django.urls import reverse
 
+from erasure.models import FILTER_SCOPE, RETENTION_SCOPE, SubjectRequest
+from governance.models import QUERY, Export
 from governance.retention.labels import list_labels
 from lifecycle.access.actor import Actor, Permission, Role
 from lifecycle.access.models import Membership
-from vak_project.console.names import Directory, Named, Who, short_id
+from lifecycle.catalog.scopes import Scope, ScopeKind
+from lifecycle.tenants.states import kind_of
+from vak_project.console.names import FILTERED, Directory, Named, Who, short_id
 
-# What each kind is called when it has no name, its page, and who may open that.
-_KINDS = {
-    "agent": ("Agent", "agent", Permission.OVERSEE),
-    "space": ("Space", "space", Permission.OVERSEE),
-    "export": ("Export", "export", Permission.OVERSEE),
-    "hold": ("Hold", "hold", Permission.OVERSEE),
-    "person": ("Person", "person", Permission.MANAGE_PEOPLE),
-    "subject_request": ("Subject request", "subject_request", Permission.OVERSEE),
-}
-# These have no page of their own, so they lead to their list.
-_LISTED = {
-    "tenant": ("Organization", "tenant", Permission.OVERSEE),
-    "label": ("Label", "retention", Permission.OVERSEE),
-    "login": ("User", "users", Permission.MANAGE_TENANT),
-    "token": ("Token", "tokens", Permission.MANAGE_TENANT),
-}
 _UNNAMED = {
-    "filter": "Conversations chosen by a filter",
-    "query": "Conversations chosen by a filter",
-    "retention": "What had fallen due",
+    FILTER_SCOPE: FILTERED,
+    QUERY: FILTERED,
+    RETENTION_SCOPE: Named("What had reached the end of its retention"),
 }
 
 
 class Subjects(Directory):
-    """It links only to what the actor may open."""
+    """It gives no content, and links only to what is still there and the actor may open."""
 
     def __init__(self, ids: Iterable[UUID | None], actor: Actor) -> None:
-        super().__init__(ids)
-        self._actor = actor
+        self._ids, self._actor = {one for one in ids if one}, actor
+        super().__init__(self._ids)
 
-    def subject(self, kind: str, subject_id: UUID) -> Named:
-        if kind in _UNNAMED:
-            return Named(_UNNAMED[kind])
-        if kind not in _KINDS | _LISTED:
-            return super().subject(kind, subject_id)
-        noun, route, needs = (_KINDS | _LISTED)[kind]
-        label = self._own_name(kind, subject_id) or f"{noun} {short_id(subject_id)}"
-        if not self._actor.can(needs):
-            return Named(label)
-        return Named(label, reverse(f"admin:{route}", args=[subject_id] if kind in _KINDS else []))
+    def about(self, kind: str, subject_id: UUID) -> Named:
+        plain = self.subject(kind, subject_id)
+        match kind:
+            case "agent" | "space":
+                return self.place(Scope(ScopeKind(kind), subject_id), self._actor)
+            case "tenant":
+                return self._linked(plain.label, "tenant")
+            case "hold":
+                return self._linked(plain.label, "hold", subject_id)
+            case "person":
+                return self._linked(plain.label, kind, subject_id, needs=Permission.MANAGE_PEOPLE)
+            case "subject_request":
+                return self._linked(f"Subject request {short_id(subject_id)}", kind, subject_id)
+            case "export" if subject_id in self._exports:
+                return self._linked(plain.label, kind, subject_id)
+            case "label" if subject_id in self._labels:
+                return self._linked(self._labels[subject_id], kind, subject_id)
+            case "token":
+                return self._linked(plain.label, "tokens", needs=Permission.MANAGE_TENANT)
+            case "login":
+                return self._linked(self._user(subject_id), "users", needs=Permission.MANAGE_TENANT)
+            case "notice":
+                return self.about(self._kind_noticed(subject_id), subject_id)
+        return _UNNAMED.get(kind, plain)
 
     def who(self, actor_id: UUID | None, role: str, via: str) -> Who:
         who = super().who(actor_id, role, via)
-        if role == Role.MEMBER and actor_id and not self._may_name(actor_id):
-            return who._replace(name=f"User {short_id(actor_id)}")
-        return who
+        return who._replace(name=self._user(actor_id)) if actor_id and role == Role.MEMBER else who
 
-    def _own_name(self, kind: str, subject_id: UUID) -> str:
-        if kind == "label":
-            return self._labels.get(subject_id, "")
-        return "" if kind == "login" and not self._may_name(subject_id) else self.name(subject_id)
+    def _linked(
+        self, label: str, route: str, *args: UUID, needs: Permission = Permission.OVERSEE
+    ) -> Named:
+        return Named(label, reverse(f"admin:{route}", args=args) if self._actor.can(needs) else "")
 
-    def _may_name(self, login_id: UUID) -> bool:
+    def _user(self, login_id: UUID) -> str:
         """A member is a data subject, whose email address is one of their identities."""
         actor = self._actor
-        return actor.can(Permission.MANAGE_PEOPLE) or login_id in {actor.login_id, *self._staff}
+        is_known = actor.can(Permission.MANAGE_PEOPLE) or login_id in (actor.login_id, *self._staff)
+        return (is_known and self.name(login_id)) or f"User {short_id(login_id)}"
+
+    def _kind_noticed(self, subject_id: UUID) -> str:
+        """A planned notice carries only the id of what it is about."""
+        if place := self._places.get(subject_id):
+            return kind_of(place)
+        return "subject_request" if subject_id in self._subject_requests else "erasure"
 
     @cached_property
     def _staff(self) -> set[UUID]:
@@ -76,3 +83,11 @@ class Subjects(Directory):
     @cached_property
     def _labels(self) -> dict[UUID, str]:
         return {label.id: label.name for label in list_labels(actor=self._actor)}
+
+    @cached_property
+    def _exports(self) -> set[UUID]:
+        return set(Export.objects.filter(pk__in=self._ids).values_list("pk", flat=True))
+
+    @cached_property
+    def _subject_requests(self) -> set[UUID]:
+        return set(SubjectRequest.objects.filter(pk__in=self._ids).values_list("pk", flat=True))

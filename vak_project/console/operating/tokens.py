@@ -14,13 +14,12 @@ from lifecycle.access.logins import list_users
 from lifecycle.access.models import Membership
 from lifecycle.access.revocations import revoke_token
 from lifecycle.access.tokens import create_token, list_tokens
-from lifecycle.errors import NotFound
+from lifecycle.errors import Conflict, NotFound
 from lifecycle.tenants.directory import list_agents
 from lifecycle.tenants.models import Agent
 from vak_project.console.confirm import Confirm, Prompt
 from vak_project.console.names import short_id
-from vak_project.console.operating.fields import objections_on
-from vak_project.console.pages import Page
+from vak_project.console.pages import Page, errors_on
 from vak_project.console.paging import sheet_of
 
 
@@ -51,7 +50,7 @@ class Tokens(Page):
     def post(self, request: HttpRequest) -> HttpResponse:
         """The secret is in this answer alone. A redirect would have to keep it somewhere."""
         if (form := TokenForm(self.actor, request.POST)).is_valid():
-            with objections_on(form):
+            with errors_on(form, "holder", caught=(Conflict,)):
                 token, secret = create_token(form.chosen, actor=self.actor)
                 return self.show(
                     "operating/token.html", title="New API token", token=token, secret=secret

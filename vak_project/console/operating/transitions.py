@@ -15,7 +15,7 @@ from lifecycle.tenants.directory import find_agent, find_space
 from lifecycle.tenants.effects import effects_of
 from lifecycle.tenants.models import Agent, AgentState, Space, SpaceState, Tenant, TenantState
 from lifecycle.tenants.states import Ancestor, kind_of, next_states
-from vak_project.console.confirm import Confirm, Prompt, TypedForm
+from vak_project.console.confirm import Confirm, ConfirmForm, Prompt, TypedForm
 
 _VERBS: dict[type[Ancestor], Mapping[str, str]] = {
     Tenant: states.TENANT_VERBS,
@@ -52,6 +52,10 @@ def _ids(place: Ancestor) -> list[str]:
     return [] if isinstance(place, Tenant) else [str(place.id)]
 
 
+class RevokeForm(TypedForm):
+    word = "REVOKE"
+
+
 class _Move(Confirm):
     needs: ClassVar[Permission] = Permission.MANAGE_AGENTS
     template = "change_state.html"
@@ -59,7 +63,8 @@ class _Move(Confirm):
     def preview(self) -> Prompt:
         place, verb = self._place(), self.kwargs["verb"].capitalize()
         effects = effects_of(place, self._state(place), actor=self.actor)
-        return Prompt(f"{verb} {place.name}", verb, page_of(place), {"effects": effects})
+        tone = "primary" if verb == "Resume" else "danger"
+        return Prompt(f"{verb} {place.name}", verb, page_of(place), {"effects": effects}, tone=tone)
 
     def act(self, given: dict[str, Any]) -> HttpResponse:
         place = self._place()
@@ -96,10 +101,5 @@ class MoveAgent(_Move):
     def _place(self) -> Ancestor:
         return find_agent(str(self.kwargs["agent_id"]), actor=self.actor)
 
-
-class RevokeForm(TypedForm):
-    word = "REVOKE"
-
-
-class RevokeAgent(MoveAgent):
-    form_class = RevokeForm
+    def confirmation(self) -> type[ConfirmForm]:
+        return RevokeForm if self.kwargs["verb"] == "revoke" else ConfirmForm

@@ -25,8 +25,6 @@ _space = [
 ]
 _agent = [
     path("", places.AgentPage.as_view(), name="agent"),
-    # Ahead of the other verbs, whose view asks for no typed word.
-    path("revoke/", transitions.RevokeAgent.as_view(), {"verb": "revoke"}, name="revoke_agent"),
     path("<slug:verb>/", transitions.MoveAgent.as_view(), name="move_agent"),
 ]
 _export = [
@@ -53,7 +51,7 @@ urlpatterns = [
     path("agents/", places.Agents.as_view(), name="agents"),
     path("agents/<uuid:agent_id>/", include(_agent)),
     path("exports/", exports.Exports.as_view(), name="exports"),
-    path("exports/new/", exporting.NewExport.as_view(), name="new_export"),
+    path("exports/new/", exporting.new_export, name="new_export"),
     path("exports/<uuid:export_id>/", include(_export)),
     path("users/", users.Users.as_view(), name="users"),
     path("users/<uuid:login_id>/role/", users.SetRole.as_view(), name="set_role"),

@@ -13,10 +13,9 @@ from lifecycle.access.actor import USER_ROLES, Permission, Role, roles_that_can
 from lifecycle.access.logins import add_user, get_user, list_users
 from lifecycle.access.models import Membership
 from lifecycle.access.revocations import remove_user, set_role, why_must_stay
-from lifecycle.errors import Conflict
+from lifecycle.errors import Conflict, InvalidInput
 from vak_project.console.confirm import Confirm, ConfirmForm, Prompt
-from vak_project.console.operating.fields import objections_on
-from vak_project.console.pages import Page
+from vak_project.console.pages import Page, errors_on
 from vak_project.console.paging import sheet_of
 
 _ROLE_CHOICES = [(role.value, role.title()) for role in USER_ROLES]
@@ -46,7 +45,7 @@ class Users(Page):
 
     def post(self, request: HttpRequest) -> HttpResponse:
         if (form := UserForm(request.POST)).is_valid():
-            with objections_on(form):
+            with errors_on(form, "email", caught=(InvalidInput, Conflict)):
                 email, role = form.cleaned_data["email"], Role(form.cleaned_data["role"])
                 user = add_user(email, role, actor=self.actor)
                 return redirect(reverse("admin:users", query={"added": user.login_id}))
