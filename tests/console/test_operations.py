@@ -125,7 +125,7 @@ def test_the_plan_names_the_label_behind_an_expiry(acme, wait):
     label_id = acme.label("agent:agent", delete_after=20, on_expiry="archive")
     wait(days=21)
     page = visit(acme, "operator").get(url("lifecycle"))
-    assert "Label default : Erased after 7 days. Export" in words(page)
+    assert "Erased after 7 days. Label: default Export" in words(page)
     (step,) = (step for step in page.context["steps"] if step.kind == "archive")
     assert [(one.label.url, one.rule) for one in step.policies] == [
         (url("label", label_id), "Archived after 20 days.")

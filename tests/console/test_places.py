@@ -99,7 +99,9 @@ def test_an_erased_agent_leaves_the_list_and_its_page_says_why(acme):
 
 def test_an_offboarding_tenant_is_told_until_when_it_can_export(acme):
     acme.talk("one")
-    request, client = acme.approved("tenant:Acme"), visit(acme, "owner")
+    client, other = visit(acme, "owner"), acme.ask_to_erase(acme.filter(words="one"))
+    assert url("erasure", other.id) not in client.get(url("tenant")).text
+    request = acme.approved("tenant:Acme")
     assert "Acme is offboarding" in words(client.get(url("index")))
     page = client.get(url("tenant"))
     assert "It can be exported until" in words(page)

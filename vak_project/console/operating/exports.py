@@ -48,7 +48,7 @@ KIND_LABELS = {kind: f"{kind.capitalize()}s" for kind in RECORD_KINDS} | {
     "records": "Expired records",
     "restore": "Database restores",
     "retention": "Retention settings",
-    "state": "States of agents, spaces and the tenant",
+    "state": "State changes",
     "subject_request": "Subject requests",
     "tenant": "The tenant's creation",
 }

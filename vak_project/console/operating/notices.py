@@ -6,21 +6,23 @@ from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect
 from django.urls import reverse
 
+from erasure.requests import list_requests
 from governance.models import Notice, NoticeKind
 from governance.notices import acknowledge, list_notices
 from lifecycle.access.actor import Permission
+from vak_project.console.erasures.rows import title_of
 from vak_project.console.names import Directory, Named
 from vak_project.console.pages import Page
 from vak_project.console.paging import sheet_of
 
 
-def _next_step(notice: Notice, names: Directory) -> Named:
-    subject = [notice.subject_id]
+def _next_step(notice: Notice, names: Directory, erasures: dict[UUID, str]) -> Named:
+    subject, erasure = [notice.subject_id], erasures.get(notice.subject_id)
     match notice.kind:
         case NoticeKind.APPROVAL_NEEDED:
-            return Named("Open the request", reverse("admin:erasure", args=subject))
+            return Named(f"Open: {erasure}", reverse("admin:erasure", args=subject))
         case NoticeKind.UNBLOCKED:
-            return Named("Preview it again", reverse("admin:erasure_again", args=subject))
+            return Named(f"Preview again: {erasure}", reverse("admin:erasure_again", args=subject))
         case NoticeKind.REQUEST_OVERDUE:
             return Named("Open the request", reverse("admin:subject_request", args=subject))
         case NoticeKind.REVIEWS_WAITING:
@@ -39,12 +41,17 @@ class Notices(Page):
         notices = list_notices(actor=self.actor).filter(acked_at__isnull=not show_read)
         sheet = sheet_of(notices, request.GET.get("page"))
         names = Directory(one for row in sheet.rows for one in (row.subject_id, row.acked_by))
+        asked = list_requests(actor=self.actor).filter(pk__in=[n.subject_id for n in sheet.rows])
+        erasures = {one.id: title_of(one.closes, one.previewed) for one in asked}
         return self.show(
             "operating/notices.html",
             title="Notices",
             show_read=show_read,
             sheet=sheet,
-            rows=[(one, _next_step(one, names), names.name(one.acked_by)) for one in sheet.rows],
+            rows=[
+                (one, _next_step(one, names, erasures), names.name(one.acked_by))
+                for one in sheet.rows
+            ],
         )
 
 

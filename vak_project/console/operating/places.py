@@ -87,6 +87,7 @@ class _PlacePage(Page):
     def show_place(self, place: Ancestor, mover: Permission, **context: object) -> HttpResponse:
         actor, kind = self.actor, kind_of(place)
         scope = Scope(ScopeKind(kind), place.id)
+        erasures = list_requests(actor=actor).filter(scope_kind=kind, scope_id=place.id)
         quotas = [quota for quota in list_quotas(actor=actor) if quota.scope_id == place.id]
         return self.show(
             f"operating/{kind}.html",
@@ -100,7 +101,7 @@ class _PlacePage(Page):
             quotas=describe_quotas(quotas, actor),
             may_move=actor.can(mover),
             transitions=transitions_of(place, actor) if actor.can(mover) else [],
-            erasure=list_requests(actor=actor).filter(scope_id=place.id, status__in=OPEN).first(),
+            erasure=erasures.filter(status__in=OPEN).first(),
             **context,
         )
 
