@@ -12,7 +12,8 @@ from erasure.fences import parts_of, redact, rows_of
 from erasure.models import OPEN, ErasureRequest, Reason, RequestStatus
 from erasure.reach import Counts, Reach, part_sizes
 from lifecycle import sql
-from lifecycle.access.models import Login, Membership, Token
+from lifecycle.access.models import Membership, Token
+from lifecycle.access.revocations import UserRemoved
 from lifecycle.audit.events import Cause, Event
 from lifecycle.audit.log import Fact
 from lifecycle.catalog.meters import charge
@@ -158,8 +159,5 @@ def _cancel(to: Applying, requests: QuerySet[ErasureRequest]) -> None:
 
 
 def _remove_users(to: Applying, users: QuerySet[Membership]) -> None:
-    """With their logins, unless those belong to another tenant too."""
-    login_ids = list(users.values_list("login_id", flat=True))
-    users.delete()
-    Login.objects.filter(id__among=login_ids, memberships=None).delete()
-    to.audit(*(Fact(Event.USER_REMOVED, "login", one) for one in login_ids))
+    for login_id in list(users.values_list("login_id", flat=True)):
+        UserRemoved(login_id).apply(to)

@@ -16,7 +16,7 @@ from erasure.models import (
     SubjectStatus,
 )
 from erasure.obstacles import Obstacle
-from erasure.reach import Counts, Reach
+from erasure.reach import Counts, Reach, pack
 from governance.models import NoticeKind
 from governance.notices import Reminder, notify, withdraw
 from lifecycle import jsontext
@@ -67,6 +67,8 @@ class Approved(Entry, tag="erasure.approved", omit_defaults=True):
                 approved_via=to.trace.via,
                 not_before=self.not_before,
             )
+            if request.approved_at is None and request.sealed_filter:
+                Selection.objects.filter(request=request).update(packed_ids=pack(self.node_ids))
             if request.approved_at is None:
                 fences.hide(to, request, Reach(self.node_ids, self.shared_ids, self.part_key_ids))
 
@@ -105,6 +107,7 @@ class Requested(Entry, tag="erasure.requested"):
     whole_conversations: bool = False
     skip_kept: bool = False
     sealed_filter: bytes | None = None
+    issued_by: UUID | None = None
 
     def apply(self, to: Applying) -> None:
         request, made = ErasureRequest.objects.get_or_create(
@@ -122,6 +125,7 @@ class Requested(Entry, tag="erasure.requested"):
                 "sealed_filter": self.sealed_filter,
                 "created_at": to.at,
                 "requested_by": to.trace.actor_id,
+                "requester_issued_by": self.issued_by,
                 "requested_role": to.trace.role,
                 "requested_via": to.trace.via,
             },
@@ -157,21 +161,19 @@ class Committed(Entry, tag="erasure.committed"):
 
     request_id: UUID
     stopped_by: Obstacle | None = None
-    # A filter's words may be the very thing that was erased.
-    forgets_filter: bool = False
+    # The requests whose filter goes too, since its words may be the very thing that was erased.
+    forgotten: list[UUID] = []
 
     def apply(self, to: Applying) -> None:
         requests = ErasureRequest.objects.filter(pk=self.request_id)
         for request in requests:
             why = _stopping(to, request, self.stopped_by or Obstacle(Reason.NONE))
             requests.update(committed_at=to.at, stopped_by=why.pop("reason"), **why)
-        if self.forgets_filter:
-            requests.update(sealed_filter=None)
+        ErasureRequest.objects.filter(pk__in=self.forgotten).update(sealed_filter=None)
 
     def commit_keys(self, to: Applying) -> None:
-        if self.forgets_filter:
-            destruction = Destruction(to.tenant_id, self.request_id, Cause.REQUEST, to.at)
-            destruction.of_subjects(Stone.NOTE, [self.request_id])
+        destruction = Destruction(to.tenant_id, self.request_id, Cause.REQUEST, to.at)
+        destruction.of_subjects(Stone.NOTE, self.forgotten)
 
 
 class ReceiptIssued(Entry, tag="erasure.receipt"):

@@ -76,6 +76,8 @@ class ErasureRequest(models.Model):
 
     created_at = models.DateTimeField()
     requested_by = models.UUIDField(null=True)
+    # The user who issued the token that it was requested with.
+    requester_issued_by = models.UUIDField(null=True)
     requested_role = models.CharField(max_length=16)
     requested_via = models.CharField(max_length=16)
     approved_at = models.DateTimeField(null=True)

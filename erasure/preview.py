@@ -7,15 +7,28 @@ from functools import cached_property
 from hashlib import sha256
 from uuid import UUID
 
+from django.db.models import Count
+
 from erasure.models import FILTER_SCOPE
 from erasure.obstacles import Obstacle, kept_among, obstacle_to
-from erasure.reach import Counts, Reach, Target, candidates, count, count_tenant, divide, pack
+from erasure.reach import (
+    Counts,
+    Reach,
+    Target,
+    candidates,
+    count,
+    count_tenant,
+    divide,
+    in_order,
+    pack,
+)
 from governance.holds import RETAINED, may_know_of_holds
 from lifecycle import jsontext
 from lifecycle.access.actor import Actor, Permission, roles_that_can
 from lifecycle.access.models import Membership
 from lifecycle.catalog.filters import Filter
 from lifecycle.catalog.listing import unattributed
+from lifecycle.catalog.models import Participant
 from lifecycle.catalog.nodes import get_node, require_control
 from lifecycle.catalog.scopes import Scope, ScopeKind
 from lifecycle.errors import InvalidInput
@@ -52,6 +65,8 @@ class Preview:
     derived: int = 0
     # How many `skip_kept` leaves out.
     left_out: int = 0
+    # Whether it is of a request that was made already, for whoever approves that.
+    is_submitted: bool = False
 
     @property
     def scope_text(self) -> str:
@@ -65,7 +80,7 @@ class Preview:
 
     @cached_property
     def counts(self) -> Counts:
-        if self.window_days is not None:
+        if self.is_offboarding:
             return count_tenant(self.actor.tenant_id, self.reach)
         is_person = self.closes and self.closes.kind is ScopeKind.PERSON
         people = self.closes.ids() if self.closes and is_person else set()
@@ -111,11 +126,24 @@ class Preview:
         return self.approval in (Approval.STEWARD, Approval.SECOND_ADMIN)
 
     @property
+    def is_offboarding(self) -> bool:
+        return self.closes is not None and self.closes.kind is ScopeKind.TENANT
+
+    @property
     def window_days(self) -> int | None:
-        """For an offboarding: how long the tenant can still export after approval."""
-        if not (self.closes and self.closes.kind is ScopeKind.TENANT):
+        """For the tenant's scope: how long it waits after approval."""
+        if not (self.target.scope and self.target.scope.kind is ScopeKind.TENANT):
             return None
         return Tenant.objects.get(pk=self.actor.tenant_id).offboarding_days
+
+    @property
+    def group_chats(self) -> int:
+        """For a filter or a person: how many of those that go whole have several people in them."""
+        if self.target.scope and not self.target.whole_conversations:
+            return 0
+        parts = Participant.objects.filter(node_id__among=self.reach.node_ids, erased=False)
+        people = parts.values("node_id").annotate(people=Count("person_id", distinct=True))
+        return people.filter(people__gt=1).count()
 
     @property
     def unattributed(self) -> int | None:
@@ -128,9 +156,12 @@ class Preview:
         """Leaves out message and byte counts, or a live chat could never be erased."""
         _, whole, skip = self.target
         scope_ids = sorted(self.target.scope.ids()) if self.target.scope else []
-        head = (self.actor.tenant_id, self.scope_text, scope_ids, whole, skip, self.hold_ids)
-        sizes = len(self.reach.node_ids), len(self.reach.shared_ids)
-        return sha256(jsontext.encode((head, sizes)) + pack(self.reach.touched)).hexdigest()
+        reach = self.reach
+        head = (self.actor.tenant_id, self.scope_text, scope_ids, whole, skip, self.window_days)
+        covered = jsontext.encode((head, self.hold_ids, len(reach.node_ids), len(reach.shared_ids)))
+        return sha256(
+            covered + pack(reach.touched) + pack(in_order(reach.part_key_ids))
+        ).hexdigest()
 
 
 def preview_erasure(target: Target | Scope, *, actor: Actor) -> Preview:
@@ -166,14 +197,21 @@ def consequences(preview: Preview) -> list[str]:
         lines.append("In shared conversations only their turns go. The others may mention them.")
     if unnamed := preview.unattributed:
         lines.append(f"It can't reach what names no person: {counted(unnamed, 'conversation')}.")
-    if (days := preview.window_days) is not None:
+    if groups := preview.group_chats:
+        lines.append(f"It takes {counted(groups, 'group chat')} whole, with everyone's turns.")
+    if isinstance(preview.target.what, Filter) and preview.target.what.until:
+        lines.append("It takes all that began before that date, even what is still in use.")
+    window = counted(preview.window_days or 0, "day")
+    if preview.is_offboarding:
         lines.append(
-            f"Once approved, writes are refused, and exports can be made for {counted(days, 'day')}. "
-            "Then every key is destroyed, and every user loses access."
+            f"Once approved, writes are refused, and exports can be made for {window}. Then every "
+            "key is destroyed, and every user loses access."
         )
+    elif preview.window_days:
+        lines.append(f"Once approved it is hidden, and can be cancelled for {window}.")
     elif preview.closes:
         lines.append(f"From now on this {preview.closes.kind} gets no new conversation.")
-    return [*lines, APPROVAL_TEXT[preview.approval]]
+    return lines if preview.is_submitted else [*lines, APPROVAL_TEXT[preview.approval]]
 
 
 def check_target(target: Target, *, actor: Actor) -> None:

@@ -94,7 +94,7 @@ def divide(target: Target, tenant_id: UUID, node_ids: set[UUID]) -> Reach:
     parts: dict[UUID, list[UUID]] = {}
     if target.scope and target.scope.kind is ScopeKind.PERSON and not target.whole_conversations:
         theirs, own, shared = target.scope.ids(), defaultdict(list), set()
-        keys = node_keys(tenant_id).filter(subject_id__among=node_ids, person_id__isnull=False)
+        keys = node_keys(tenant_id).filter(subject_id__among=node_ids)
         for node_id, key_id, person_id in keys.values_list("subject_id", "id", "person_id"):
             if person_id in theirs:
                 own[node_id].append(key_id)

@@ -1,10 +1,10 @@
 """Asking for an erasure, approving it and cancelling it. Only the reconciler carries one out."""
 
-from datetime import datetime, timedelta
 from uuid import UUID
 
 from django.db.models import QuerySet
 
+from erasure.approvals import approval_of, confirmed, is_requester, verdict, why_not_approve
 from erasure.entries import Approved, Requested, Stopped
 from erasure.fences import rows_of
 from erasure.models import (
@@ -14,25 +14,23 @@ from erasure.models import (
     ErasureRequest,
     Reason,
     RequestStatus,
-    Selection,
 )
-from erasure.obstacles import Obstacle, obstacle_to
-from erasure.preview import LONE_DELAY, Approval, Preview, check_target, preview_erasure
-from erasure.reach import Reach, Target, candidates, count, divide, pack, still_stored, unpack
+from erasure.obstacles import obstacle_to
+from erasure.preview import Approval, Preview, check_target, preview_erasure
+from erasure.reach import Reach, Target, count, pack
+from erasure.selections import reach_of, target_of
 from governance.exports.requests import get_export
 from governance.holds import may_know_of_holds
-from lifecycle import clock
 from lifecycle.access.actor import Actor, Permission
 from lifecycle.audit.events import Cause
-from lifecycle.catalog.filters import Filter
 from lifecycle.catalog.models import Node
 from lifecycle.catalog.scopes import Scope, ScopeKind
-from lifecycle.errors import Conflict, NotAllowed, NotFound, PreviewChanged
+from lifecycle.errors import Conflict, NotAllowed, NotFound
 from lifecycle.hooks import wake_worker
 from lifecycle.ids import new_id
 from lifecycle.journal.decisions import decide
 from lifecycle.keystore.keys import refuse_if_erased
-from lifecycle.keystore.notes import open_value, seal_value
+from lifecycle.keystore.notes import seal_value
 
 
 def list_requests(*, actor: Actor) -> QuerySet[ErasureRequest]:
@@ -57,30 +55,6 @@ def stated_reason(request: ErasureRequest, *, actor: Actor) -> Reason:
     return Reason(request.reason)
 
 
-def target_of(request: ErasureRequest) -> Target | None:
-    """What was asked for. None for policy, a bundle, and a filter that has done its work."""
-    what: Scope | Filter | None = request.scope
-    if sealed := request.sealed_filter:
-        what = open_value(request.tenant_id, request.id, "filter", sealed, Filter)
-    return Target(what, request.whole_conversations, request.skip_kept) if what else None
-
-
-def reach_of(request: ErasureRequest) -> tuple[Reach, bool]:
-    """What a request would still take, and whether its scope has grown since it was submitted."""
-    tenant_id = request.tenant_id
-    target = Target(request.scope or Filter(), request.whole_conversations)
-    selection = Selection.objects.filter(request=request).first()
-    packed = bytes(selection.packed_ids) if selection else None
-    if packed is not None and (request.skip_kept or not request.scope):
-        listed = still_stored(tenant_id, unpack(packed))
-    else:
-        listed = candidates(request.scope, tenant_id) if request.scope else set()
-    reach = divide(target, tenant_id, listed)
-    if packed is None or packed == pack(reach.touched):
-        return reach, False
-    return reach, not unpack(packed).issuperset(reach.touched)
-
-
 def preview_request(request_id: UUID, *, actor: Actor) -> Preview:
     """What approving a request would erase now. For one that has stopped, what a new one would."""
     actor.require(Permission.APPROVE_ERASURE)
@@ -90,7 +64,7 @@ def preview_request(request_id: UUID, *, actor: Actor) -> Preview:
         raise Conflict("That request has nothing to preview.", code="closed")
     if request.status not in OPEN:
         return preview_erasure(target, actor=actor)
-    return Preview(target, reach_of(request)[0], actor)
+    return Preview(target, reach_of(request)[0], actor, is_submitted=True)
 
 
 def request_erasure(target: Target | Scope, confirm_digest: str, *, actor: Actor) -> ErasureRequest:
@@ -122,28 +96,14 @@ def request_erasure(target: Target | Scope, confirm_digest: str, *, actor: Actor
         request_id = running.id
         if (running.whole_conversations, running.skip_kept) != target[1:]:
             raise Conflict(f"Request {running.id} is open for this. Cancel it first.", code="open")
-        is_own = running.requested_by == actor.id
         if running.approved_at or preview.approval is Approval.STEWARD:
             return None
-        if is_own and preview.approval is Approval.SECOND_ADMIN:
+        if is_requester(running, actor) and preview.approval is Approval.SECOND_ADMIN:
             return None
-        return _verdict(running, None, actor)
+        return verdict(running, None, actor)
 
     decide(actor, check)
     return get_request(request_id, actor=actor)
-
-
-def why_not_approve(request: ErasureRequest, *, actor: Actor) -> str | None:
-    """None if the actor's approval would move the request on."""
-    if not actor.can(Permission.APPROVE_ERASURE):
-        return "Only an owner or a steward can approve an erasure."
-    if request.takes_two and request.requested_by == actor.id:
-        return "Another owner or steward has to approve this, since you requested it."
-    if request.status != RequestStatus.PREVIEWED and not (
-        request.is_waiting and request.approved_alone
-    ):
-        return "It isn't waiting for approval."
-    return None
 
 
 def approve_erasure(
@@ -160,9 +120,9 @@ def approve_erasure(
         if request.status in (RequestStatus.BLOCKED, RequestStatus.CANCELLED):
             raise Conflict(f"That request was {request.status}. Make a new one.", code="closed")
         refusal = why_not_approve(request, actor=actor)
-        if refusal and request.takes_two and request.requested_by == actor.id:
+        if refusal and request.takes_two and is_requester(request, actor):
             raise NotAllowed(refusal, code="second_admin_needed")
-        return None if refusal else _verdict(request, confirm_digest, actor)
+        return None if refusal else verdict(request, confirm_digest, actor)
 
     decide(actor, check)
     return get_request(request_id, actor=actor)
@@ -222,16 +182,6 @@ def _confirmed_preview(target: Target, confirm_digest: str, actor: Actor) -> Pre
     return confirmed(preview_erasure(target, actor=actor), confirm_digest)
 
 
-def confirmed(preview: Preview, confirm_digest: str) -> Preview:
-    if preview.confirm_digest != confirm_digest.strip().lower():
-        raise PreviewChanged(
-            "That digest doesn't match what would be erased now. Preview it again. If new "
-            "conversations keep arriving, pause the agent first.",
-            param="confirm_digest",
-        )
-    return preview
-
-
 def _new_request(request_id: UUID, preview: Preview) -> Requested:
     target, tenant_id = preview.target, preview.actor.tenant_id
     if not (preview.reach.touched or preview.closes):
@@ -240,7 +190,7 @@ def _new_request(request_id: UUID, preview: Preview) -> Requested:
     if preview.obstacle and preview.approval is not Approval.STEWARD:
         then = Stopped.by(request_id, preview.obstacle)
     elif not preview.needs_approval:
-        then = _approval(request_id, preview, alone=preview.approval is Approval.DELAY)
+        then = approval_of(request_id, preview, alone=preview.approval is Approval.DELAY)
     scope_kind, scope_id = target.scope or (FILTER_SCOPE, tenant_id)
     return Requested(
         request_id,
@@ -250,54 +200,9 @@ def _new_request(request_id: UUID, preview: Preview) -> Requested:
         preview.confirm_digest,
         preview.counts,
         then,
-        None if preview.window_days is not None else pack(preview.reach.touched),
+        None if preview.is_offboarding else pack(preview.reach.touched),
         target.whole_conversations,
         target.skip_kept,
         None if target.scope else seal_value(tenant_id, request_id, "filter", target.what),
+        preview.actor.issued_by,
     )
-
-
-def _verdict(
-    request: ErasureRequest, confirm_digest: str | None, actor: Actor
-) -> Approved | Stopped:
-    """What follows an approval: it starts, unless it has grown or something keeps it."""
-    target, (reach, grew) = target_of(request), reach_of(request)
-    assert target
-    preview = Preview(target, reach, actor)
-    if confirm_digest is not None:
-        confirmed(preview, confirm_digest)
-    if not (reach.touched or preview.closes):
-        return Stopped(request.id, RequestStatus.CANCELLED, Reason.NOTHING_LEFT)
-    if grew or (not request.is_offboarding and _someone_joined(request, preview)):
-        return Stopped.by(request.id, Obstacle(Reason.SCOPE_GREW))
-    if preview.obstacle:
-        return Stopped.by(request.id, preview.obstacle)
-    alone = request.takes_two and request.requested_by == actor.id
-    return _approval(request.id, preview, alone=alone, since=request.approved_at)
-
-
-def _someone_joined(request: ErasureRequest, preview: Preview) -> bool:
-    """Each has a key of their own. So has each bundle, but a new bundle is no growth."""
-    if request.closes and not request.whole_conversations:
-        return False  # Its fence keeps newcomers out, or else their turns aren't taken.
-    now, then = preview.counts, request.previewed
-    return bool(now["keys"] - now.get("exports", 0) > then["keys"] - then.get("exports", 0))
-
-
-def _approval(
-    request_id: UUID, preview: Preview, *, alone: bool, since: datetime | None = None
-) -> Approved:
-    reach, window = preview.reach, preview.window_days
-    delay = max(LONE_DELAY * alone, timedelta(window or 0))
-    not_before = (since or clock.now()) + delay if delay else None
-    wake_worker(preview.actor.tenant_id)
-    if window is not None:
-        return Approved(request_id, [], not_before=not_before)
-    fenced = Node.objects.filter(tenant_id=preview.actor.tenant_id, erasure_id__isnull=False)
-    others = fenced.stored().filter(expired=False).exclude(erasure_id=request_id)
-    if others.exists() and (taken := others.filter(id__among=reach.node_ids).first()):
-        raise Conflict(
-            f"Request {taken.erasure_id} is erasing part of this. Let it finish, or cancel it.",
-            code="overlap",
-        )
-    return Approved(request_id, reach.node_ids, reach.shared_ids, reach.part_key_ids, not_before)

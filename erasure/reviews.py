@@ -2,9 +2,10 @@
 
 from uuid import UUID
 
+from erasure.approvals import confirmed
 from erasure.models import ErasureRequest
 from erasure.preview import preview_erasure
-from erasure.requests import confirmed, request_erasure
+from erasure.requests import request_erasure
 from governance.models import Verdict
 from governance.retention.reviews import Reviewed, verdict_on
 from lifecycle.access.actor import Actor

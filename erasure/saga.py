@@ -12,6 +12,7 @@ from uuid import UUID
 from erasure import receipts
 from erasure.batches import BatchErased, TenantShredded
 from erasure.entries import Approved, Committed, ReceiptIssued, Requested, Staged, Stopped
+from erasure.fences import parts_of
 from erasure.limits import index_key_deadline
 from erasure.models import (
     RETENTION_SCOPE,
@@ -28,9 +29,9 @@ from erasure.obstacles import (
     obstacle_to_the_rest,
     parts_fenced_by,
 )
-from erasure.reach import Reach, count, count_tenant
+from erasure.reach import Reach, count, count_tenant, in_order
 from erasure.remains import Remains, remains_of
-from erasure.requests import reach_of
+from erasure.selections import filter_of, reach_of
 from erasure.stores import deployed_stores
 from erasure.verification import purge, verify
 from governance.retention.due import due_and_free
@@ -43,6 +44,8 @@ from lifecycle.ids import new_id
 from lifecycle.journal.decisions import decide, journal_head
 from lifecycle.keystore.inclusions import bundles_with
 from lifecycle.keystore.keys import erased_among
+from lifecycle.keystore.models import DataKey
+from lifecycle.lookups import Ids
 from lifecycle.tenants.models import DEFAULT_SPACE, Space
 
 BATCH = 2000
@@ -161,12 +164,14 @@ def _next_step(request: ErasureRequest) -> Step:
     tenant_id, reach, closing = request.tenant_id, _fenced_batch(request), None
     if not (reach.touched or request.by_policy):
         reach = _leftovers(request)
-        if Node.objects.filter(id__among=reach.node_ids).exists():
+        dropped = _without_rows(reach)
+        if request.closes and dropped.touched != reach.touched:
             return _stop(request, Obstacle(Reason.SCOPE_GREW))
+        reach = dropped
         closing = None if reach.touched else _still_open(request)
     if not (reach.touched or closing):
         if request.erased:
-            return Committed(request.id, forgets_filter=request.sealed_filter is not None)
+            return Committed(request.id, forgotten=_with_its_filter(request))
         return Stopped(request.id, RequestStatus.CANCELLED, Reason.NOTHING_LEFT)
     if why := obstacle_to(tenant_id, reach.touched, closing):
         return _stop(request, why)
@@ -189,6 +194,17 @@ def _next_step(request: ErasureRequest) -> Step:
     )
 
 
+def _with_its_filter(request: ErasureRequest) -> list[UUID]:
+    """The request itself, and earlier tries at the same that came to nothing."""
+    if request.sealed_filter is None:
+        return []
+    earlier = ErasureRequest.objects.filter(tenant_id=request.tenant_id).exclude(sealed_filter=None)
+    # After a partial erasure, the blocked request is still needed to ask for the rest.
+    statuses = [RequestStatus.CANCELLED, *[RequestStatus.BLOCKED] * (not request.skip_kept)]
+    own = filter_of(request)
+    return [request.id, *(r.id for r in earlier.filter(status__in=statuses) if filter_of(r) == own)]
+
+
 def _fenced_batch(request: ErasureRequest) -> Reach:
     fenced = fenced_by(request.id)
     if request.by_policy:  # A label may have changed since, or a last message come in.
@@ -204,11 +220,23 @@ def _fenced_batch(request: ErasureRequest) -> Reach:
 
 
 def _leftovers(request: ErasureRequest) -> Reach:
-    """What has keys but no row to fence. An import must not store it again meanwhile."""
+    """What is in its scope but wasn't fenced. An import must not store it again meanwhile."""
     if not reach_of(request)[0].touched:
         return Reach()
     sql.lock(sql.Lock.IMPORT, request.tenant_id)
     return reach_of(request)[0]
+
+
+def _without_rows(reach: Reach) -> Reach:
+    """What a restore dropped. Anything else that has no fence was never approved."""
+    if not reach.touched:
+        return reach
+    stored = set(Node.objects.filter(id__among=reach.node_ids).values_list("id", flat=True))
+    known = Ids(parts_of(reach).values_list("key_id", flat=True))
+    keys = DataKey.objects.filter(id__among=reach.part_key_ids).exclude(id__among=known)
+    parts = dict(keys.values_list("id", "subject_id"))
+    node_ids = [one for one in reach.node_ids if one not in stored]
+    return Reach(node_ids, in_order(set(parts.values())), parts)
 
 
 def _still_open(request: ErasureRequest) -> Scope | None:

@@ -28,15 +28,16 @@ from lifecycle import clock
 from lifecycle.access.actor import Actor, Permission
 from lifecycle.audit.events import Event
 from lifecycle.audit.log import Fact
-from lifecycle.catalog.scopes import Scope, person_scope
-from lifecycle.errors import Conflict, Gone, InvalidInput, NotFound
+from lifecycle.catalog.scopes import Scope
+from lifecycle.errors import Conflict, InvalidInput, NotFound
 from lifecycle.ids import new_id
 from lifecycle.journal.decisions import decide
 from lifecycle.journal.entries import Applying, Entry
 from lifecycle.jsontext import check_text
+from lifecycle.keystore.keys import refuse_if_erased
 from lifecycle.keystore.notes import open_note, seal_note
 from lifecycle.keystore.root import TenantKeys
-from lifecycle.people.identities import provide_person
+from lifecycle.people.identities import person_by_id, provide_person
 from lifecycle.runs.models import Run, RunStatus
 
 LONGEST_REFERENCE = 200
@@ -134,10 +135,10 @@ def open_request(
     request_id = new_id()
 
     def check() -> SubjectRequestSet:
-        try:
-            person_id = person_scope(person, actor=actor).id
-        except (NotFound, Gone):
-            person_id = provide_person(TenantKeys(actor.tenant_id), person)
+        # The identity's own id, so that the request stays with it if a link is undone.
+        person_id = person_by_id(actor.tenant_id, person)
+        person_id = person_id or provide_person(TenantKeys(actor.tenant_id), person)
+        refuse_if_erased([person_id])
         sealed = seal_note(actor.tenant_id, request_id, "reference", reference)
         return SubjectRequestSet(
             request_id, kind, SubjectStatus.OPEN, person_id, sealed, received_on, due_on, now

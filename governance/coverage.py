@@ -17,6 +17,7 @@ from lifecycle.keystore.notes import open_value
 from lifecycle.people.links import with_linked
 from lifecycle.people.models import Link
 from lifecycle.search.query import hits, parse_terms
+from lifecycle.tenants.models import Tenant
 
 _NOTHING = Q(pk__in=[])
 
@@ -58,11 +59,18 @@ def holds_on(tenant_id: UUID, node_ids: Collection[UUID]) -> list[UUID]:
 
 def holds_over(scope: Scope, tenant_id: UUID) -> list[UUID]:
     """The holds that keep a person, agent, space or tenant itself, whatever it has stored."""
-    holds = standing(tenant_id)
-    if scope.kind is not ScopeKind.TENANT:
-        named = holds.filter(scope_kind__in=ScopeKind.values)
-        holds = named.filter(scope_id__among={tenant_id, *scope.ids()})
-    return list(holds.values_list("id", flat=True))
+    ids = {tenant_id, *scope.ids()}
+    return [
+        hold.id
+        for hold in standing(tenant_id)
+        if scope.kind is ScopeKind.TENANT or not ids.isdisjoint(named_by(hold))
+    ]
+
+
+def named_by(hold: Hold) -> list[UUID]:
+    """What it is on, or what its filter names: were that to end, later arrivals would escape."""
+    chosen = filter_of(hold)
+    return [scope.id for scope in chosen.scopes()] if chosen else [hold.scope_id]
 
 
 def held(tenant_id: UUID, within: NodeQuerySet | None = None) -> Q:
@@ -100,7 +108,12 @@ def _of_people(tenant_id: UUID, person_ids: Collection[UUID]) -> Q:
 def _query(hold: Hold, chosen: Filter | None, within: NodeQuerySet | None) -> Q:
     if chosen is None:
         return Q(tenant_id=hold.tenant_id)
-    listed = replace(chosen, person=None).in_catalog()
+    if Tenant.objects.filter(pk=hold.tenant_id, expiry_paused_at__isnull=False).exists():
+        # A restore may have dropped the messages that matched. A steward has yet to accept that.
+        chosen = replace(chosen, words=None, since=None)
+    listed = replace(chosen, person=None, until=None).in_catalog()
+    if chosen.until:
+        listed &= Q(created_at__lt=chosen.until) | Q(imported=True)
     if chosen.person:
         listed &= _of_people(hold.tenant_id, [chosen.person])
     if chosen.words is None:

@@ -6,13 +6,16 @@ from datetime import datetime
 from typing import NamedTuple
 from uuid import UUID
 
-from django.db.models import Count, QuerySet
+from django.db import transaction
+from django.db.models import Count, Q, QuerySet
 
-from governance.coverage import filter_of, standing
+from governance.coverage import named_by, standing
+from governance.models import Export, ExportKind
 from lifecycle.access.actor import Actor, Permission
+from lifecycle.access.models import Membership
 from lifecycle.audit import log
 from lifecycle.audit.events import Event
-from lifecycle.catalog.models import Participant, State
+from lifecycle.catalog.models import Node, Participant, State
 from lifecycle.catalog.scopes import Scope, ScopeKind
 from lifecycle.errors import Conflict, NotFound
 from lifecycle.journal.decisions import decide
@@ -61,8 +64,18 @@ class LinksSet(Entry, tag="person.links"):
         Link.objects.bulk_create(
             Link(tenant_id=to.tenant_id, person_id=one, main_id=main) for one in others
         )
+        if self.unlinked:
+            self._hide_bundles(to, [*self.linked, self.unlinked])
         event = Event.PERSON_UNLINKED if self.unlinked else Event.PERSON_LINKED
         to.audit(log.Fact(event, "person", main, cause_id=self.unlinked, amount=len(self.linked)))
+
+    def _hide_bundles(self, to: Applying, person_ids: list[UUID]) -> None:
+        """What was exported under a mistaken link has two people's data."""
+        members = Membership.objects.filter(person_id__among=person_ids).values("login_id")
+        theirs = Q(scope_id__among=person_ids) | Q(run__requested_by__in=members)
+        exports = Export.objects.filter(theirs, tenant_id=to.tenant_id, kind=ExportKind.DATA)
+        bundles = Node.objects.filter(pk__in=exports.values("pk"), state=State.ACTIVE)
+        bundles.update(state=State.TRASHED, trashed_at=to.at)
 
 
 def list_people(*, actor: Actor) -> QuerySet[Person]:
@@ -118,6 +131,14 @@ def look_up(identity: str, *, actor: Actor) -> Lookup:
     return Lookup(next(iter(profiles(ids, actor=actor)), None), list(erased))
 
 
+def add_person(identity: str, *, actor: Actor) -> Profile:
+    """Someone who hasn't spoken yet, so that a hold can be on them from their first word."""
+    actor.require(Permission.MANAGE_PEOPLE)
+    with transaction.atomic():
+        person_id = provide_person(TenantKeys(actor.tenant_id), identity)
+    return get_profile(person_id, actor=actor)
+
+
 def link_identity(person_id: UUID, identity: str, *, actor: Actor) -> Profile:
     """Say that an identity, new or known, is this person's. Their requests and holds reach both."""
     get_profile(person_id, actor=actor)
@@ -143,9 +164,8 @@ def unlink_identity(person_id: UUID, identity: str, *, actor: Actor) -> Profile:
         if leaving not in ours or len(ours) == 1:
             raise NotFound("That is not one of several identities of this person.")
         _refuse_if_being_erased(ours)
-        for hold in standing(actor.tenant_id):
-            if hold.scope_id in ours or ((chosen := filter_of(hold)) and chosen.person in ours):
-                raise Conflict("Unlinking would take data out of a hold.", code="held")
+        if any(not ours.isdisjoint(named_by(hold)) for hold in standing(actor.tenant_id)):
+            raise Conflict("Unlinking would take data out of a hold.", code="held")
         main = main_id(person_id)
         return LinksSet(sorted(ours - {leaving}, key=lambda one: (one != main, one)), leaving)
 

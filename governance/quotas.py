@@ -4,9 +4,10 @@ import re
 from decimal import Decimal
 from uuid import UUID
 
-from django.db import connection, transaction
+from django.db import transaction
 from django.db.models import Func, IntegerField, QuerySet, Sum
 
+from lifecycle import sql
 from lifecycle.access.actor import Actor, Permission
 from lifecycle.audit import log
 from lifecycle.audit.events import Cause, Event
@@ -32,9 +33,8 @@ class QuotaSet(Entry, tag="quota.set"):
     hard: int | None
 
     def apply(self, to: Applying) -> None:
-        with connection.cursor() as cursor:
-            # Writes in flight end first and later ones wait, so none escapes the count.
-            cursor.execute(f"LOCK TABLE {Quota._meta.db_table} IN EXCLUSIVE MODE")
+        # Writes in flight end first and later ones wait, so none escapes the count.
+        sql.lock_table(Quota)
         Quota.objects.filter(scope_id=self.scope.id, data_class=self.data_class).delete()
         if self.soft is not None or self.hard is not None:
             nodes = Node.objects.filter(self.scope.nodes()).conversations()

@@ -7,6 +7,12 @@ def counted(number: int, noun: str, plural: str | None = None) -> str:
     return f"{number:,} {noun if number == 1 else plural or noun + 's'}"
 
 
+def size(number: int) -> str:
+    """In units of 1,000, as quotas are typed."""
+    power = min(4, (len(str(number)) - 1) // 3)
+    return f"{number / 1000**power:,.1f} {' kMGT'[power]}B" if power else counted(number, "byte")
+
+
 def listed(parts: list[str]) -> str:
     """As in "a, b and c"."""
     return " and ".join(filter(None, (", ".join(parts[:-1]), *parts[-1:])))

@@ -2,6 +2,7 @@
 
 import select
 import threading
+import time
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from enum import IntEnum
@@ -9,7 +10,7 @@ from typing import Any
 from uuid import UUID
 
 import psycopg
-from django.db import InterfaceError, OperationalError, connections
+from django.db import InterfaceError, OperationalError, connections, transaction
 from django.db.models import Model
 
 Params = Sequence[object] | Mapping[str, object]
@@ -110,6 +111,21 @@ def locked(space: Lock, subject: UUID) -> Iterator[None]:
         # A lost connection has let go of the lock already.
         with suppress(OperationalError, InterfaceError):
             run("SELECT pg_advisory_unlock(%s::int, %s::int)", key)
+
+
+def lock_table(model: type[Model]) -> None:
+    """Keep writers out until the transaction ends. They never queue for long behind the wait."""
+    while True:
+        try:
+            with transaction.atomic(), connections["default"].cursor() as cursor:
+                cursor.execute("SET LOCAL lock_timeout = '50ms'")
+                cursor.execute(f"LOCK TABLE {model._meta.db_table} IN EXCLUSIVE MODE")
+                cursor.execute("SET LOCAL lock_timeout = DEFAULT")
+                return
+        except OperationalError as error:
+            if not isinstance(error.__cause__, psycopg.errors.LockNotAvailable):
+                raise
+            time.sleep(0.1)
 
 
 def is_locked(space: Lock, subject: UUID) -> bool:

@@ -87,6 +87,11 @@ class Migration(migrations.Migration):
         ),
         migrations.AddField(
             model_name="erasurerequest",
+            name="requester_issued_by",
+            field=models.UUIDField(null=True),
+        ),
+        migrations.AddField(
+            model_name="erasurerequest",
             name="retained_until",
             field=models.DateTimeField(null=True),
         ),

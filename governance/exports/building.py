@@ -170,7 +170,11 @@ def in_words(counts: dict[str, int]) -> str:
         records = counted(counts["audit_records"], "audit record")
         return f"{records} and {counted(counts['receipts'], 'erasure receipt')}"
     conversations = counted(counts.get("conversations", 0), "conversation")
-    return f"{conversations} with {counted(counts.get('messages', 0), 'message')}"
+    said = f"{conversations} with {counted(counts.get('messages', 0), 'message')}"
+    if damaged := counts.get("unreadable"):
+        said += f", lacking all or part of {counted(damaged, 'damaged conversation')} "
+        said += "listed in unreadable.txt"
+    return said
 
 
 def _fail(export: Export, error: Exception) -> None:

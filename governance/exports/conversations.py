@@ -17,6 +17,8 @@ from lifecycle.conversations.entries import Entry
 from lifecycle.conversations.opening import Conversation, open_many
 from lifecycle.conversations.shapes import Shaped, as_written, shape
 from lifecycle.conversations.summaries import title_of
+from lifecycle.conversations.windows import Window
+from lifecycle.errors import Damaged
 from lifecycle.ids import conversation_ref
 from lifecycle.jsontext import Json, encode
 from lifecycle.keystore.root import TenantKeys
@@ -49,13 +51,14 @@ def write_conversations(
 ) -> dict[str, int]:
     """Each conversation is decrypted once, for its line, its row and its part of a page."""
     counts = Counter(conversations=0, messages=0)
+    unreadable: list[UUID] = []
     with closing(Spool()) as table:
         table.write(_BYTE_ORDER_MARK + csv_line([*_COLUMNS, "messages", "page"]))
         with archive.file("conversations.jsonl") as lines:
             for done in range(0, len(contents.node_ids), _AT_ONCE):
                 on_progress(done)
                 ids = contents.node_ids[done : done + _AT_ONCE]
-                for one in _opened(tenant, ids, contents):
+                for one in _opened(tenant, ids, contents, unreadable):
                     if pages.size_of_page > _PAGE_BYTES:
                         pages.turn()
                     messages = one.write(lines, pages)
@@ -64,22 +67,27 @@ def write_conversations(
         archive.add("conversations.csv", table.take(table.size))
     with archive.file("people.jsonl") as lines:
         counts["people"] = sum(map(bool, map(lines.write, _people(tenant, contents.person_ids))))
+    if unreadable:
+        archive.add("unreadable.txt", (f"{conversation_ref(one)}\n".encode() for one in unreadable))
+        counts["unreadable"] = len(unreadable)
     return dict(counts)
 
 
-def _opened(tenant: TenantKeys, ids: Sequence[UUID], contents: Contents) -> Iterator["_Exported"]:
+def _opened(
+    tenant: TenantKeys, ids: Sequence[UUID], contents: Contents, unreadable: list[UUID]
+) -> Iterator["_Exported"]:
     opened, damaged = open_many(tenant, ids, hidden_too=contents.hidden_too)
-    for error in damaged.values():
-        raise error
+    unreadable += damaged
     theirs = set(contents.person_ids) if contents.only_their_turns else None
-    for conversation in opened.values():
-        if theirs is not None and not theirs.issuperset(conversation.person_ids):
-            own = {i: key for i, key in conversation.keys.items() if key.person_id in theirs}
-            conversation.keys = own
+    for one in opened.values() if theirs is not None else ():
+        one.keys = {i: key for i, key in one.keys.items() if theirs and key.person_id in theirs}
     names = identities_of(tenant, {one for c in opened.values() for one in c.person_ids})
     nodes = Node.objects.filter(id__among=opened).select_related("space", "agent").in_bulk()
     for node_id in filter(opened.__contains__, ids):
-        yield _Exported(nodes[node_id], opened[node_id], names, contents)
+        try:
+            yield _Exported(nodes[node_id], opened[node_id], names, contents, unreadable)
+        except Damaged:
+            unreadable.append(node_id)
 
 
 def _people(tenant: TenantKeys, person_ids: Sequence[UUID]) -> Iterator[bytes]:
@@ -92,9 +100,19 @@ def _people(tenant: TenantKeys, person_ids: Sequence[UUID]) -> Iterator[bytes]:
 
 class _Exported:
     def __init__(
-        self, node: Node, conversation: Conversation, names: dict[UUID, str], contents: Contents
+        self,
+        node: Node,
+        conversation: Conversation,
+        names: dict[UUID, str],
+        contents: Contents,
+        unreadable: list[UUID],
     ) -> None:
         self._conversation, self._names, self._contents = conversation, names, contents
+        self._unreadable, self._details = unreadable, read_details(conversation)
+        if contents.hidden_too:
+            versions = [one.get("metadata") for one in every_version(conversation)]
+            earlier = [one for one in versions if one and one != self._details["metadata"]]
+            self._details["earlier_metadata"] = earlier
         self._facts: Json = {
             "id": conversation_ref(node.id),
             "title": title_of(conversation),
@@ -111,15 +129,11 @@ class _Exported:
 
     def write(self, lines: Sink, pages: Pages) -> int:
         """One line of JSON, in the form that `vak import` reads. Gives how many items it has."""
-        details = read_details(self._conversation)
-        if self._contents.hidden_too:
-            versions = [one.get("metadata") for one in every_version(self._conversation)]
-            details["earlier_metadata"] = [v for v in versions if v and v != details["metadata"]]
-        self._begin(pages, details)
-        lines.write(encode(self._facts | details)[:-1] + b',"messages":[')
+        self._begin(pages, self._details)
+        lines.write(encode(self._facts | self._details)[:-1] + b',"messages":[')
         turns: list[Json] = []
         hidden = () if self._contents.hidden_too else self._conversation.hidden
-        for window in self._conversation.windows(0, self._conversation.length):
+        for window in self._windows():
             items, had_items = [], bool(turns)
             markup: list[str] = []
             for entry in window.entries():
@@ -133,6 +147,13 @@ class _Exported:
             pages.write("".join(markup))
         lines.write(b'],"turns":' + encode(turns) + b"}\n")
         return len(turns)
+
+    def _windows(self) -> Iterator[Window]:
+        """As far as it can be read. One damaged conversation must not cost the others."""
+        try:
+            yield from self._conversation.windows(0, self._conversation.length)
+        except Damaged:
+            self._unreadable.append(self._conversation.id)
 
     def _begin(self, pages: Pages, details: Json) -> None:
         facts = self._facts

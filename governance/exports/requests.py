@@ -15,7 +15,7 @@ from lifecycle import clock, hooks
 from lifecycle.access.actor import Actor, Permission, Role
 from lifecycle.audit import log
 from lifecycle.audit.events import Event
-from lifecycle.catalog.models import Kind, Node, Participant, Place
+from lifecycle.catalog.models import Kind, Node, Participant, Place, State
 from lifecycle.catalog.nodes import get_node, refuse_unreadable
 from lifecycle.catalog.scopes import Scope, ScopeKind
 from lifecycle.errors import Conflict, InvalidInput, NotAllowed, NotFound
@@ -99,6 +99,8 @@ def download(export_id: UUID, *, actor: Actor) -> Iterator[bytes]:
         raise NotAllowed(f"Your role ({actor.role}) may not download this export.")
     keys = open_keys(TenantKeys(actor.tenant_id), [export_id])[export_id]
     refuse_if_erased([export_id])
+    if export.state == State.TRASHED:
+        raise NotAllowed("An identity in it was unlinked since. Export it again.", code="outdated")
     if not keys or _is_hidden(export):
         raise NotAllowed("This bundle, or something in it, is being erased.", code="fenced")
     chunks = files.reading(actor.tenant_id, export_id, keys[0])

@@ -34,7 +34,7 @@ from lifecycle.journal.decisions import decide
 from lifecycle.journal.entries import Applying, Entry
 from lifecycle.jsontext import check_text
 from lifecycle.keystore.notes import LONGEST_NOTE, seal_value
-from lifecycle.tenants.models import LONGEST_NAME, Agent, Space, Tenant
+from lifecycle.tenants.models import LONGEST_NAME, Agent, AgentState, Space, SpaceState, Tenant
 
 _in_order = msgspec.json.Encoder(order="sorted").encode
 
@@ -258,8 +258,8 @@ def _eases_a_lock(change: Change, tree: Tree) -> bool:
 
 def _places(tenant_id: UUID) -> list[Place]:
     """Where later data can arrive, so that a change counts even while they are empty."""
-    spaces = Space.objects.filter(tenant_id=tenant_id, erasure_id=None)
-    agents = Agent.objects.filter(tenant_id=tenant_id, erasure_id=None)
+    spaces = Space.objects.filter(tenant_id=tenant_id).exclude(state=SpaceState.ERASED)
+    agents = Agent.objects.filter(tenant_id=tenant_id).exclude(state=AgentState.ERASED)
     return [
         Place(tenant_id, None, None),
         *(Place(tenant_id, space.id, None) for space in spaces),

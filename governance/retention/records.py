@@ -6,6 +6,7 @@ from typing import Any
 from django.db.models import Model, QuerySet
 
 from governance.coverage import standing
+from governance.models import Hold
 from governance.retention.rules import RuleClass, resolve
 from governance.retention.tree import load_tree
 from lifecycle.access.actor import Actor
@@ -20,8 +21,11 @@ from lifecycle.tenants.models import Tenant
 
 
 def expired_records(tenant: Tenant, now: datetime) -> list[QuerySet[Any]]:
-    """Nothing while a shortening is still cooling."""
-    if tenant.shortened_until and now < tenant.shortened_until:
+    """Nothing while a shortening or the release of a hold is still cooling."""
+    released = Hold.objects.filter(
+        tenant=tenant, released_at__gt=now - timedelta(tenant.cooling_days)
+    )
+    if (tenant.shortened_until and now < tenant.shortened_until) or released.exists():
         return []
     chain = load_tree(tenant.id).chain(Place(tenant.id, None, None))
     found: list[QuerySet[Any]] = []

@@ -128,10 +128,7 @@ def undercuts_a_lock(before: Sequence[Step], after: Sequence[Step]) -> bool:
     counting = {step.label_id for step in in_force(after)}
     return any(
         step.label_id not in counting
-        or any(
-            _end(resolve(after, one)) < min(_end(resolve(before, one)), rule.delete_after or 0)
-            for one, rule in step.rules.items()
-        )
+        or any(_undercuts(rule, one, before, after) for one, rule in step.rules.items())
         for step in in_force(before)
         if step.locked
     )
@@ -143,7 +140,10 @@ def describe(rule: Rule | Policy) -> str:
     keep = f"Kept at least {period(rule.retain_for)}. " if rule.retain_for else ""
     if rule.delete_after is None:
         return keep + "Never expires."
-    return keep + f"{ends[rule.on_expiry]} after {period(rule.delete_after)}."
+    return (
+        keep
+        + f"{ends[rule.on_expiry]} after {period(max(rule.delete_after, rule.retain_for or 0))}."
+    )
 
 
 def period(days: int) -> str:
@@ -211,6 +211,16 @@ def _parse_rule(given: Mapping[str, Any]) -> tuple[RuleClass, Rule]:
 
 def _end(policy: Policy) -> float:
     return inf if policy.delete_after is None else policy.delete_after
+
+
+def _undercuts(
+    locked: Rule, rule_class: RuleClass, before: Sequence[Step], after: Sequence[Step]
+) -> bool:
+    """A rule that reviews or archives also promises that nothing is simply erased."""
+    if locked.on_expiry is not OnExpiry.ERASE:
+        return rule_class in shortened(before, after)
+    ends = _end(resolve(after, rule_class, archived=True))
+    return ends < min(_end(resolve(before, rule_class, archived=True)), locked.delete_after or 0)
 
 
 def _is_shorter(old: Policy, new: Policy) -> bool:

@@ -9,7 +9,7 @@ from lifecycle import clock
 from lifecycle.access.actor import Actor, Permission
 from lifecycle.audit import log
 from lifecycle.audit.events import Event
-from lifecycle.errors import InvalidInput
+from lifecycle.errors import Conflict, InvalidInput
 from lifecycle.hooks import wake_worker
 from lifecycle.journal.decisions import decide
 from lifecycle.journal.entries import Applying, Entry
@@ -65,6 +65,8 @@ def change_settings(
         told = now.disclose_holds if disclose_holds is None else disclose_holds
         if window != now.offboarding_days:
             actor.require(Permission.MANAGE_TENANT)
+            if now.erasure_id:
+                raise Conflict("Its offboarding was requested. Cancel that first.", code="fenced")
         elif (cooling, told) == (now.cooling_days, now.disclose_holds):
             return None
         return SettingsChanged(cooling, end_of_cooling(now.id, clock.now()), window, told)

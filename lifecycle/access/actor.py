@@ -87,6 +87,8 @@ class Actor:
     agent_id: UUID | None = None
     person_id: UUID | None = None
     token_id: UUID | None = None
+    # The user who issued its token, unless that was done from the shell.
+    issued_by: UUID | None = None
     # The journal entry as of which its token was checked.
     as_of: int = 0
 

@@ -51,6 +51,7 @@ class Token(TenantOwned):
     agent = models.ForeignKey(Agent, models.CASCADE, null=True, related_name="tokens")
     membership = models.ForeignKey(Membership, models.CASCADE, null=True, related_name="tokens")
     created_at = models.DateTimeField(default=clock.now)
+    issued_by = models.UUIDField(null=True)
     revoked_at = models.DateTimeField(null=True)
 
     class Meta:

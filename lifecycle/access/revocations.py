@@ -4,7 +4,7 @@ from uuid import UUID
 
 from lifecycle.access.actor import Actor, Permission, Role
 from lifecycle.access.logins import check_role, find_user, list_users, person_for
-from lifecycle.access.models import Membership, Token
+from lifecycle.access.models import Login, Membership, Token
 from lifecycle.access.tokens import list_tokens
 from lifecycle.audit.events import Event
 from lifecycle.audit.log import Fact
@@ -27,6 +27,7 @@ class UserRemoved(Entry, tag="user.removed"):
 
     def apply(self, to: Applying) -> None:
         if Membership.objects.filter(tenant_id=to.tenant_id, login_id=self.login_id).delete()[0]:
+            Login.objects.filter(pk=self.login_id, memberships=None).delete()
             to.audit(Fact(Event.USER_REMOVED, "login", self.login_id))
 
 
@@ -55,7 +56,10 @@ def revoke_token(token_id: UUID, *, actor: Actor) -> Token:
 
 
 def remove_user(email: str, *, actor: Actor) -> UUID:
-    """End a user's role here, with their tokens and links. Their conversations stay."""
+    """End a user's role here, with their tokens, and their login if it has no other role.
+
+    Their conversations stay.
+    """
     actor.require(Permission.MANAGE_TENANT)
 
     def check() -> UserRemoved:

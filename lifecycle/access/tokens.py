@@ -17,7 +17,7 @@ from lifecycle.tenants.directory import provide_agent
 from lifecycle.tenants.models import Agent, AgentState
 
 _FIND = """
-    SELECT t.tenant_id, m.role, m.login_id, t.agent_id, m.person_id, t.id,
+    SELECT t.tenant_id, m.role, m.login_id, t.agent_id, m.person_id, t.id, t.issued_by,
         (SELECT n FROM lifecycle_journalcursor WHERE tenant_id = t.tenant_id)
     FROM lifecycle_token t LEFT JOIN lifecycle_membership m ON m.id = t.membership_id
     WHERE t.digest = %s AND t.revoked_at IS NULL
@@ -57,6 +57,7 @@ def create_token(holder: Agent | Membership, *, actor: Actor) -> tuple[Token, st
         token = Token.objects.create(
             tenant_id=actor.tenant_id,
             digest=hash_secret(secret),
+            issued_by=None if actor.via is Via.CLI else actor.issued_by or actor.login_id,
             agent=holder if isinstance(holder, Agent) else None,
             membership=holder if isinstance(holder, Membership) else None,
         )

@@ -1,7 +1,6 @@
 """Scopes: named sets of nodes, evaluated over the catalog and over key rows alike."""
 
 from collections.abc import Collection
-from contextlib import suppress
 from typing import NamedTuple
 from uuid import UUID
 
@@ -17,9 +16,8 @@ from lifecycle.keystore.keys import ZEROS, refuse_if_erased
 from lifecycle.keystore.models import DataKey, KeyPurpose
 from lifecycle.keystore.root import TenantKeys
 from lifecycle.lookups import Ids
-from lifecycle.people.identities import find_person
+from lifecycle.people.identities import find_person, person_by_id
 from lifecycle.people.links import main_id, with_linked
-from lifecycle.people.models import Person
 from lifecycle.tenants.directory import find, find_agent, find_space
 from lifecycle.tenants.models import Tenant
 
@@ -108,12 +106,12 @@ def person_scope(name: str, *, actor: Actor) -> Scope:
     """By any identity, or by id. A member can name only themselves."""
     # Looking an identity up shows whether that person is known, which is content.
     actor.require(Permission.READ_CONTENT)
-    person_id = find_person(TenantKeys(actor.tenant_id), name)
-    with suppress(ValueError, Person.DoesNotExist):
-        person_id = person_id or Person.objects.get(tenant_id=actor.tenant_id, pk=UUID(name)).id
+    person_id = find_person(TenantKeys(actor.tenant_id), name) or person_by_id(
+        actor.tenant_id, name
+    )
     if not (actor.person_id and person_id in with_linked([actor.person_id])):
         actor.require(Permission.OVERSEE)
     if person_id is None:
-        raise NotFound("No person has that identity.")
+        raise NotFound("No person has that identity. One who is yet to come can be added.")
     refuse_if_erased([person_id])
     return Scope(ScopeKind.PERSON, main_id(person_id))

@@ -29,7 +29,9 @@ def speaker(conversation: Conversation, identity: str | None, actor: Actor) -> U
     if conversation.default_person_id:
         return conversation.default_person_id
     people = conversation.person_ids
-    if len(people) > 1:
+    # An erased person's turns must not start to count as those of whoever is left.
+    erased = Participant.objects.filter(node_id=conversation.id, erasure_id__isnull=False)
+    if len(people) > 1 or erased.exists():
         raise InvalidInput(
             "Several people are in this conversation. Say whose turn it is in the "
             "Vak-Person header.",

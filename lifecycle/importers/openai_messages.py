@@ -69,4 +69,6 @@ def _person(details: Json) -> str | None:
             value = value.get(step) if isinstance(value, dict) else None
         if type(value) in (str, int):
             return str(value)
-    return None
+    people = details.get("source", {}).get("people")  # As an export has them.
+    is_one = isinstance(people, list) and len(people) == 1 and isinstance(people[0], str)
+    return people[0] if is_one else None

@@ -41,6 +41,7 @@ _NODE_COLUMNS = {
     "retracted": "int4",
     "index_due": "bool",
     "expired": "bool",
+    "imported": "bool",
     "retain_days": "int4",
     "expire_days": "int4",
     "on_expiry": "text",
@@ -187,6 +188,7 @@ class Writer:
                     0,
                     False,
                     False,
+                    True,
                     *retention,
                 )
             )

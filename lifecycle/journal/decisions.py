@@ -8,8 +8,9 @@ from uuid import UUID
 from weakref import WeakSet
 
 import msgspec
-from django.db import IntegrityError, transaction
+from django.db import IntegrityError, OperationalError, transaction
 from django.db.models import QuerySet
+from psycopg.errors import DeadlockDetected
 
 from lifecycle import clock, sql
 from lifecycle.access.actor import Actor
@@ -54,6 +55,9 @@ def decide(actor: Actor, check: Callable[[], Decided]) -> Decided:
                 return entry
         except _Overtaken:
             continue
+        except OperationalError as error:
+            if not isinstance(error.__cause__, DeadlockDetected):
+                raise
 
 
 @contextmanager

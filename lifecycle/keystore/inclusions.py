@@ -8,13 +8,14 @@ from lifecycle.keystore.models import Inclusion
 
 
 def include(tenant_id: UUID, bundle_id: UUID, source_ids: Collection[UUID]) -> None:
-    """Replace the bundle's list of the nodes and people that it copies."""
+    """Add to what a bundle copies. An earlier attempt's file may survive, so nothing is dropped."""
     with database.writing(tenant_id):
-        Inclusion.objects.filter(bundle_id=bundle_id).delete()
+        earlier = Inclusion.objects.filter(bundle_id=bundle_id).values_list("source_id", flat=True)
+        new = set(source_ids).difference(earlier)
         database.insert(
             Inclusion,
             ("tenant_id", "bundle_id", "source_id"),
-            [(tenant_id.hex, bundle_id.hex, one.hex) for one in source_ids],
+            [(tenant_id.hex, bundle_id.hex, one.hex) for one in new],
         )
 
 

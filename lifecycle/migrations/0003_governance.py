@@ -118,6 +118,11 @@ class Migration(migrations.Migration):
         ),
         migrations.AddField(
             model_name="node",
+            name="imported",
+            field=models.BooleanField(db_default=False, default=False),
+        ),
+        migrations.AddField(
+            model_name="node",
             name="on_expiry",
             field=models.CharField(
                 choices=[("erase", "Erase"), ("archive", "Archive"), ("review", "Review")],
@@ -213,6 +218,11 @@ class Migration(migrations.Migration):
             model_name="tenant",
             name="shortened_until",
             field=models.DateTimeField(null=True),
+        ),
+        migrations.AddField(
+            model_name="token",
+            name="issued_by",
+            field=models.UUIDField(null=True),
         ),
         migrations.AlterField(
             model_name="agent",

@@ -29,6 +29,14 @@ def find_person(tenant: TenantKeys, identity: str) -> UUID | None:
     return fingerprints.look_up([print_]).get(print_)
 
 
+def person_by_id(tenant_id: UUID, text: str) -> UUID | None:
+    """None unless the text is the id of one of the tenant's people."""
+    try:
+        return Person.objects.get(tenant_id=tenant_id, pk=UUID(text.strip())).id
+    except (ValueError, Person.DoesNotExist):
+        return None
+
+
 def people_ever_named(tenant: TenantKeys, identity: str) -> list[UUID]:
     """Whoever has had this identity, erased people too."""
     return fingerprints.ever_named(_fingerprint(tenant, normalise(identity)))

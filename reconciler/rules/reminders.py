@@ -2,7 +2,7 @@ from collections.abc import Iterator
 from datetime import timedelta
 
 from erasure.models import ErasureRequest, Reason, RequestStatus
-from erasure.requests import reach_of
+from erasure.selections import reach_of
 from erasure.subjects import overdue_requests
 from governance.coverage import standing
 from governance.models import NoticeKind

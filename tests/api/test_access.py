@@ -111,6 +111,7 @@ ROUTES = {
     "POST data/subject-requests/{access}/complete": (STEWARDS, None),
     "POST data/subject-requests/{forget}/erase": (STEWARDS, {"confirm_digest": "{their_digest}"}),
     "GET people": (STEWARDS | F, None),
+    "POST people": (STEWARDS | F, {"identity": "x"}),
     "POST people/find": (STEWARDS | F, {"identity": "x"}),
     "GET people/{person}": (STEWARDS, None),
     "POST people/{person}/link": (STEWARDS, {"identity": "{fresh}"}),

@@ -97,3 +97,19 @@ def test_the_overdue_come_first_until_they_are_moved_or_refused(acme):
     assert "Not them" in words(page)
     assert order() == [(late.id, False), (fresh.id, False)]
     assert "Not them" not in visit(acme, "auditor").get(url("subject_request", fresh.id)).text
+
+
+def test_someone_who_hasnt_written_can_be_added(acme):
+    client = visit(acme, "steward")
+    assert "Add them" in words(client.post(url("people"), {"identity": "new@x.example"}))
+    added = client.post(url("people"), {"identity": "new@x.example", "add": ""})
+    assert added["Location"] == url("person", acme.scope("person:new@x.example").id)
+
+
+def test_only_stewards_see_which_member_asked_for_an_erasure(acme):
+    email = acme.email("member")
+    acme.ask_to_erase(acme.talk("x", person=email), acme.actor("member"))
+    seen = [
+        email in words(visit(acme, role).get(url("erasures"))) for role in ("steward", "operator")
+    ]
+    assert seen == [True, False]

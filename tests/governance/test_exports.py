@@ -18,6 +18,7 @@ from governance.exports.requests import download, get_export, request_audit_expo
 from lifecycle import clock
 from lifecycle.audit.models import AuditRecord
 from lifecycle.catalog.states import trash
+from lifecycle.conversations.models import Segment
 from lifecycle.conversations.retractions import retract_item
 from lifecycle.conversations.writing import append_items, set_metadata
 from lifecycle.errors import Damaged, Gone, InvalidInput, NotAllowed, NotFound
@@ -127,12 +128,13 @@ def test_the_worker_builds_it_and_it_is_signed_whole(acme, heartbeat, tmp_path):
 
 
 def test_what_is_exported_imports_again_as_it_was_written(acme, rival, tmp_path):
-    node_id = acme.talk("line one\nline two \u2028 电池", metadata={"title": "T"})
+    node_id = acme.talk("line one\nline two \u2028 电池", person="ana", metadata={"title": "T"})
     call = {"type": "function_call", "call_id": "c", "name": "f", "arguments": "{}", "odd": [1]}
     append_items(node_id, [call], actor=acme.agent)
     (tmp_path / "c.jsonl").write_text(acme.export(node_id)["conversations.jsonl"])
     import_files([tmp_path / "c.jsonl"], on_problem=pytest.fail, actor=rival.owner)
     assert rival.items(rival.find("电池")[0]) == acme.items(node_id)
+    assert rival.erase("person:ana").erased["conversations"] == 1
 
 
 @pytest.mark.parametrize(
@@ -264,3 +266,15 @@ def test_the_audit_export_has_its_range_and_kinds_the_receipts_and_no_content(ac
     assert [(r["event"], r["actor"]) for r in lines(part, "audit.jsonl")] == [
         ("hold.placed", acme.email("steward"))
     ]
+
+
+@pytest.mark.parametrize("damage", ["segment", "key"])
+def test_a_damaged_conversation_is_listed_and_costs_no_other(acme, damage):
+    bad, _ = acme.talk("x", metadata={"title": "T"}), acme.talk("fine")
+    if damage == "key":
+        live_keys(acme.id, [bad]).delete()
+    else:
+        Segment.objects.filter(node_id=bad).update(body=b"\x01" + bytes(60))
+    bundle = acme.export("tenant:Acme")
+    assert (said_in(bundle)[-1], bundle["unreadable.txt"]) == (["fine"], f"conv_{bad.hex}\n")
+    assert "1 damaged conversation" in bundle["index.html"]

@@ -274,3 +274,39 @@ def test_the_tenant_chooses_whether_members_are_told(acme):
     assert told("member") is None
     change_settings(disclose_holds=True, actor=acme.steward)
     assert (told("member"), told("agent")) == ("Retained by your organisation's policy.", None)
+
+
+@pytest.mark.parametrize("field", ["person", "agent"])
+def test_a_query_hold_keeps_whoever_it_names_though_nothing_matches_yet(acme, field):
+    acme.talk("harmless", person="agent")
+    acme.hold(acme.filter(words="falcon", **{field: "agent"}))
+    assert acme.erase(f"{field}:agent").status == "blocked"
+
+
+def test_a_hold_can_be_on_someone_from_their_first_word(acme):
+    acme.api("steward").post("/v1/people", {"identity": "ana"})
+    acme.hold("person:ana")
+    assert acme.erase(acme.talk("first", person="ana")).status == "blocked"
+
+
+def test_imported_history_may_be_of_any_earlier_date(acme, load):
+    load("old")
+    acme.hold(acme.filter(since="2020-01-01", until="2021-01-01"))
+    assert [acme.erase(one).status for one in (*acme.find("old"), acme.talk("new"))] == [
+        "blocked",
+        "completed",
+    ]
+
+
+def test_after_a_restore_a_word_hold_is_wide_until_a_steward_accepts_the_loss(acme):
+    node_id = acme.talk("harmless")
+    assert acme.steward
+    restore = back_up()
+    acme.say(node_id, "falcon")
+    acme.hold(acme.filter(words="falcon"))
+    acme.settle()
+    restore()
+    acme.settle()
+    assert acme.erase(node_id).status == "blocked"
+    acme.api("steward").post("/v1/data/lifecycle/resume-expiry")
+    assert acme.erase(node_id).status == "completed"

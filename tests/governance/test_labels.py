@@ -301,7 +301,9 @@ def test_records_expire_by_the_tenants_label_and_the_audit_chain_still_verifies(
     later(days=2557)
     assert (Run.objects.exists(), AuditRecord.objects.filter(n=1).exists()) == (True, True)
     release_hold(hold.id, "Settled", actor=acme.steward)
-    later(days=8)
+    later(days=6)
+    assert Run.objects.exists()
+    later(days=1)
     assert not Run.objects.exists()
     oldest = AuditRecord.objects.earliest("n")
     assert (oldest.n > first, oldest.at > clock.now() - timedelta(2557)) == (True, True)
@@ -330,3 +332,29 @@ def test_a_bad_rule_is_refused(acme, rule):
         acme.api("steward").post("/v1/data/labels", {"name": "A", "rules": [rule]}).status_code
         == 400
     )
+
+
+@pytest.mark.parametrize(
+    ("locked", "below"),
+    [
+        ({"retain_for": 100, "delete_after": 100, "on_expiry": "review"}, 1),
+        ({"delete_after": 100, "on_expiry": "archive"}, 101),
+    ],
+)
+def test_a_locked_review_or_archive_cant_be_turned_into_an_erasure(acme, locked, below):
+    lock_label(acme.label("tenant:Acme", **locked), actor=acme.owner)
+    with pytest.raises(Conflict, match="locked"):
+        acme.label("space:default", delete_after=below)
+
+
+def test_a_pending_erasure_is_no_way_to_take_a_lock_off(acme):
+    assert acme.agent
+    label_id = acme.label("agent:agent", retain_for="7y")
+    assert (
+        acme.api("owner").post(f"/v1/data/labels/{label_id}/lock", {"preview": True}).status_code
+        == 400
+    )
+    lock_label(label_id, actor=acme.owner)
+    acme.ask_to_erase("agent:agent")
+    with pytest.raises(Conflict, match="locked"):
+        acme.change(Attach(acme.scope("agent:agent"), None))

@@ -5,12 +5,13 @@ from erasure.preview import preview_erasure
 from erasure.requests import approve_erasure, cancel_erasure
 from governance.people import link_identity, look_up, unlink_identity
 from lifecycle.access.models import Login
+from lifecycle.access.revocations import remove_user
 from lifecycle.catalog.models import Node
-from lifecycle.conversations import appends
+from lifecycle.conversations import appends, writing
 from lifecycle.conversations.entries import PLACEHOLDER_TEXT as GONE
 from lifecycle.conversations.models import Details, Segment
 from lifecycle.conversations.writing import set_metadata
-from lifecycle.errors import Gone, NotAllowed
+from lifecycle.errors import Gone, NotAllowed, PreviewChanged
 from lifecycle.journal import decisions
 from lifecycle.keystore.keys import ZEROS
 from lifecycle.keystore.models import DataKey
@@ -84,7 +85,8 @@ def test_their_turns_go_from_every_chat_and_agent_and_the_others_stay(acme, grou
 def test_the_rest_of_a_group_chat_goes_on_working(acme, group, wait):
     acme.erase("person:ana")
     api, path = acme.api(), f"/v1/conversations/{group}"
-    assert api.post(f"{path}/items", {"items": [said("later")]}).status_code == 200
+    assert api.post(f"{path}/items", {"items": [said("whose?")]}).status_code == 400
+    assert api.post(f"{path}/items", {"items": [said("later")]}, Vak_Person="bo").status_code == 200
     wait(minutes=6)
     acme.settle()
     seen, after = [], ""
@@ -101,7 +103,6 @@ def test_earlier_metadata_doesnt_come_back_when_the_newest_is_erased(acme):
     set_metadata(node_id, {"person": "ana"}, actor=acme.agent)
     acme.erase("person:ana")
     assert acme.api().get(f"/v1/conversations/{node_id}").json()["metadata"] == {}
-    assert acme.say(node_id, "bo is the only one left")
 
 
 def test_whole_conversations_takes_the_others_turns_too(acme, group):
@@ -246,3 +247,51 @@ def test_a_members_sign_in_goes_with_them(acme):
     assert acme.erase(f"person:{email}").erased["sign_ins"] == 1
     assert member.get("/v1/conversations").status_code == 401
     assert not Login.objects.filter(email=email).exists()
+
+
+def test_what_names_nobody_is_neither_exported_nor_erased_as_theirs(acme):
+    node_id = acme.talk("a visitor's complaint")
+    acme.say(node_id, "one line", person="ana")
+    assert "complaint" not in "".join(acme.export("person:ana").values())
+    assert receipt_of(acme.erase("person:ana"))["unattributed_conversations"] == 1
+    assert acme.texts(node_id) == ["a visitor's complaint", GONE]
+
+
+def test_a_second_partial_erasure_takes_what_they_said_since(acme, group):
+    first = acme.erase("person:ana", skip_kept=True)
+    acme.say(group, "said since", person="ana")
+    assert acme.erase("person:ana", skip_kept=True) != first
+    assert acme.texts(group) == [GONE, "bos words", GONE, GONE]
+
+
+@pytest.mark.parametrize("skip_kept", [False, True])
+def test_both_people_of_a_chat_can_be_erased_at_once(acme, group, skip_kept):
+    both = [acme.approved(f"person:{one}", skip_kept=skip_kept) for one in ("ana", "bo")]
+    acme.settle()
+    assert [receipt_of(request)["outcome"] for request in both] == ["completed"] * 2
+    assert acme.texts(group) == [GONE] * 3
+
+
+def test_a_link_after_approval_doesnt_widen_a_partial_erasure(acme, group):
+    acme.say(group, "cys words", person="cy")
+    acme.approved("person:ana", skip_kept=True)
+    link_identity(acme.scope("person:ana").id, "bo", actor=acme.steward)
+    acme.settle()
+    assert acme.texts(group) == [GONE, "bos words", GONE, "cys words"]
+
+
+def test_a_deadlock_with_a_writer_doesnt_cost_the_request(acme, group, monkeypatch):
+    link_identity(acme.scope("person:ana").id, "slack:A", actor=acme.owner)
+    writer = Pause(monkeypatch, writing, "join")
+    writer.start(lambda: acme.say(group, "from slack", person="slack:A"))
+    request = Background(lambda: acme.ask_to_erase("person:ana", acme.owner))
+    eventually(someone_waits_for_a_lock)
+    writer.resume()
+    outcome = request.outcome()
+    assert isinstance(outcome, PreviewChanged) or outcome.status == "approved"
+
+
+def test_a_removed_members_email_is_not_left_behind(acme):
+    assert acme.user("member")
+    remove_user(acme.email("member"), actor=acme.owner)
+    assert [login.email for login in Login.objects.all()] == [acme.email("owner")]

@@ -68,13 +68,17 @@ def test_concurrent_writers_never_pass_a_hard_quota(acme):
     assert hard - 500 < stored(acme) == Quota.objects.get(scope_kind="tenant").used <= hard
 
 
-def test_a_write_in_flight_when_a_quota_is_set_is_counted(acme, monkeypatch):
+def test_a_write_in_flight_when_a_quota_is_set_is_counted_and_others_go_on(
+    acme, rival, monkeypatch
+):
     assert acme.agent
+    foreign = rival.talk("x")
     operator, tenant = acme.actor("operator"), acme.scope("tenant:Acme")
     writer = Pause(monkeypatch, writing, "_write_items")
     writer.start(lambda: acme.talk("x", metadata={"a": "b"}))
     setter = Background(lambda: set_quota(tenant, soft=None, hard=10**6, actor=operator))
     eventually(someone_waits_for_a_lock)
+    assert Background(lambda: rival.say(foreign, "y")).outcome()[0]["id"]
     writer.resume(), setter.outcome()
     assert Quota.objects.get().used == stored(acme) > 0
 

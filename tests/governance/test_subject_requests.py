@@ -104,3 +104,17 @@ def test_impossible_dates_and_a_blank_reference_are_refused(api, fields):
 def test_the_default_due_date_is_a_calendar_month_on():
     days = [date(2027, 1, 31), date(2028, 1, 30), date(2027, 12, 15)]
     assert [*map(a_month_after, days)] == [date(2027, 2, 28), date(2028, 2, 29), date(2028, 1, 15)]
+
+
+def test_undoing_a_mistaken_link_leaves_a_request_with_who_asked_and_ends_their_bundle(acme, api):
+    acme.talk("his", person="bo")
+    ana = f"/v1/people/{acme.scope('person:ana').id}"
+    api.post(f"{ana}/link", {"identity": "bo"})
+    path = opened(api, "access", person="bo")
+    api.post(f"{path}/check", {"method": "contact"})
+    mixed = api.post(f"{path}/export").json()["id"]
+    assert "hers" in acme.bundle(UUID(mixed))["conversations.jsonl"]
+    api.post(f"{ana}/unlink", {"identity": "bo"})
+    assert code(api.get(f"/v1/data/export/{mixed}/bundle")) == "outdated"
+    lines = acme.bundle(UUID(api.post(f"{path}/export").json()["id"]))["conversations.jsonl"]
+    assert ('"his"' in lines, "hers" in lines) == (True, False)

@@ -289,3 +289,54 @@ def test_offboarding_can_be_called_off_until_the_end(acme, wait, state):
     acme.settle()
     tenant = Tenant.objects.get()
     assert (tenant.state, tenant.erasure_id, acme.texts(node_id)) == (state, None, ["x"])
+
+
+@pytest.mark.parametrize("borrowed", ["approver", "requester"])
+def test_an_owner_cant_be_both_people_with_a_token_that_they_issued(acme, borrowed):
+    node_id, owner = acme.talk("x"), acme.api("owner")
+    token = owner.post("/v1/tokens", {"user": acme.user("steward").login.email}).json()["token"]
+    asker, approver = (owner, Api(token))[:: 1 if borrowed == "approver" else -1]
+    body = {"scope": "agent:agent"}
+    body["confirm_digest"] = asker.post("/v1/data/erasure/preview", body).json()["confirm_digest"]
+    request_id = asker.post("/v1/data/erasure", body).json()["id"]
+    assert approver.post(f"/v1/data/erasure/{request_id}/approve").status_code == 403
+    assert approver.post("/v1/data/erasure", body).json()["status"] == "previewed"
+    acme.settle()
+    assert acme.texts(node_id) == ["x"]
+
+
+def test_what_has_left_a_filter_before_approval_is_spared(acme):
+    saved, doomed = acme.talk("saved"), acme.talk("doomed")
+    for node_id in (saved, doomed):
+        trash(node_id, actor=acme.owner)
+    cancelled = cancel_erasure(acme.ask_to_erase(acme.filter(state="trashed")).id, actor=acme.owner)
+    request = acme.ask_to_erase(acme.filter(state="trashed"))
+    acme.api().post(f"/v1/conversations/{saved}/restore")
+    approve_erasure(request.id, actor=acme.owner)
+    acme.settle()
+    assert (acme.texts(saved), receipt_of(request)["erased_ids"]) == (
+        ["saved"],
+        [f"conv_{doomed.hex}"],
+    )
+    assert bytes(DataKey.objects.get(subject_id=cancelled.id).wrapped) == ZEROS
+
+
+def test_a_filters_preview_counts_the_group_chats_that_it_takes_whole(acme):
+    acme.talk("x", person="ana")
+    acme.say(acme.talk("x", person="ana"), "y", person="bo")
+    shown = (
+        acme.api("steward").post("/v1/data/erasure/preview", {"filter": {"person": "ana"}}).json()
+    )
+    assert (shown["preview"]["conversations"], shown["preview"]["group_chats"]) == (2, 1)
+
+
+def test_the_window_holds_for_part_of_a_tenant_and_cant_be_cut_once_requested(acme, later):
+    node_id = acme.talk("x")
+    request = acme.ask_to_erase("tenant:Acme", acme.owner)
+    assert acme.api("owner").post("/v1/data/retention", {"offboarding_days": 0}).status_code == 409
+    cancel_erasure(request.id, actor=acme.owner)
+    acme.approved("tenant:Acme", skip_kept=True)
+    later(days=29)
+    assert acme.status(node_id) == "erasing"
+    later(days=1)
+    assert (acme.status(node_id), Tenant.objects.get().state) == ("erased", "active")

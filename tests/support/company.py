@@ -100,7 +100,7 @@ class Company:
         if name not in self._apis:
             is_agent = name.startswith("agent")
             holder = provide_agent(name, actor=self.owner) if is_agent else self.user(name)
-            self._apis[name] = Api(create_token(holder, actor=self.owner)[1])
+            self._apis[name] = Api(create_token(holder, actor=replace(self.owner, via=Via.CLI))[1])
         return self._apis[name]
 
     @cached_property

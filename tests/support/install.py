@@ -38,7 +38,7 @@ class Install:
     def __init__(self, home, command=(VAK,), **environment):
         self.home = Path(home)
         self.command = list(command)
-        ours = ("VAK_", "DJANGO_SETTINGS_MODULE")
+        ours = ("VAK_", "DJANGO_SETTINGS_MODULE", "PYTHONDONTWRITEBYTECODE")
         inherited = {name: value for name, value in os.environ.items() if not name.startswith(ours)}
         self.environment = inherited | {"VAK_HOME": str(home)} | environment
         self.log = self.home.parent / f"{self.home.name}.log"

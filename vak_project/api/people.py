@@ -58,6 +58,12 @@ class People(View):
         ids = [row.id for row in self.rows_after(people.list_people(actor=self.actor), given)]
         return self.page(PersonDocument, people.profiles(ids, actor=self.actor), given["limit"])
 
+    @extend_schema(request=Identity, responses=PersonDocument)
+    def post(self, request: HttpRequest) -> HttpResponse:
+        """Add someone who hasn't spoken yet, so that a hold can name them."""
+        added = people.add_person(self.given(Identity)["identity"], actor=self.actor)
+        return self.answer(PersonDocument, added)
+
 
 class FindPerson(View):
     @extend_schema(request=Identity, responses=LookupDocument)

@@ -43,6 +43,10 @@ class Settings(Input):
     disclose_holds = s.BooleanField(required=False)
 
 
+class Nothing(Input):
+    strict = True
+
+
 class Confirmable(Previewable):
     confirm_digest = s.CharField(required=False, help_text="Needed if it shortens anything.")
 
@@ -172,6 +176,7 @@ class LockLabel(View):
     @extend_schema(request=None, responses=d.LabelDocument)
     def post(self, request: HttpRequest, id: str) -> HttpResponse:
         """There is no unlocking."""
+        self.given(Nothing)
         label = labels.find_label(id, actor=self.actor)
         return self.answer(d.LabelDocument, labels.lock_label(label.id, actor=self.actor))
 

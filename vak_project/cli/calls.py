@@ -76,7 +76,17 @@ class Call:
             for line in [text] if isinstance(text, str) else text:
                 click.echo(printable(line))
 
-    def show_table(self, rows: list[dict[str, Any]], columns: Sequence[str], empty: str) -> None:
+    def show_table(
+        self,
+        rows: list[dict[str, Any]],
+        columns: Sequence[str],
+        empty: str,
+        readable: Iterable[dict[str, Any]] = (),
+    ) -> None:
+        """`readable` has cells for each row that suit a person better. --json never takes them."""
+        if not self.as_json:
+            better = iter(readable)
+            rows = [row | next(better, {}) for row in rows]
         cells = [[column.upper().replace("_", " ") for column in columns]]
         cells += [["-" if row[c] in (None, "") else str(row[c]) for c in columns] for row in rows]
         widths = [max(map(len, column)) for column in zip(*cells, strict=True)]

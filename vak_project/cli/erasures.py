@@ -9,15 +9,18 @@ from tqdm import tqdm
 
 from erasure import receipts, requests
 from erasure.limits import BACKUPS, OUTSIDE_REACH
-from erasure.models import RUNNABLE, ErasureRequest, RequestStatus
+from erasure.models import RUNNABLE, ErasureRequest, Reason, RequestStatus
 from erasure.preview import Preview, consequences, preview_erasure
 from erasure.reach import Target, in_words
 from governance.exports import building
+from lifecycle.access.actor import Permission
+from lifecycle.access.models import Login
 from lifecycle.catalog.filters import FIELDS
 from lifecycle.ids import parse_id
 from reconciler.controls import wait_for
 from vak_project.cli.calls import Call, existing_file, limit_option, with_call
 from vak_project.cli.filters import Command, scope_or_filter, with_scope_or_filter
+from vak_project.cli.names import name_of
 from vak_project.documents.erasures import PreviewDocument, RequestDocument
 from vak_project.server.install import prepare
 
@@ -112,11 +115,17 @@ def approve(
     call: Call, request_id: str, preview_only: bool, confirm: str | None, wait: bool
 ) -> None:
     """Approve someone else's erasure request."""
-    if preview_only:
-        _show(
-            call, requests.preview_request(parse_id(request_id), actor=call.actor), with_hint=True
-        )
-        return
+    if preview_only or (confirm is None and call.can_ask):
+        request = requests.get_request(parse_id(request_id), actor=call.actor)
+        preview = requests.preview_request(request.id, actor=call.actor)
+        asker = Login.objects.filter(pk=request.requested_by or request.id).first()
+        name = asker.email if asker else request.requested_role
+        asked = f"Requested by {name} on {request.created_at:%Y-%m-%d}."
+        _show(call, preview, asked, with_hint=preview_only)
+        if preview_only:
+            return
+        call.make_sure("ERASE")
+        confirm = preview.confirm_digest
     report(
         call, requests.approve_erasure(parse_id(request_id), confirm, actor=call.actor), wait=wait
     )
@@ -136,10 +145,11 @@ def cancel(call: Call, request_id: str) -> None:
 @with_call
 def list_requests(call: Call, limit: int) -> None:
     """List erasure requests, newest first."""
-    found = requests.list_requests(actor=call.actor).prefetch_related("checks")
-    rows = RequestDocument.list_of(found[: limit or None], call.actor)
+    found = requests.list_requests(actor=call.actor).prefetch_related("checks")[: limit or None]
+    named = ({"scope": name_of(one.scope, call)} if one.scope else {} for one in found)
     columns = ("id", "scope", "status", "reason", "overdue")
-    call.show_table(rows, columns, "Nobody has asked for an erasure.")
+    empty = "Nobody has asked for an erasure."
+    call.show_table(RequestDocument.list_of(found, call.actor), columns, empty, named)
 
 
 @click.command()
@@ -175,8 +185,13 @@ def check_receipt(call: Call, file: Path, public_key: Path) -> None:
     )
 
 
-def _show(call: Call, preview: Preview, *, with_hint: bool) -> None:
-    lines = [f"This erases {in_words(preview.counts)}. It can't be undone.", OUTSIDE_REACH, BACKUPS]
+def _show(call: Call, preview: Preview, *first: str, with_hint: bool) -> None:
+    lines = [*first, f"Scope: {name_of(preview.target.what, call)}"]
+    lines += [
+        f"This erases {in_words(preview.counts)}. It can't be undone.",
+        OUTSIDE_REACH,
+        BACKUPS,
+    ]
     lines += consequences(preview)
     if preview.kept["free"] and (preview.kept["held"] or preview.kept["retained"]):
         lines.append("With --skip-kept, the rest can be erased now.")
@@ -202,6 +217,9 @@ def report(call: Call, request: ErasureRequest, *, wait: bool) -> None:
             f"It starts after {request.not_before:%Y-%m-%d %H:%M} UTC. Until then, "
             f"`vak data cancel {request.id}` stops it."
         )
+    elif reason in (Reason.HOLD, Reason.RETENTION) and call.actor.can(Permission.APPROVE_ERASURE):
+        lines += [f"Hold: {one}" for one in request.hold_ids]
+        lines.append("Stewards get a notice when that ends. With --skip-kept, the rest can go now.")
     elif status in _NEXT_STEP:
         lines.append(_NEXT_STEP[status].format(id=request.id))
     call.show(RequestDocument.of(request, call.actor), lines)

@@ -3,8 +3,10 @@ import click
 from governance import holds
 from governance.models import HoldKind
 from lifecycle.ids import parse_id
+from lifecycle.phrases import counted
 from vak_project.cli.calls import Call, reason_option, with_call
 from vak_project.cli.filters import scope_or_filter, with_scope_or_filter
+from vak_project.cli.names import name_of
 from vak_project.documents.holds import HoldDetailDocument, HoldDocument
 
 
@@ -25,7 +27,9 @@ def create(
     """Stop anything in the scope from being destroyed, whenever it arrives."""
     target = scope_or_filter(call, scope, filters)
     placed = holds.place_hold(target, reason, kind=HoldKind(kind), matter=matter, actor=call.actor)
-    call.show(HoldDocument.of(placed, call.actor), f"Placed hold {placed.id}.")
+    document = HoldDetailDocument.of(placed, call.actor)
+    covers = counted(document["conversations"], "conversation")
+    call.show(document, f"Placed hold {placed.id}. It covers {covers} now.")
 
 
 @hold.command()
@@ -52,6 +56,11 @@ def show(call: Call, hold_id: str) -> None:
 @with_call
 def list_(call: Call, matter: str | None) -> None:
     """List holds, newest first."""
-    rows = HoldDocument.list_of(holds.list_holds(matter=matter, actor=call.actor), call.actor)
-    columns = ("id", "kind", "matter", "scope", "released_at", "reason")
-    call.show_table(rows, columns, "There is no such hold." if matter else "No hold was placed.")
+    found = list(holds.list_holds(matter=matter, actor=call.actor))
+    targets = (one.scope or holds.text_of(one, actor=call.actor).filter for one in found)
+    call.show_table(
+        HoldDocument.list_of(found, call.actor),
+        ("id", "kind", "matter", "scope", "released_at", "reason"),
+        "There is no such hold." if matter else "No hold was placed.",
+        ({"scope": name_of(one, call)} if one else {} for one in targets),
+    )

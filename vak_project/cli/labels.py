@@ -10,6 +10,7 @@ from governance.retention.changes import Attach, Change, Save, make_change, prev
 from governance.retention.outlook import Outlook, outlook
 from governance.retention.rules import RuleClass, Rules, describe, parse_rules
 from governance.retention.settings import change_settings, settings_of
+from lifecycle.errors import NotFound
 from lifecycle.phrases import counted
 from vak_project.cli.calls import Call, with_call, yes_option
 from vak_project.cli.filters import Command
@@ -106,7 +107,9 @@ def attach(call: Call, label: str, scope: str, breaks: bool, **steps: Any) -> No
 @with_call
 def detach(call: Call, scope: str, **steps: Any) -> None:
     """Take a scope's label off."""
-    _change(call, Attach(call.scope(scope), None), **steps)
+    if stored.attached_to((within := call.scope(scope)).id) is None:
+        raise NotFound("That has no label of its own. `labels effective` shows what it inherits.")
+    _change(call, Attach(within, None), **steps)
 
 
 @labels.command()
@@ -186,6 +189,8 @@ def _parsed(rules: list[str]) -> Rules:
         rule_class, _, fields = text.partition(":")
         pairs = [field.strip().partition("=") for field in fields.split(",") if field.strip()]
         given.append({"class": rule_class.strip(), **{name: value for name, _, value in pairs}})
+        if len(given[-1]) <= len(pairs):
+            raise click.UsageError("Give each field of a rule once.")
     return parse_rules(given)
 
 

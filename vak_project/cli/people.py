@@ -15,6 +15,7 @@ from lifecycle.phrases import counted
 from vak_project.cli.calls import Call, limit_option, reason_option, with_call
 from vak_project.cli.erasures import preview_or_submit, with_confirmation, with_options
 from vak_project.cli.exports import check_destination, finish, to_option
+from vak_project.cli.names import name_of
 from vak_project.documents.directory import LookupDocument, PersonDocument
 from vak_project.documents.erasures import SubjectRequestDocument
 
@@ -51,6 +52,15 @@ def find(call: Call, identity: str) -> None:
     lines = [_line(found.person) if found.person else "Nobody has that identity."]
     lines += [f"Erased on {one.at:%Y-%m-%d} by request {one.request_id}." for one in found.erasures]
     call.show(LookupDocument.of(found, call.actor), lines)
+
+
+@people_.command()
+@click.argument("identity")
+@with_call
+def add(call: Call, identity: str) -> None:
+    """Add someone who hasn't spoken yet, so that a hold can name them."""
+    added = people.add_person(identity, actor=call.actor)
+    call.show(PersonDocument.of(added, call.actor), _line(added))
 
 
 @people_.command()
@@ -106,6 +116,16 @@ def open_(
         actor=call.actor,
     )
     _show(call, made)
+    if not people.get_profile(made.person_id, actor=call.actor).conversations:
+        click.echo("Vak has no conversation of theirs. Check how the identity is spelt.", err=True)
+
+
+@subjects_.command()
+@_request_id
+@with_call
+def show(call: Call, request_id: str) -> None:
+    """Show a request."""
+    _show(call, subjects.get_subject_request(parse_id(request_id), actor=call.actor))
 
 
 @subjects_.command("list")
@@ -114,8 +134,12 @@ def open_(
 def list_requests(call: Call, limit: int) -> None:
     """List requests, newest first."""
     found = subjects.list_subject_requests(actor=call.actor)[: limit or None]
-    columns = ("id", "kind", "status", "due_on", "overdue", "reference")
-    call.show_table(SubjectRequestDocument.list_of(found, call.actor), columns, "There are none.")
+    call.show_table(
+        SubjectRequestDocument.list_of(found, call.actor),
+        ("id", "kind", "status", "due_on", "overdue", "reference", "person"),
+        "There are none.",
+        ({"person": name_of(one.scope, call).partition(":")[2]} for one in found),
+    )
 
 
 @subjects_.command()

@@ -7,6 +7,7 @@ from governance.storage import storage as measure
 from lifecycle.catalog import listing
 from lifecycle.tenants.models import QuotaClass
 from vak_project.cli.calls import Call, with_call
+from vak_project.cli.names import name_of
 from vak_project.documents.operations import QuotaDocument, StorageDocument, UsageDocument
 
 
@@ -38,9 +39,13 @@ def quota() -> None:
 
 
 def _show_quotas(call: Call) -> None:
-    rows = QuotaDocument.list_of(quotas.list_quotas(actor=call.actor), call.actor)
-    columns = ("scope", "data_class", "used", "soft", "hard", "pressure")
-    call.show_table(rows, columns, "There is no quota.")
+    found = quotas.list_quotas(actor=call.actor)
+    call.show_table(
+        QuotaDocument.list_of(found, call.actor),
+        ("scope", "data_class", "used", "soft", "hard", "pressure"),
+        "There is no quota.",
+        ({"scope": name_of(quotas.scope_of(one), call)} for one in found),
+    )
 
 
 @quota.command("list")
@@ -57,14 +62,17 @@ def list_(call: Call) -> None:
 @click.option("--class", "data_class", type=click.Choice(QuotaClass.values), default="stored")
 @with_call
 def set_(call: Call, scope: str, soft: str | None, hard: str | None, data_class: str) -> None:
-    """Replace a scope's limits. With neither, it has no quota."""
-    quotas.set_quota(
-        call.scope(scope),
-        soft=quotas.parse_size(soft, "soft"),
-        hard=quotas.parse_size(hard, "hard"),
-        data_class=QuotaClass(data_class),
-        actor=call.actor,
-    )
+    """Change a scope's limits. One that is left out stays, and `none` removes one."""
+    if soft is None and hard is None:
+        raise click.UsageError("Give --soft or --hard.")
+    within, limits = call.scope(scope), dict[str, int | None](soft=None, hard=None)
+    for one in quotas.list_quotas(actor=call.actor):
+        if (one.scope_id, one.data_class) == (within.id, data_class):
+            limits = {"soft": one.soft, "hard": one.hard}
+    for name, size in (("soft", soft), ("hard", hard)):
+        if size is not None:
+            limits[name] = None if size == "none" else quotas.parse_size(size, name)
+    quotas.set_quota(within, **limits, data_class=QuotaClass(data_class), actor=call.actor)
     _show_quotas(call)
 
 

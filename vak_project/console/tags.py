@@ -16,13 +16,14 @@ from governance.retention.rules import describe, period
 from lifecycle.catalog.models import Status
 from lifecycle.catalog.scopes import ScopeKind
 from lifecycle.ids import conversation_ref
-from lifecycle.phrases import counted
+from lifecycle.phrases import counted, size
 from lifecycle.tenants.models import Agent, Space
 from vak_project.console.names import person, place_name, through
 
 register = template.Library()
 register.filter("counted", counted)
 register.filter("in_words", in_words)
+register.filter("size", lambda number: size(int(number or 0)))
 register.filter("ref", conversation_ref)
 register.filter("through", through)
 register.filter("person", person)

@@ -4,9 +4,11 @@ from rest_framework import serializers as s
 
 from erasure import limits
 from erasure.models import ErasureRequest, SubjectRequest
+from erasure.preview import Preview
 from erasure.requests import stated_reason
 from erasure.subjects import text_of
 from lifecycle.access.actor import Permission
+from lifecycle.catalog.filters import Filter
 from vak_project.documents.base import Document
 
 
@@ -22,6 +24,8 @@ class ImpactDocument(Document):
     exports = s.IntegerField(source="counts.exports", default=0)
     identities = s.IntegerField(source="counts.identities", default=0)
     sign_ins = s.IntegerField(source="counts.sign_ins", default=0)
+    group_chats = s.IntegerField()
+    filter = s.SerializerMethodField()
     derived = s.IntegerField()
     left_out = s.IntegerField()
     unattributed = s.IntegerField(allow_null=True)
@@ -34,6 +38,10 @@ class ImpactDocument(Document):
     window_days = s.IntegerField(allow_null=True)
     outside_reach = s.CharField(default=limits.OUTSIDE_REACH)
     backups = s.CharField(default=limits.BACKUPS)
+
+    def get_filter(self, preview: Preview) -> dict[str, Any] | None:
+        what = preview.target.what
+        return what.as_json() if isinstance(what, Filter) else None
 
 
 class PreviewDocument(Document):

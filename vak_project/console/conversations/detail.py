@@ -103,7 +103,7 @@ class History(Tab):
             holds=holds_by_id(holds_on(actor.tenant_id, stored), actor),
             steps=steps_of(a for a in pending_plan(actor=actor) if a.subject_id in subjects),
             sheet=sheet,
-            lines=audit.describe(sheet.rows),
+            lines=audit.describe(sheet.rows, actor),
         )
 
 

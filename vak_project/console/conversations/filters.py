@@ -20,7 +20,7 @@ from lifecycle.catalog.models import Node, NodeQuerySet, State, Status
 from lifecycle.tenants.models import Agent, Space
 from vak_project.console.fields import identity_field, words_field
 
-_KB = 1024
+_KB = 1000
 _SIZES = {
     "small": ("Under 10 KB", Q(size__lt=10 * _KB)),
     "medium": ("10 KB to 1 MB", Q(size__gte=10 * _KB, size__lt=_KB * _KB)),

@@ -7,18 +7,13 @@ from django.http import HttpResponse
 from django.shortcuts import redirect
 from django.urls import reverse
 
+from erasure.approvals import why_not_approve
 from erasure.limits import BACKUPS, OUTSIDE_REACH
 from erasure.models import OPEN, ErasureRequest
 from erasure.preview import APPROVAL_TEXT, Approval, Preview, consequences, preview_erasure
 from erasure.reach import Target
-from erasure.requests import (
-    approve_erasure,
-    get_request,
-    preview_request,
-    request_erasure,
-    target_of,
-    why_not_approve,
-)
+from erasure.requests import approve_erasure, get_request, preview_request, request_erasure
+from erasure.selections import target_of
 from lifecycle.access.actor import Actor, Permission
 from lifecycle.catalog.filters import Filter
 from lifecycle.catalog.listing import all_nodes

@@ -6,16 +6,11 @@ from django.contrib import messages
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect
 
+from erasure.approvals import why_not_approve
 from erasure.limits import BACKUPS, OUTSIDE_REACH
 from erasure.models import OPEN, ErasureRequest, RequestStatus, SubjectRequest
-from erasure.requests import (
-    can_cancel,
-    cancel_erasure,
-    get_request,
-    list_requests,
-    target_of,
-    why_not_approve,
-)
+from erasure.requests import can_cancel, cancel_erasure, get_request, list_requests
+from erasure.selections import target_of
 from erasure.stores import deployed_stores
 from erasure.subjects import list_subject_requests
 from lifecycle.access.actor import Permission

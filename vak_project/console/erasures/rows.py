@@ -7,11 +7,13 @@ from django.urls import reverse
 
 from erasure.models import EXPORT_SCOPE, FILTER_SCOPE, RUNNABLE, ErasureRequest, Receipt
 from erasure.reach import Counts, in_words
-from erasure.requests import stated_reason, target_of
+from erasure.requests import stated_reason
+from erasure.selections import target_of
 from lifecycle.access.actor import Actor, Permission
 from lifecycle.catalog.filters import Filter
 from lifecycle.catalog.scopes import Scope, ScopeKind
 from vak_project.console import names
+from vak_project.console.operating.subjects import Subjects
 
 _ENDS = {
     ScopeKind.AGENT: "an agent",
@@ -46,7 +48,7 @@ def title_of(closes: Scope | None, counts: Counts) -> str:
 def describe_requests(requests: Sequence[ErasureRequest], actor: Actor) -> list[RequestRow]:
     if not requests:
         return []
-    known = names.Directory(one for r in requests for one in (r.requested_by, r.approved_by))
+    known = Subjects((one for r in requests for one in (r.requested_by, r.approved_by)), actor)
     named = names.scopes([one.scope for one in requests if one.scope], actor)
     receipted = set(Receipt.objects.filter(request__in=requests).values_list("pk", flat=True))
     return [

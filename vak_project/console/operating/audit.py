@@ -5,13 +5,12 @@ from typing import NamedTuple
 
 from django import forms
 from django.http import HttpRequest, HttpResponse
-from django.template.defaultfilters import filesizeformat
 
 from lifecycle.access.actor import Actor, Permission
 from lifecycle.audit.events import Cause, Event
 from lifecycle.audit.log import records
 from lifecycle.audit.models import AuditRecord
-from lifecycle.phrases import counted
+from lifecycle.phrases import counted, size
 from lifecycle.tenants.models import QuotaClass
 from vak_project.console.names import Named, Who
 from vak_project.console.operating.subjects import Subjects
@@ -61,12 +60,11 @@ class Line(NamedTuple):
     cause: Named | None
 
 
-def describe(rows: Sequence[AuditRecord], actor: Actor | None = None) -> list[Line]:
-    """Without an actor, it says only what every overseer may know."""
+def describe(rows: Sequence[AuditRecord], actor: Actor) -> list[Line]:
     if not rows:
         return []
     ids = (one for row in rows for one in (row.actor_id, row.subject_id, row.cause_id))
-    names = Subjects(ids, actor or Actor.system(rows[0].tenant_id))
+    names = Subjects(ids, actor)
     return [
         Line(
             row,
@@ -82,7 +80,7 @@ def describe(rows: Sequence[AuditRecord], actor: Actor | None = None) -> list[Li
 def _detail(record: AuditRecord) -> str:
     amount = record.amount
     if record.event == Event.QUOTA_SET:
-        limit = "no hard quota" if amount is None else f"hard quota of {filesizeformat(amount)}"
+        limit = "no hard quota" if amount is None else f"hard quota of {size(amount)}"
         return f"{QuotaClass(record.to_state).label}, {limit}"
     if amount is not None and record.event == Event.RETENTION_SET:
         return f"cooling period of {counted(amount, 'day')}"

@@ -54,8 +54,7 @@ class SetQuota(Ask):
         return Question(
             "Set a quota",
             "This replaces the limits that are there now. Leave both empty to remove the quota. "
-            "Write a size like 500MiB or 2GiB. The console counts in units of 1,024, so it shows "
-            "those as 500 MB and 2 GB, and 500MB as a little less.",
+            "Write a size like 500MB or 2GB.",
             "Save the quota",
             self.way_back(reverse("admin:storage")),
         )

@@ -13,6 +13,7 @@ from erasure.subjects import list_subject_requests
 from governance.coverage import holds_on, holds_over
 from governance.people import (
     Lookup,
+    add_person,
     get_profile,
     link_identity,
     list_people,
@@ -51,6 +52,8 @@ class People(Page):
         form = IdentityForm(request.POST)
         if form.is_valid():
             with errors_on(form, "identity"):
+                if "add" in request.POST:
+                    add_person(form.cleaned_data["identity"], actor=self.actor)
                 return self._found(form, look_up(form.cleaned_data["identity"], actor=self.actor))
         return self._show(form)
 

@@ -1,0 +1,48 @@
+"""What a request that was submitted is for, and what it would take now."""
+
+from uuid import UUID
+
+from erasure.models import (
+    ErasureRequest,
+    Selection,
+)
+from erasure.reach import Reach, Target, candidates, divide, pack, still_stored, unpack
+from lifecycle.catalog.filters import Filter
+from lifecycle.catalog.models import Node
+from lifecycle.keystore.notes import open_value
+
+
+def filter_of(request: ErasureRequest) -> Filter | None:
+    sealed = request.sealed_filter
+    return open_value(request.tenant_id, request.id, "filter", sealed, Filter) if sealed else None
+
+
+def target_of(request: ErasureRequest) -> Target | None:
+    """What was asked for. None for policy, a bundle, and a filter that has done its work."""
+    what = request.scope or filter_of(request)
+    return Target(what, request.whole_conversations, request.skip_kept) if what else None
+
+
+def reach_of(request: ErasureRequest) -> tuple[Reach, bool]:
+    """What a request would still take, and whether its scope has grown since it was submitted."""
+    tenant_id = request.tenant_id
+    target = Target(request.scope or Filter(), request.whole_conversations)
+    selection = Selection.objects.filter(request=request).first()
+    packed = bytes(selection.packed_ids) if selection else None
+    if packed is not None and (request.skip_kept or not request.scope):
+        listed = still_stored(tenant_id, unpack(packed)) - _no_longer_matching(request, packed)
+    else:
+        listed = candidates(request.scope, tenant_id) if request.scope else set()
+    reach = divide(target, tenant_id, listed)
+    if packed is None or packed == pack(reach.touched):
+        return reach, False
+    return reach, not unpack(packed).issuperset(reach.touched)
+
+
+def _no_longer_matching(request: ErasureRequest, packed: bytes) -> set[UUID]:
+    """Before approval, a conversation can be restored or written in, and so leave a filter."""
+    chosen = None if request.approved_at else filter_of(request)
+    if chosen is None:
+        return set()
+    selected = Node.objects.filter(id__among=unpack(packed))
+    return set(selected.exclude(chosen.in_catalog()).values_list("id", flat=True))
