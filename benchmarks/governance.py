@@ -60,9 +60,11 @@ def _erase(vak: Vak, scope: str, number: int, messages: int) -> float:
 
 
 def _peer_erases(vak: Vak, peer: Peer, corpus: Corpus, number: int) -> tuple[float, float]:
+    sessions = [peer.session(f"cleared-{n}") for n in range(number)]
+
     async def clear() -> None:
-        for n in range(number):
-            await peer.session(f"cleared-{n}").clear_session()
+        for session in sessions:
+            await session.clear_session()
 
     rows = "FROM agent_messages WHERE session_id LIKE %s"
     given = {"corpus": corpus.name, "chats": len(corpus.conversations), "number": number}

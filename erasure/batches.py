@@ -27,28 +27,32 @@ from lifecycle.people.models import Person
 from lifecycle.tenants.models import Agent, AgentState, Quota, Space, Tenant, TenantState
 from lifecycle.tenants.states import move
 
-# Runs an update, and gives the nodes that it changed and the bytes that they lost, by place.
+# Each of these runs an update, and gives the nodes that it changed and the bytes that they lost.
 _BY_PLACE = """
-    WITH changed AS ({})
     SELECT kind, space_id, agent_id, sum(size)::int8, array_agg(id ORDER BY id) FROM changed
     GROUP BY kind, space_id, agent_id
 """
-# They are fenced, so nothing else changes their size meanwhile.
-_EMPTY_NODES = _BY_PLACE.format("""
-    UPDATE lifecycle_node n
-    SET state = 'erased', erasure_id = %(request)s, expired = %(expired)s, due_at = NULL,
-        revision = n.revision + 1, index_due = false, head = '',
-        size = 0, length = 0, sealed = 0, retracted = 0
-    FROM lifecycle_node was
-    WHERE was.id = ANY(%(ids)s::uuid[]) AND n.id = was.id AND n.state <> 'erased'
-    RETURNING n.id, n.kind, n.space_id, n.agent_id, was.size
-""")
-_SHRINK_NODES = _BY_PLACE.format("""
-    UPDATE lifecycle_node n SET size = n.size - part.size
-    FROM unnest(%s::uuid[], %s::int8[]) AS part(id, size)
-    WHERE n.id = part.id AND n.state <> 'erased'
-    RETURNING n.id, n.kind, n.space_id, n.agent_id, part.size
-""")
+# Both parts see the rows as they were. They are fenced, so nothing else changes them meanwhile.
+_EMPTY_NODES = f"""
+    WITH changed AS (
+        SELECT id, kind, space_id, agent_id, size FROM lifecycle_node
+        WHERE id = ANY(%(ids)s::uuid[]) AND state <> 'erased'
+    ), emptied AS (
+        UPDATE lifecycle_node
+        SET state = 'erased', erasure_id = %(request)s, expired = %(expired)s, due_at = NULL,
+            revision = revision + 1, index_due = false, head = '',
+            size = 0, length = 0, sealed = 0, retracted = 0
+        WHERE id = ANY(%(ids)s::uuid[]) AND state <> 'erased'
+    ) {_BY_PLACE}
+"""
+_SHRINK_NODES = f"""
+    WITH changed AS (
+        UPDATE lifecycle_node n SET size = n.size - part.size
+        FROM unnest(%s::uuid[], %s::int8[]) AS part(id, size)
+        WHERE n.id = part.id AND n.state <> 'erased'
+        RETURNING n.id, n.kind, n.space_id, n.agent_id, part.size
+    ) {_BY_PLACE}
+"""
 
 
 class BatchErased(Entry, tag="erasure.batch", omit_defaults=True):

@@ -1,10 +1,13 @@
 """The queue's side of the reconciler. Tasks carry ids only, and all are safe to run twice."""
 
+import gc
 import logging
 from uuid import UUID
 
 from django.db.models import Q
+from django.dispatch import receiver
 from django_q.models import Schedule, Task
+from django_q.signals import post_spawn
 from django_q.tasks import async_task
 
 from erasure.models import RUNNABLE, ErasureRequest
@@ -18,6 +21,12 @@ from reconciler.tick import INTERVAL, tick
 _RUN_SECONDS = 6 * 3600
 
 logger = logging.getLogger(__name__)
+
+
+@receiver(post_spawn)
+def _spare_the_collector(**_: object) -> None:
+    """A bulk erasure makes many objects, and each collection would walk all of Django too."""
+    gc.freeze()
 
 
 def wake(tenant_id: UUID) -> None:

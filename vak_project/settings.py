@@ -122,7 +122,7 @@ Q_CLUSTER = {
     "name": "vak",
     "orm": "default",
     "workers": 2,
-    "poll": 0.1,
+    "poll": 0.05,
     "timeout": 900,
     "retry": 960,
     "ack_failures": True,

@@ -2,7 +2,7 @@
 
 from collections.abc import Collection, Iterable
 from datetime import datetime
-from typing import NamedTuple
+from typing import Any, NamedTuple
 from uuid import UUID
 
 from django.db import connections
@@ -50,10 +50,20 @@ class Destruction(NamedTuple):
         self._mark(Stone.TENANT, [self.tenant_id])
 
     def _overwrite(self, keys: QuerySet[DataKey], kind: Stone) -> None:
-        self._mark(kind, list(keys.values_list("id", flat=True)))
+        ids, params = keys.values("id").query.get_compiler(database.KEYS).as_sql()
+        marks = ", ".join(["%s"] * len(_COLUMNS[1:]))
+        with connections[database.KEYS].cursor() as cursor:
+            cursor.execute(
+                f"INSERT INTO keystore_tombstone ({', '.join(_COLUMNS)}) "
+                f"SELECT id, {marks} FROM ({ids}) AS live",
+                [*self._why(kind), *params],
+            )
         keys.update(wrapped=ZEROS)
 
     def _mark(self, kind: Stone, subject_ids: Iterable[UUID]) -> None:
+        why = self._why(kind)
+        database.insert(Tombstone, _COLUMNS, [(one.hex, *why) for one in subject_ids])
+
+    def _why(self, kind: Stone) -> tuple[Any, ...]:
         at = connections[database.KEYS].ops.adapt_datetimefield_value(self.at)
-        rest = (kind.value, self.tenant_id.hex, self.request_id.hex, str(self.cause), at)
-        database.insert(Tombstone, _COLUMNS, [(one.hex, *rest) for one in subject_ids])
+        return kind.value, self.tenant_id.hex, self.request_id.hex, str(self.cause), at

@@ -4,7 +4,7 @@ from django.db import connection
 from lifecycle.access.actor import Role, Via
 from lifecycle.access.links import issue_setup_link, issue_sign_in_link
 from lifecycle.access.logins import add_user
-from lifecycle.access.models import Membership
+from lifecycle.access.models import Login, Membership
 from lifecycle.access.revocations import remove_user
 from lifecycle.journal.models import JournalCursor
 from lifecycle.tenants.directory import create_tenant
@@ -122,12 +122,15 @@ def test_the_oldest_real_tenant_is_used_unless_a_link_chose(acme, rival, email, 
 
 def test_a_removed_user_is_told_so_even_if_a_restore_brings_their_row_back(acme, email):
     client, row = sign_in(email)[0], Membership.objects.get(login__email=email)
+    login = row.login
     cursor = JournalCursor.objects.get(tenant_id=acme.id)
     remove_user(email, actor=acme.owner)
-    assert "You have no role here" in words(client.get(url("index")))
+    assert not Login.objects.filter(email=email).exists()
 
+    login.save()
     row.save()
     cursor.save()
     connection.close()
-    assert client.get(url("index")).status_code == 403
+    assert "You have no role here" in words(client.get(url("index")))
+    assert client.get(url("index")).status_code == 302
     assert not Membership.objects.filter(login__email=email).exists()
