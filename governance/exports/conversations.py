@@ -22,7 +22,7 @@ from lifecycle.errors import Damaged
 from lifecycle.ids import conversation_ref
 from lifecycle.jsontext import Json, encode
 from lifecycle.keystore.root import TenantKeys
-from lifecycle.people.identities import identities_of
+from lifecycle.people.identities import identities_of, plain
 from lifecycle.people.models import Link
 
 _AT_ONCE = 200
@@ -158,7 +158,7 @@ class _Exported:
     def _begin(self, pages: Pages, details: Json) -> None:
         facts = self._facts
         where = [f"with {facts['agent']}"] * bool(facts["agent"]) + [f"in {facts['space']}"]
-        about = [", ".join(facts["people"]) or "No named person", *where]
+        about = [", ".join(map(plain, facts["people"])) or "No named person", *where]
         state = {"trashed": " It is in the trash.", "archived": " It is archived."}
         pages.write(element("h2", facts["title"] or "Untitled"))
         summary = f"{' '.join(about)}. Began {facts['created_at'][:10]}. {facts['id']}."
@@ -183,7 +183,9 @@ class _Exported:
             if retracted:
                 turn["retracted"] = True
             role = item.get("role") or item["type"].replace("_", " ")
-            who = {"user": turn["person"], "assistant": self._facts["agent"]}.get(str(role)) or role
+            who = {"user": plain(turn["person"] or ""), "assistant": self._facts["agent"]}.get(
+                str(role)
+            ) or role
             note = ", later deleted" * retracted
             show(element("p", f"{who}, {minute}{note}", "about"))
             show(_said(item))
@@ -200,8 +202,12 @@ def _times(millis: int) -> tuple[str, str]:
 def _said(item: Json) -> str:
     parts = item.get("content") if item["type"] == "message" else None
     if parts is None:
-        shown = {name: v for name, v in item.items() if name not in ("id", "status", "type")}
-        return element("p", _as_data(shown), "said data")
+        shown = (
+            f"{name}: {value if isinstance(value, str) else _as_data(value)}"
+            for name, value in item.items()
+            if name not in ("id", "status", "type", "call_id")
+        )
+        return element("p", "\n".join(shown), "said data")
     return "".join(
         element("p", part["text"], "said")
         if isinstance(part, dict) and isinstance(part.get("text"), str)

@@ -24,7 +24,7 @@ from lifecycle.keystore.notes import open_value
 from lifecycle.tenants.models import Agent, AgentState, Space, SpaceState
 
 DEFAULT_NAME = "default"
-_DEFAULT_TEXT = (DEFAULT_NAME, "The tenant's label, until another is attached to the tenant.")
+_DEFAULT_TEXT = (DEFAULT_NAME, "Applies to everything, until another label takes its place.")
 
 
 class Label(NamedTuple):

@@ -7,11 +7,18 @@ from uuid import UUID
 import msgspec
 from django.db.models import OuterRef, Q, Subquery
 
-from governance.models import Attachment, LabelRow
+from governance.models import Attachment
 from governance.retention.rules import DEFAULTS, Rules, Step
+from lifecycle import sql
 from lifecycle.catalog.models import NodeQuerySet, Place
 from lifecycle.catalog.scopes import Scope, ScopeKind
 
+# Every new conversation reads these two.
+_LABELS = "SELECT id, rules::text, locked_at FROM governance_label WHERE tenant_id = %s"
+_ATTACHED = """
+    SELECT scope_id, label_id, breaks FROM governance_attachment
+    WHERE tenant_id = %s AND scope_kind IN ('tenant', 'space', 'agent')
+"""
 # Stands for a conversation in the chain of a whole group of them.
 _ANY_CONVERSATION = UUID(int=0)
 
@@ -68,15 +75,12 @@ class Tree:
 
 
 def load_tree(tenant_id: UUID) -> Tree:
-    labels = list(LabelRow.objects.filter(tenant_id=tenant_id).defer("sealed_text"))
-    rules = {row.id: msgspec.convert(row.rules, Rules) for row in labels}
-    above = Attachment.objects.filter(
-        tenant_id=tenant_id, scope_kind__in=(ScopeKind.TENANT, ScopeKind.SPACE, ScopeKind.AGENT)
-    )
+    labels, attached = (sql.run(statement, [tenant_id]) for statement in (_LABELS, _ATTACHED))
     return Tree(
-        {tenant_id: DEFAULTS, **rules},
-        frozenset(row.id for row in labels if row.locked_at),
-        {row.scope_id: Attached(row.label_id, row.breaks) for row in above},
+        {tenant_id: DEFAULTS}
+        | {one: msgspec.json.decode(text, type=Rules) for one, text, _ in labels},
+        frozenset(one for one, _, locked_at in labels if locked_at),
+        {scope_id: Attached(*rest) for scope_id, *rest in attached},
     )
 
 

@@ -4,12 +4,11 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 from django.db import IntegrityError
-from django.db.models import F
 
 from lifecycle import sql
 from lifecycle.catalog.models import Place
 from lifecycle.errors import NotAllowed
-from lifecycle.tenants.models import WITHIN_QUOTA, Quota, QuotaClass
+from lifecycle.tenants.models import WITHIN_QUOTA
 
 # Rows are locked in one order, so that writers under several quotas can't deadlock. A write that
 # would pass a hard quota breaks the table's constraint, which undoes its whole statement.
@@ -22,6 +21,10 @@ CHARGE = """
     RETURNING 1
 """
 _CHARGE = CHARGE.format(size="%(size)s", scopes="%(scopes)s::uuid[]", refusing="%(refusing)s")
+_FULL = """
+    SELECT 1 FROM lifecycle_quota
+    WHERE data_class = 'stored' AND scope_id = ANY(%s::uuid[]) AND used + %s > hard
+"""
 
 
 def charge(place: Place, size: int, *, refusing: bool = True) -> None:
@@ -32,8 +35,7 @@ def charge(place: Place, size: int, *, refusing: bool = True) -> None:
 
 def check_room(place: Place, size: int) -> None:
     """Refuse early what `charge` would, before a key or a person is made for it."""
-    quotas = Quota.objects.filter(data_class=QuotaClass.STORED, scope_id__in=[*filter(None, place)])
-    if quotas.filter(hard__lt=F("used") + max(size, 1)).exists():
+    if sql.run(_FULL, [[*filter(None, place)], max(size, 1)]):
         raise _over_quota()
 
 

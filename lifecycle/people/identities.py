@@ -24,6 +24,11 @@ def normalise(identity: str) -> str:
     return f"email:{email[1].lower()}" if email else identity
 
 
+def plain(identity: str) -> str:
+    """As it is shown: an email address needs no prefix."""
+    return identity.removeprefix("email:")
+
+
 def find_person(tenant: TenantKeys, identity: str) -> UUID | None:
     print_ = _fingerprint(tenant, normalise(identity))
     return fingerprints.look_up([print_]).get(print_)

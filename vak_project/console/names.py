@@ -13,7 +13,7 @@ from lifecycle.catalog.models import Node
 from lifecycle.catalog.scopes import Scope, ScopeKind
 from lifecycle.conversations.summaries import summarise
 from lifecycle.keystore.root import TenantKeys
-from lifecycle.people.identities import identities_of
+from lifecycle.people.identities import identities_of, plain
 from lifecycle.people.models import Person
 from lifecycle.tenants.models import Agent, AgentState, Space, SpaceState, Tenant
 
@@ -64,11 +64,6 @@ def conversations(node_ids: Collection[UUID], actor: Actor) -> dict[UUID, Named]
     nodes = list(Node.objects.visible_to(actor).readable().filter(pk__in=node_ids))
     titles = {key: summary.title for key, summary in summarise(nodes, actor=actor).items()}
     return {node_id: conversation(node_id, titles.get(node_id)) for node_id in node_ids}
-
-
-def person(identity: str) -> str:
-    """An email address needs no prefix to be recognised."""
-    return identity.removeprefix("email:")
 
 
 def through(via: str) -> str:
@@ -134,7 +129,7 @@ def people(person_ids: Collection[UUID], actor: Actor) -> dict[UUID, Named]:
     named = {one: Named(f"Person {short_id(one)}") for one in person_ids}
     if person_ids and actor.can(Permission.MANAGE_PEOPLE):
         for one, identity in identities_of(TenantKeys(actor.tenant_id), person_ids).items():
-            named[one] = Named(person(identity), reverse("admin:person", args=[one]))
+            named[one] = Named(plain(identity), reverse("admin:person", args=[one]))
     erased = Person.objects.filter(pk__in=person_ids).exclude(erased_at=None)
     return named | dict.fromkeys(erased.values_list("id", flat=True), Named("An erased person"))
 

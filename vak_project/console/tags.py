@@ -16,9 +16,10 @@ from governance.retention.rules import describe, period
 from lifecycle.catalog.models import Status
 from lifecycle.catalog.scopes import ScopeKind
 from lifecycle.ids import conversation_ref
+from lifecycle.people.identities import plain
 from lifecycle.phrases import counted, size
 from lifecycle.tenants.models import Agent, Space
-from vak_project.console.names import person, place_name, through
+from vak_project.console.names import place_name, through
 
 register = template.Library()
 register.filter("counted", counted)
@@ -26,7 +27,7 @@ register.filter("in_words", in_words)
 register.filter("size", lambda number: size(int(number or 0)))
 register.filter("ref", conversation_ref)
 register.filter("through", through)
-register.filter("person", person)
+register.filter("person", plain)
 register.filter("period", period)
 register.filter("rule_in_words", describe)
 
@@ -69,7 +70,7 @@ def day(on: date) -> str:
 
 @register.filter
 def people(identities: Iterable[str]) -> str:
-    return ", ".join(map(person, identities))
+    return ", ".join(map(plain, identities))
 
 
 @register.filter

@@ -63,7 +63,7 @@ WINTER_HOURS = Script(WORKSHOP, "Winter opening hours", 38, [
     turn(JONAS, "What did we decide for the winter opening hours?",
          "Nine to five on weekdays, ten to four on Saturday, until the end of February."),
 ])  # fmt: skip
-SICK_NOTE = Script(PEOPLE_OPS, "Question about a sick note", 3, [
+SICK_NOTE = Script(PEOPLE_OPS, "Question about a sick note", 34, [
     turn(MEMBER, "I had a migraine on Monday and Tuesday. Do I need a doctor's note?",
          "Not for two days. A note is needed from the fourth day. I've recorded the absence.",
          "record_absence", {"days": 2, "kind": "sick"}, {"recorded": True}),

@@ -13,8 +13,7 @@ from lifecycle.conversations.opening import Conversation
 from lifecycle.conversations.shapes import shape
 from lifecycle.errors import InvalidInput
 from lifecycle.jsontext import Json
-from lifecycle.people.identities import identities_of
-from vak_project.console.names import person
+from lifecycle.people.identities import identities_of, plain
 
 # One item may have 32 MiB, which no browser tab would survive a page of.
 LONGEST_TEXT = 50_000
@@ -48,7 +47,7 @@ def read_lines(conversation: Conversation, positions: list[int], agent: str) -> 
             yield Line("erased", "", entry.at, [block(PLACEHOLDER_TEXT)])
             continue
         person_id = conversation.person_of(entry)
-        speaker = person(people[person_id]) if person_id in people else "Unnamed person"
+        speaker = plain(people[person_id]) if person_id in people else "Unnamed person"
         for ref, item in shape(entry):
             if ref in conversation.hidden:
                 continue
