@@ -65,6 +65,10 @@ def test_labels_quotas_and_the_end_of_a_tenant(vak, install):
     preview = vak(f"{attach} --preview")
     assert preview["preview"]["ends_sooner"] == 3
     assert vak(f"{attach} --confirm {preview['confirm_digest']}")["chain"][-1]["label"] == "Short"
+    assert (
+        "space:care has Short"
+        in install.run("data", "labels", "effective", "--scope", "agent:helper").stdout
+    )
     assert vak("data quota set --scope agent:helper --soft 1kB --hard 1MB")[0]["hard"] == 10**6
     install.run("agents", "revoke", "helper", expect=2)
     assert vak("agents revoke helper --yes")["state"] == "revoked"

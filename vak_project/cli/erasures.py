@@ -194,7 +194,7 @@ def _show(call: Call, preview: Preview, *first: str, with_hint: bool) -> None:
     ]
     lines += consequences(preview)
     if preview.kept["free"] and (preview.kept["held"] or preview.kept["retained"]):
-        lines.append("With --skip-kept, the rest can be erased now.")
+        lines.append("With --skip-kept, you can ask for the rest.")
     if with_hint:
         lines.append(f"To go ahead, add: --confirm {preview.confirm_digest}")
     call.show(PreviewDocument.of(preview, call.actor), lines)
@@ -219,7 +219,7 @@ def report(call: Call, request: ErasureRequest, *, wait: bool) -> None:
         )
     elif reason in (Reason.HOLD, Reason.RETENTION) and call.actor.can(Permission.APPROVE_ERASURE):
         lines += [f"Hold: {one}" for one in request.hold_ids]
-        lines.append("Stewards get a notice when that ends. With --skip-kept, the rest can go now.")
+        lines.append("Stewards get a notice when that ends. --skip-kept asks for the rest.")
     elif status in _NEXT_STEP:
         lines.append(_NEXT_STEP[status].format(id=request.id))
     call.show(RequestDocument.of(request, call.actor), lines)

@@ -14,6 +14,7 @@ from lifecycle.errors import NotFound
 from lifecycle.phrases import counted
 from vak_project.cli.calls import Call, with_call, yes_option
 from vak_project.cli.filters import Command
+from vak_project.cli.names import name_of
 from vak_project.documents import retention as d
 from vak_project.documents.directory import TenantDocument
 
@@ -144,10 +145,10 @@ def effective(call: Call, scope: str | None) -> None:
     found = stored.effective_policy(call.scope(named), actor=call.actor)
     document = d.EffectiveDocument.of(found, call.actor)
     lines = [
-        f"{step['scope']}: {step['label']}"
+        f"{name_of(link.scope, call)} has {step['label']}"
         + " (breaks inheritance)" * step["breaks"]
         + " (cut off)" * (not step["in_force"])
-        for step in document["chain"]
+        for link, step in zip(found.chain, document["chain"], strict=True)
     ]
     lines += [f"  {one.label}: {describe(policy)}" for one, policy in found.policies.items()]
     call.show(document, lines)
