@@ -9,13 +9,14 @@ from django.db.models import OuterRef, QuerySet, Subquery
 
 from governance.coverage import standing
 from governance.exports.audit import RECORD_KINDS
+from governance.exports.bundles import add_bundle
 from governance.holds import get_standing_hold
 from governance.models import Export, ExportKind
-from lifecycle import clock, hooks
+from lifecycle import hooks
 from lifecycle.access.actor import Actor, Permission, Role
 from lifecycle.audit import log
 from lifecycle.audit.events import Event
-from lifecycle.catalog.models import Kind, Node, Participant, Place, State
+from lifecycle.catalog.models import Kind, Node, Participant, State
 from lifecycle.catalog.nodes import get_node, refuse_unreadable
 from lifecycle.catalog.scopes import Scope, ScopeKind
 from lifecycle.errors import Conflict, InvalidInput, NotAllowed, NotFound
@@ -133,24 +134,15 @@ def _is_hidden(export: Export) -> bool:
 def _start(
     kind: ExportKind, scope_kind: str, scope_id: UUID, *, actor: Actor, **more: Any
 ) -> Export:
-    """A suspended or offboarding tenant can export too, and no quota counts a bundle."""
     tenant_id, export_id = actor.tenant_id, new_id()
     with between_decisions(tenant_id):
-        now, place = clock.now(), Place(tenant_id, None, None)
         provide_keys(TenantKeys(tenant_id), [KeySpec(KeyPurpose.EXPORT, export_id)])
-        Node.objects.create(
-            id=export_id,
-            kind=Kind.EXPORT,
-            created_at=now,
-            last_activity=now,
-            **place._asdict(),
-            **hooks.due_dates.for_new(Kind.EXPORT, place, now),
-        )
+        bundle = add_bundle(tenant_id, export_id)
         run = Run.objects.create(
             id=export_id,
             tenant_id=tenant_id,
             kind=RunKind.EXPORT,
-            created_at=now,
+            created_at=bundle.created_at,
             requested_by=actor.id,
             requested_role=actor.role,
             requested_via=actor.via,

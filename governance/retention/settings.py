@@ -3,15 +3,14 @@
 from datetime import datetime, timedelta
 from uuid import UUID
 
-from django.db import transaction
-
+from governance.exports.bundles import relist_dropped_bundles
 from lifecycle import clock
 from lifecycle.access.actor import Actor, Permission
 from lifecycle.audit import log
 from lifecycle.audit.events import Event
 from lifecycle.errors import Conflict, InvalidInput
 from lifecycle.hooks import wake_worker
-from lifecycle.journal.decisions import decide
+from lifecycle.journal.decisions import between_decisions, decide
 from lifecycle.journal.entries import Applying, Entry
 from lifecycle.tenants.models import Tenant
 
@@ -78,8 +77,9 @@ def change_settings(
 def resume_expiry(*, actor: Actor) -> None:
     """After a restore, a steward confirms that the data is the right data to expire."""
     actor.require(Permission.MANAGE_RETENTION)
-    with transaction.atomic():
+    with between_decisions(actor.tenant_id):
         paused = Tenant.objects.filter(pk=actor.tenant_id).exclude(expiry_paused_at=None)
         if paused.update(expiry_paused_at=None):
+            relist_dropped_bundles(actor.tenant_id)
             wake_worker(actor.tenant_id)
             log.record(actor, log.Fact(Event.EXPIRY_RESUMED, "tenant", actor.tenant_id))

@@ -202,13 +202,20 @@ def test_a_bundle_is_encrypted_and_ends_with_its_time_or_with_what_it_has(acme, 
     assert end == "expiry" or said_in(acme.bundle(other)) == [["other"]]
 
 
-def test_a_bundle_that_a_restore_forgot_still_goes_with_what_it_has(acme):
+@pytest.mark.parametrize("end", ["erasure", "expiry"])
+def test_a_bundle_that_a_restore_forgot_still_ends(acme, later, end):
     node_id = acme.talk("x")
     restore = back_up()
     export_id = made(acme, node_id)
+    acme.settle()
     restore()
     acme.settle()
-    assert acme.erase(node_id).status == "completed"
+    assert path_of(acme.id, export_id).exists()
+    if end == "erasure":
+        assert acme.erase(node_id).status == "completed"
+    else:
+        acme.api("owner").post("/v1/data/lifecycle/resume-expiry")
+        later(days=7)
     assert (path_of(acme.id, export_id).exists(), live_keys(acme.id, [export_id]).count()) == (
         False,
         0,
