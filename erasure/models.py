@@ -19,6 +19,12 @@ RETENTION_SCOPE = "retention"
 OVERDUE_AFTER = timedelta(minutes=15)
 
 
+def closed_by_erasing(scope: Scope | None, *, skip_kept: bool) -> Scope | None:
+    """The person, agent, space or tenant that ends with an erasure."""
+    has_own_row = scope and scope.kind is not ScopeKind.CONVERSATION
+    return scope if has_own_row and not skip_kept else None
+
+
 class RequestStatus(models.TextChoices):
     PREVIEWED = "previewed", "Waiting for approval"
     APPROVED = "approved", "Pending"
@@ -116,9 +122,7 @@ class ErasureRequest(models.Model):
 
     @property
     def closes(self) -> Scope | None:
-        """The person, agent, space or tenant that ends with it."""
-        has_own_row = self.scope and self.scope.kind is not ScopeKind.CONVERSATION
-        return self.scope if has_own_row and not self.skip_kept else None
+        return closed_by_erasing(self.scope, skip_kept=self.skip_kept)
 
     @property
     def is_offboarding(self) -> bool:

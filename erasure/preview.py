@@ -9,7 +9,7 @@ from uuid import UUID
 
 from django.db.models import Count
 
-from erasure.models import FILTER_SCOPE
+from erasure.models import FILTER_SCOPE, closed_by_erasing
 from erasure.obstacles import Obstacle, kept_among, obstacle_to
 from erasure.reach import (
     Counts,
@@ -48,7 +48,7 @@ class Approval(StrEnum):
     DELAY = "delay"
 
 
-APPROVAL_TEXT = {
+_APPROVAL_TEXT = {
     Approval.CONFIRMATION: "It starts as soon as you confirm it.",
     Approval.STEWARD: "A steward has to approve it.",
     Approval.SECOND_ADMIN: "Another owner or steward has to approve it.",
@@ -74,9 +74,7 @@ class Preview:
 
     @property
     def closes(self) -> Scope | None:
-        scope = self.target.scope
-        has_own_row = scope and scope.kind is not ScopeKind.CONVERSATION
-        return scope if has_own_row and not self.target.skip_kept else None
+        return closed_by_erasing(self.target.scope, skip_kept=self.target.skip_kept)
 
     @cached_property
     def counts(self) -> Counts:
@@ -122,6 +120,10 @@ class Preview:
         return Approval.SECOND_ADMIN if others.exists() else Approval.DELAY
 
     @property
+    def approval_text(self) -> str:
+        return "" if self.is_submitted else _APPROVAL_TEXT[self.approval]
+
+    @property
     def needs_approval(self) -> bool:
         return self.approval in (Approval.STEWARD, Approval.SECOND_ADMIN)
 
@@ -129,14 +131,14 @@ class Preview:
     def is_offboarding(self) -> bool:
         return self.closes is not None and self.closes.kind is ScopeKind.TENANT
 
-    @property
+    @cached_property
     def window_days(self) -> int | None:
         """For the tenant's scope: how long it waits after approval."""
         if not (self.target.scope and self.target.scope.kind is ScopeKind.TENANT):
             return None
         return Tenant.objects.get(pk=self.actor.tenant_id).offboarding_days
 
-    @property
+    @cached_property
     def group_chats(self) -> int:
         """For a filter or a person: how many of those that go whole have several people in them."""
         if self.target.scope and not self.target.whole_conversations:
@@ -145,7 +147,7 @@ class Preview:
         people = parts.values("node_id").annotate(people=Count("person_id", distinct=True))
         return people.filter(people__gt=1).count()
 
-    @property
+    @cached_property
     def unattributed(self) -> int | None:
         """For a person: the conversations that name nobody, which this can't reach."""
         is_person = self.target.scope and self.target.scope.kind is ScopeKind.PERSON
@@ -178,7 +180,7 @@ def preview_erasure(target: Target | Scope, *, actor: Actor) -> Preview:
 
 
 def consequences(preview: Preview) -> list[str]:
-    """What someone should know before confirming, apart from the counts."""
+    """What someone should know before confirming, apart from the counts and who approves."""
     kept, lines = preview.kept, []
     if preview.hold_ids:
         holds = counted(len(preview.hold_ids), "hold")
@@ -211,7 +213,7 @@ def consequences(preview: Preview) -> list[str]:
         lines.append(f"Once approved it is hidden, and can be cancelled for {window}.")
     elif preview.closes:
         lines.append(f"From now on this {preview.closes.kind} gets no new conversation.")
-    return lines if preview.is_submitted else [*lines, APPROVAL_TEXT[preview.approval]]
+    return lines
 
 
 def check_target(target: Target, *, actor: Actor) -> None:

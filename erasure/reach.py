@@ -14,8 +14,7 @@ from lifecycle.catalog.filters import Filter, matching_ids
 from lifecycle.catalog.lineage import derived_from
 from lifecycle.catalog.models import Kind, Node
 from lifecycle.catalog.scopes import Scope, ScopeKind, node_keys
-from lifecycle.keystore.keys import ZEROS, erased_among, live_keys
-from lifecycle.keystore.models import DataKey
+from lifecycle.keystore.keys import all_live_keys, erased_among, live_keys
 from lifecycle.lookups import Ids
 from lifecycle.people.models import Person
 from lifecycle.phrases import counted, listed
@@ -148,7 +147,7 @@ def count_tenant(tenant_id: UUID, reach: Reach) -> Counts:
     own = {"tenant_id": tenant_id}
     bundles = Node.objects.filter(kind=Kind.EXPORT, **own).stored().values_list("id", flat=True)
     return count(tenant_id, reach, list(bundles)) | {
-        "keys": DataKey.objects.filter(**own).exclude(wrapped=ZEROS).count(),
+        "keys": all_live_keys(tenant_id).count(),
         "identities": Person.objects.filter(erased_at=None, **own).count(),
         "sign_ins": Membership.objects.filter(**own).count(),
     }

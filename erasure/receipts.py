@@ -1,7 +1,6 @@
 """Composing, fetching and checking receipts."""
 
 from collections.abc import Iterable
-from datetime import datetime
 from hashlib import sha256
 from uuid import UUID
 
@@ -50,10 +49,10 @@ def compose(request: ErasureRequest, outcome: RequestStatus, remains: Remains) -
         "stopped_by_holds": request.hold_ids,
         "stopped_by_retention_until": timestamp(request.retained_until),
         "confirm_digest": request.confirm_digest,
-        "requested": _act(
+        "requested": signing.act(
             request.created_at, request.requested_by, request.requested_role, request.requested_via
         ),
-        "approved": _act(
+        "approved": signing.act(
             request.approved_at, request.approved_by, request.approved_role, request.approved_via
         ),
         "approved_by_two_people": request.takes_two and not request.approved_alone,
@@ -119,7 +118,3 @@ def verify_receipt(signed: bytes, public_pem: bytes) -> Json:
 
 def _unattributed(request: ErasureRequest) -> int:
     return unattributed(actor=Actor.system(request.tenant_id)).count()
-
-
-def _act(at: datetime | None, by: UUID | None, role: str, via: str) -> Json:
-    return {"at": timestamp(at), "by": by and str(by), "role": role, "via": via}

@@ -8,9 +8,8 @@ from erasure.stores.base import Store, Verdict
 from lifecycle.catalog.models import Participant
 from lifecycle.keystore import database
 from lifecycle.keystore.cipher import is_destroyed
-from lifecycle.keystore.keys import ZEROS, live_keys
+from lifecycle.keystore.keys import all_live_keys, live_keys
 from lifecycle.keystore.models import (
-    DataKey,
     Fingerprint,
     FormerFingerprint,
     Inclusion,
@@ -30,7 +29,7 @@ class KeyStore(Store):
 
     def count(self, remains: Remains) -> int:
         tenant_id = remains.tenant_id
-        live = DataKey.objects.filter(tenant_id=tenant_id).exclude(wrapped=ZEROS)
+        live = all_live_keys(tenant_id)
         if not remains.whole_tenant:
             whole = live_keys(tenant_id, remains.node_ids.plus(remains.closed_ids))
             return whole.count() + live.filter(id__among=remains.parts).count()

@@ -137,12 +137,9 @@ def _fill(
         "tenant": {"id": str(export.tenant_id), "name": name},
         "kind": export.kind,
         "scope": export.scope_text,
-        "requested": {
-            "at": timestamp(run.created_at),
-            "by": run.requested_by and str(run.requested_by),
-            "role": run.requested_role,
-            "via": run.requested_via,
-        },
+        "requested": signing.act(
+            run.created_at, run.requested_by, run.requested_role, run.requested_via
+        ),
         "made_at": timestamp(clock.now()),
         "counts": counts,
         "public_key_sha256": signing.public_key_digest(),

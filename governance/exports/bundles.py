@@ -4,8 +4,8 @@ from uuid import UUID
 
 from lifecycle import clock, hooks
 from lifecycle.catalog.models import Kind, Node, Place
-from lifecycle.keystore.keys import ZEROS
-from lifecycle.keystore.models import DataKey, KeyPurpose
+from lifecycle.keystore.keys import all_live_keys
+from lifecycle.keystore.models import KeyPurpose
 
 
 def add_bundle(tenant_id: UUID, bundle_id: UUID) -> Node:
@@ -23,7 +23,7 @@ def add_bundle(tenant_id: UUID, bundle_id: UUID) -> Node:
 
 def relist_dropped_bundles(tenant_id: UUID) -> None:
     """A restore can drop a bundle's node while its key and file stay. With a node, it expires."""
-    keys = DataKey.objects.filter(tenant_id=tenant_id, purpose=KeyPurpose.EXPORT)
-    live = set(keys.exclude(wrapped=ZEROS).values_list("subject_id", flat=True))
+    keys = all_live_keys(tenant_id).filter(purpose=KeyPurpose.EXPORT)
+    live = set(keys.values_list("subject_id", flat=True))
     for one in live.difference(Node.objects.filter(id__among=live).values_list("id", flat=True)):
         add_bundle(tenant_id, one)

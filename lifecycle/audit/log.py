@@ -105,10 +105,10 @@ def first_broken(tenant_id: UUID) -> int | None:
     return None
 
 
-def drop_through(last: AuditRecord) -> int:
+def drop_through(last: AuditRecord) -> None:
     """Remove the start of a chain. Its newest record must stay, for the next to follow."""
     AuditAnchor(tenant_id=last.tenant_id, n=last.n, link=last.link).save()
-    return AuditRecord.objects.filter(tenant_id=last.tenant_id, n__lte=last.n).delete()[0]
+    AuditRecord.objects.filter(tenant_id=last.tenant_id, n__lte=last.n).delete()
 
 
 def _link(previous: bytes, row: Sequence[object]) -> bytes:

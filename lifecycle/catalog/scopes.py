@@ -12,7 +12,7 @@ from lifecycle.catalog.models import Node, Participant
 from lifecycle.catalog.nodes import NO_SUCH_NODE
 from lifecycle.errors import InvalidInput, NotFound
 from lifecycle.ids import conversation_ref, parse_id
-from lifecycle.keystore.keys import ZEROS, refuse_if_erased
+from lifecycle.keystore.keys import all_live_keys, refuse_if_erased
 from lifecycle.keystore.models import DataKey, KeyPurpose
 from lifecycle.keystore.root import TenantKeys
 from lifecycle.lookups import Ids
@@ -40,8 +40,7 @@ def nodes_in(kind: ScopeKind, ids: Collection[UUID]) -> Q:
 
 def node_keys(tenant_id: UUID) -> models.QuerySet[DataKey]:
     """The live keys of a tenant's nodes."""
-    keys = DataKey.objects.filter(tenant_id=tenant_id, purpose=KeyPurpose.NODE)
-    return keys.exclude(wrapped=ZEROS)
+    return all_live_keys(tenant_id).filter(purpose=KeyPurpose.NODE)
 
 
 class Scope(NamedTuple):

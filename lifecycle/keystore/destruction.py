@@ -9,7 +9,7 @@ from django.db import connections
 from django.db.models import QuerySet
 
 from lifecycle.keystore import database
-from lifecycle.keystore.keys import ZEROS, live_keys
+from lifecycle.keystore.keys import ZEROS, all_live_keys, live_keys
 from lifecycle.keystore.models import DataKey, Inclusion, IndexKey, Stone, TenantKey, Tombstone
 
 _COLUMNS = ("subject_id", "kind", "tenant_id", "request_id", "cause", "at")
@@ -34,8 +34,8 @@ class Destruction(NamedTuple):
     def of_parts(self, key_ids: Collection[UUID]) -> None:
         """People's keys in nodes that live on."""
         if key_ids:
-            keys = DataKey.objects.filter(tenant_id=self.tenant_id, id__among=key_ids)
-            self._overwrite(keys.exclude(wrapped=ZEROS), Stone.PART)
+            keys = all_live_keys(self.tenant_id).filter(id__among=key_ids)
+            self._overwrite(keys, Stone.PART)
 
     def of_tenant(self) -> None:
         """Its key-encryption key, and everything that was wrapped by it."""

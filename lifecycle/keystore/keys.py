@@ -134,6 +134,9 @@ def erased_among(subject_ids: Collection[UUID]) -> set[UUID]:
     return set(stones.values_list("subject_id", flat=True))
 
 
+def all_live_keys(tenant_id: UUID) -> QuerySet[DataKey]:
+    return DataKey.objects.filter(tenant_id=tenant_id).exclude(wrapped=ZEROS)
+
+
 def live_keys(tenant_id: UUID, subject_ids: Collection[UUID]) -> QuerySet[DataKey]:
-    keys = DataKey.objects.filter(tenant_id=tenant_id, subject_id__among=subject_ids)
-    return keys.exclude(wrapped=ZEROS)
+    return all_live_keys(tenant_id).filter(subject_id__among=subject_ids)

@@ -2,8 +2,10 @@
 
 import base64
 import json
+from datetime import datetime
 from hashlib import sha256
 from typing import Any
+from uuid import UUID
 
 import rfc8785
 from cryptography.exceptions import InvalidSignature, UnsupportedAlgorithm
@@ -16,6 +18,7 @@ from lifecycle.ids import new_id
 from lifecycle.jsontext import Json
 from lifecycle.keystore.models import SigningKey
 from lifecycle.keystore.root import root_cipher
+from lifecycle.phrases import timestamp
 
 canonical = rfc8785.dumps
 
@@ -39,6 +42,11 @@ def public_key_pem() -> str:
 
 def public_key_digest() -> str:
     return sha256(_private_key().public_key().public_bytes_raw()).hexdigest()
+
+
+def act(at: datetime | None, by: UUID | None, role: str, via: str) -> Json:
+    """Who did something and when, as signed documents give it."""
+    return {"at": timestamp(at), "by": by and str(by), "role": role, "via": via}
 
 
 def signed(field: str, document: Json) -> str:

@@ -9,7 +9,6 @@ from lifecycle.audit.log import Fact
 from lifecycle.errors import Conflict
 from lifecycle.journal.decisions import decide
 from lifecycle.journal.entries import Applying, Entry
-from lifecycle.tenants.directory import find_agent, find_space
 from lifecycle.tenants.models import (
     Agent,
     AgentState,
@@ -113,29 +112,23 @@ class AgentStateSet(Entry, tag="agent.state"):
         move(to, Agent, self.agent_id, self.state)
 
 
-def set_tenant_state(state: TenantState, *, actor: Actor) -> Tenant:
-    tenant = Tenant.objects.get(pk=actor.tenant_id)
-    _set(tenant, state, TenantStateSet(state), actor)
-    return tenant
+def set_state(ancestor: Ancestor, state: str, *, actor: Actor) -> Ancestor:
+    """Revoking an agent cuts its tokens on their next request, and can't be undone."""
 
-
-def set_space_state(name: str, state: SpaceState, *, actor: Actor) -> Space:
-    space = find_space(name, actor=actor)
-    _set(space, state, SpaceStateSet(space.id, state), actor)
-    return space
-
-
-def set_agent_state(name: str, state: AgentState, *, actor: Actor) -> Agent:
-    """Revoking cuts the agent's tokens on their next request, and can't be undone."""
-    agent = find_agent(name, actor=actor)
-    _set(agent, state, AgentStateSet(agent.id, state), actor)
-    return agent
-
-
-def _set(ancestor: Ancestor, state: str, entry: Entry, actor: Actor) -> None:
     def check() -> Entry | None:
         ancestor.refresh_from_db()
-        return entry if check_move(ancestor, state, actor=actor) else None
+        return _entry(ancestor, state) if check_move(ancestor, state, actor=actor) else None
 
     decide(actor, check)
     ancestor.refresh_from_db()
+    return ancestor
+
+
+def _entry(ancestor: Ancestor, state: str) -> Entry:
+    match ancestor:
+        case Tenant():
+            return TenantStateSet(TenantState(state))
+        case Space():
+            return SpaceStateSet(ancestor.id, SpaceState(state))
+        case Agent():
+            return AgentStateSet(ancestor.id, AgentState(state))

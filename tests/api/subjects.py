@@ -10,8 +10,8 @@ from lifecycle.access.logins import add_user
 from lifecycle.access.tokens import issue_token
 from lifecycle.catalog.models import Node
 from lifecycle.tenants import bindings
-from lifecycle.tenants.directory import provide_agent, provide_space
-from lifecycle.tenants.states import set_space_state
+from lifecycle.tenants.directory import find_space, provide_agent, provide_space
+from lifecycle.tenants.states import set_state
 from tests.support.factories import marker
 
 
@@ -52,7 +52,9 @@ class Subjects(dict):
         return bindings.bind(space.name, bindings.Folder("pc", "/srv"), actor=self.owner).id
 
     def archived(self):
-        return set_space_state(str(self.space()), "archived", actor=self.owner).id
+        return set_state(
+            find_space(str(self.space()), actor=self.owner), "archived", actor=self.owner
+        ).id
 
     def hold(self):
         scope = self.acme.scope(self.chat())

@@ -18,7 +18,8 @@ from lifecycle.conversations.writing import set_metadata
 from lifecycle.errors import Conflict, NotAllowed
 from lifecycle.journal import decisions
 from lifecycle.keystore.keys import live_keys
-from lifecycle.tenants.states import set_agent_state
+from lifecycle.tenants.directory import find_agent
+from lifecycle.tenants.states import set_state
 from tests.support.backups import back_up
 from tests.support.company import receipt_of
 from tests.support.install import eventually
@@ -126,7 +127,7 @@ def test_a_persons_hold_covers_and_exports_their_trash_with_an_archived_agent(ac
     for one in (node_id, bystander):
         trash(one, actor=acme.owner)
     acme.settle()
-    set_agent_state("agent", "archived", actor=acme.owner)
+    set_state(find_agent("agent", actor=acme.owner), "archived", actor=acme.owner)
     hold = acme.hold("person:ana")
     later(days=31)
     assert (acme.status(node_id), acme.status(bystander)) == ("trashed", "expired")

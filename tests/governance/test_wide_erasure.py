@@ -28,7 +28,7 @@ from lifecycle.keystore.signing import public_key_pem
 from lifecycle.search.models import SearchEntry
 from lifecycle.tenants.directory import create_tenant, provide_agent
 from lifecycle.tenants.models import Agent, Tenant
-from lifecycle.tenants.states import set_tenant_state
+from lifecycle.tenants.states import set_state
 from reconciler.tick import tick
 from tests.support.backups import back_up
 from tests.support.company import Api, receipt_of
@@ -281,7 +281,7 @@ def test_offboarding_ends_with_the_kek_destroyed_one_tombstone_and_a_receipt(
 @pytest.mark.parametrize("state", ["active", "suspended"])
 def test_offboarding_can_be_called_off_until_the_end(acme, wait, state):
     node_id = acme.talk("x")
-    set_tenant_state(state, actor=acme.owner)
+    set_state(Tenant.objects.get(pk=acme.id), state, actor=acme.owner)
     request = acme.approved("tenant:Acme")
     wait(days=29)
     cancel_erasure(request.id, actor=acme.steward)

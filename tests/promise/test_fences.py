@@ -13,8 +13,9 @@ from lifecycle.keystore.models import DataKey
 from lifecycle.keystore.root import TenantKeys
 from lifecycle.search import index
 from lifecycle.search.models import SearchEntry
+from lifecycle.tenants.directory import find_agent
 from lifecycle.tenants.models import AgentState
-from lifecycle.tenants.states import set_agent_state
+from lifecycle.tenants.states import set_state
 from tests.support.company import said
 from tests.support.install import eventually
 from tests.support.servers import Background, Pause, someone_waits_for_a_lock
@@ -114,7 +115,11 @@ def test_an_append_during_sealing_is_kept(acme, monkeypatch, wait):
 def test_creating_a_node_waits_for_a_decision_about_its_ancestor(acme, monkeypatch):
     agent = acme.agent
     decision = Pause(monkeypatch, decisions, "_append")
-    decision.start(lambda: set_agent_state("agent", AgentState.PAUSED, actor=acme.owner))
+    decision.start(
+        lambda: set_state(
+            find_agent("agent", actor=acme.owner), AgentState.PAUSED, actor=acme.owner
+        )
+    )
     writer = Background(lambda: writing.create_conversation([said("late")], actor=agent))
     eventually(someone_waits_for_a_lock)
     decision.resume()

@@ -2,7 +2,6 @@
 
 from collections.abc import Callable
 from functools import partial
-from typing import Any
 
 from django.http import HttpRequest, HttpResponse
 from drf_spectacular.utils import extend_schema
@@ -62,13 +61,12 @@ class _SwitchView(View):
         self,
         ancestor: states.Ancestor,
         state: str,
-        act: Callable[[], Any],
         document: type[Document],
     ) -> HttpResponse:
         """With `preview`, the answer is the change's effects instead."""
         if self.given(Previewable)["preview"]:
             return self.answer(d.EffectsDocument, effects_of(ancestor, state, actor=self.actor))
-        self.once(lambda: act().id)
+        self.once(lambda: states.set_state(ancestor, state, actor=self.actor).id)
         ancestor.refresh_from_db()
         return self.answer(document, ancestor)
 
@@ -76,26 +74,19 @@ class _SwitchView(View):
 class TenantSwitch(_SwitchView):
     @extend_schema(request=Previewable, responses=d.TenantDocument)
     def post(self, request: HttpRequest, state: TenantState) -> HttpResponse:
-        act = partial(states.set_tenant_state, state, actor=self.actor)
-        return self.switch(settings_of(actor=self.actor), state, act, d.TenantDocument)
+        return self.switch(settings_of(actor=self.actor), state, d.TenantDocument)
 
 
 class SpaceSwitch(_SwitchView):
     @extend_schema(request=Previewable, responses=d.SpaceDocument)
     def post(self, request: HttpRequest, name: str, state: SpaceState) -> HttpResponse:
-        act = partial(states.set_space_state, name, state, actor=self.actor)
-        return self.switch(
-            directory.find_space(name, actor=self.actor), state, act, d.SpaceDocument
-        )
+        return self.switch(directory.find_space(name, actor=self.actor), state, d.SpaceDocument)
 
 
 class AgentSwitch(_SwitchView):
     @extend_schema(request=Previewable, responses=d.AgentDocument)
     def post(self, request: HttpRequest, name: str, state: AgentState) -> HttpResponse:
-        act = partial(states.set_agent_state, name, state, actor=self.actor)
-        return self.switch(
-            directory.find_agent(name, actor=self.actor), state, act, d.AgentDocument
-        )
+        return self.switch(directory.find_agent(name, actor=self.actor), state, d.AgentDocument)
 
 
 class Agents(View):

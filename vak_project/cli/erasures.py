@@ -193,6 +193,8 @@ def _show(call: Call, preview: Preview, *first: str, with_hint: bool) -> None:
         BACKUPS,
     ]
     lines += consequences(preview)
+    if preview.approval_text:
+        lines.append(preview.approval_text)
     if preview.kept["free"] and (preview.kept["held"] or preview.kept["retained"]):
         lines.append("With --skip-kept, you can ask for the rest.")
     if with_hint:

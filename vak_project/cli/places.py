@@ -2,8 +2,6 @@
 
 import socket
 import subprocess
-from collections.abc import Callable
-from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -144,7 +142,6 @@ def _switch(
     call: Call,
     ancestor: states.Ancestor,
     state: str,
-    act: Callable[[], states.Ancestor],
     document: type[Document],
     *,
     preview: bool,
@@ -155,7 +152,8 @@ def _switch(
         call.show(d.EffectsDocument.of(effects, call.actor), effects.lines)
     if not preview:
         call.make_sure("REVOKE", yes=yes)
-        call.show(document.of(act(), call.actor), f"{ancestor.name} is {state}.")
+        states.set_state(ancestor, state, actor=call.actor)
+        call.show(document.of(ancestor, call.actor), f"{ancestor.name} is {state}.")
 
 
 def _add_switches(verb: str) -> None:
@@ -165,10 +163,7 @@ def _add_switches(verb: str) -> None:
         @_preview
         @with_call
         def switch_tenant(call: Call, **options: Any) -> None:
-            act = partial(states.set_tenant_state, of_tenant, actor=call.actor)
-            _switch(
-                call, settings_of(actor=call.actor), of_tenant, act, d.TenantDocument, **options
-            )
+            _switch(call, settings_of(actor=call.actor), of_tenant, d.TenantDocument, **options)
 
     if (of_space := states.SPACE_VERBS.get(verb)) is not None:
 
@@ -177,9 +172,8 @@ def _add_switches(verb: str) -> None:
         @_preview
         @with_call
         def switch_space(call: Call, name: str, **options: Any) -> None:
-            act = partial(states.set_space_state, name, of_space, actor=call.actor)
             space = directory.find_space(name, actor=call.actor)
-            _switch(call, space, of_space, act, d.SpaceDocument, **options)
+            _switch(call, space, of_space, d.SpaceDocument, **options)
 
     if (of_agent := states.AGENT_VERBS.get(verb)) is not None:
 
@@ -188,9 +182,8 @@ def _add_switches(verb: str) -> None:
         @_preview
         @with_call
         def switch_agent(call: Call, name: str, **options: Any) -> None:
-            act = partial(states.set_agent_state, name, of_agent, actor=call.actor)
             agent = directory.find_agent(name, actor=call.actor)
-            _switch(call, agent, of_agent, act, d.AgentDocument, **options)
+            _switch(call, agent, of_agent, d.AgentDocument, **options)
 
 
 for _verb in _HELP:

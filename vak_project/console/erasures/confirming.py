@@ -10,7 +10,7 @@ from django.urls import reverse
 from erasure.approvals import why_not_approve
 from erasure.limits import BACKUPS, OUTSIDE_REACH
 from erasure.models import OPEN, ErasureRequest
-from erasure.preview import APPROVAL_TEXT, Approval, Preview, consequences, preview_erasure
+from erasure.preview import Approval, Preview, consequences, preview_erasure
 from erasure.reach import Target
 from erasure.requests import approve_erasure, get_request, preview_request, request_erasure
 from erasure.selections import target_of
@@ -113,14 +113,13 @@ class Approve(AboutRequest):
 def _prompt(preview: Preview, actor: Actor, back: str, **facts: object) -> Prompt:
     title, what = title_of(preview.closes, preview.counts), preview.target.what
     is_blocked, approving = bool(preview.hold_ids or preview.retained_until), "asked" in facts
-    approval = APPROVAL_TEXT[preview.approval]
     touched = all_nodes(actor=actor).filter(id__among=preview.reach.touched)
     facts |= {
         "named": _name(what, actor),
         "preview": preview,
         "is_blocked": is_blocked,
-        "approval": "" if approving else approval,
-        "consequences": [line for line in consequences(preview) if line != approval],
+        "approval": preview.approval_text,
+        "consequences": consequences(preview),
         "holds": holds_by_id(preview.hold_ids, actor),
         "beyond_reach": (OUTSIDE_REACH, BACKUPS),
         "rows": page_of(touched[:_CONVERSATIONS_SHOWN], None, actor).rows,

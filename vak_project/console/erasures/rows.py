@@ -8,9 +8,8 @@ from django.urls import reverse
 from erasure.models import EXPORT_SCOPE, FILTER_SCOPE, RUNNABLE, ErasureRequest, Receipt
 from erasure.reach import Counts, in_words
 from erasure.requests import stated_reason
-from erasure.selections import target_of
+from erasure.selections import filter_of
 from lifecycle.access.actor import Actor, Permission
-from lifecycle.catalog.filters import Filter
 from lifecycle.catalog.scopes import Scope, ScopeKind
 from vak_project.console import names
 from vak_project.console.operating.subjects import Subjects
@@ -72,7 +71,6 @@ def _without_scope(request: ErasureRequest, actor: Actor) -> names.Named:
     url = reverse("admin:conversations", query={"erasure": request.id, "status": "any"})
     if request.scope_kind != FILTER_SCOPE:
         return names.Named("What had reached the end of its retention", url)
-    target = target_of(request) if actor.can(Permission.APPROVE_ERASURE) else None
-    if target and isinstance(target.what, Filter):
-        return names.matching(target.what, actor)
+    if actor.can(Permission.APPROVE_ERASURE) and (chosen := filter_of(request)):
+        return names.matching(chosen, actor)
     return names.FILTERED._replace(url=url if request.erased else "")

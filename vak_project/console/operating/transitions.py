@@ -13,7 +13,7 @@ from lifecycle.errors import NotFound
 from lifecycle.tenants import states
 from lifecycle.tenants.directory import find_agent, find_space
 from lifecycle.tenants.effects import effects_of
-from lifecycle.tenants.models import Agent, AgentState, Space, SpaceState, Tenant, TenantState
+from lifecycle.tenants.models import Agent, Space, Tenant
 from lifecycle.tenants.states import Ancestor, kind_of, next_states
 from vak_project.console.confirm import Confirm, ConfirmForm, Prompt, TypedForm
 
@@ -68,14 +68,8 @@ class _Move(Confirm):
 
     def act(self, given: dict[str, Any]) -> HttpResponse:
         place = self._place()
-        state, actor = self._state(place), self.actor
-        match place:
-            case Tenant():
-                states.set_tenant_state(TenantState(state), actor=actor)
-            case Space():
-                states.set_space_state(str(place.id), SpaceState(state), actor=actor)
-            case Agent():
-                states.set_agent_state(str(place.id), AgentState(state), actor=actor)
+        state = self._state(place)
+        states.set_state(place, state, actor=self.actor)
         messages.success(self.request, f"{place.name} is now {state}.")
         return redirect(page_of(place))
 
