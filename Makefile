@@ -22,13 +22,14 @@ lint: .venv/.dev
 soak: .venv/.dev
 	$(BIN)/pytest -m soak --timeout 3600
 
-bench: .venv/.dev
+bench: .venv/.bench
 	$(BIN)/python -m benchmarks $(BENCH)
 
 # Needs uv. The lock file names package hosts, so only these exports are kept.
 requirements:
 	uv export --quiet --no-hashes --no-header --no-annotate --no-emit-project --no-dev -o requirements.txt
 	uv export --quiet --no-hashes --no-header --no-annotate --no-emit-project -o requirements-dev.txt
+	uv export --quiet --no-hashes --no-header --no-annotate --no-emit-project --group bench -o benchmarks/requirements.txt
 	rm uv.lock
 
 $(BIN)/pip:
@@ -41,3 +42,7 @@ $(BIN)/pip:
 .venv/.dev: requirements-dev.txt pyproject.toml | $(BIN)/pip
 	$(BIN)/pip install --quiet -r requirements-dev.txt -e .
 	touch $@ .venv/.run
+
+.venv/.bench: benchmarks/requirements.txt .venv/.dev
+	$(BIN)/pip install --quiet -r benchmarks/requirements.txt
+	touch $@

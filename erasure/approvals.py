@@ -70,11 +70,14 @@ def verdict(
 
 
 def _someone_joined(request: ErasureRequest, preview: Preview) -> bool:
-    """Each has a key of their own. So has each bundle, but a new bundle is no growth."""
+    """Each has a key of their own. So has each bundle and piece, but those are nobody."""
     if request.closes and not request.whole_conversations:
         return False  # Its fence keeps newcomers out, or else their turns aren't taken.
-    now, then = preview.counts, request.previewed
-    return bool(now["keys"] - now.get("exports", 0) > then["keys"] - then.get("exports", 0))
+    now, then = (
+        counts["keys"] - counts.get("exports", 0) - counts.get("pieces", 0)
+        for counts in (preview.counts, request.previewed)
+    )
+    return bool(now > then)
 
 
 def approval_of(

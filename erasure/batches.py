@@ -7,18 +7,22 @@ from uuid import UUID
 
 from django.db.models import QuerySet
 
+from erasure.counts import Counts, part_sizes
 from erasure.entries import Stopped
 from erasure.fences import parts_of, redact, rows_of
 from erasure.models import OPEN, ErasureRequest, Reason, RequestStatus
-from erasure.reach import Counts, Reach, part_sizes
+from erasure.reach import Reach
 from lifecycle import sql
 from lifecycle.access.models import Membership, Token
 from lifecycle.access.revocations import UserRemoved
 from lifecycle.audit.events import Cause, Event
 from lifecycle.audit.log import Fact
+from lifecycle.catalog.hiding import refresh_hiding
+from lifecycle.catalog.kinds import PIECED, Kind
 from lifecycle.catalog.meters import charge
-from lifecycle.catalog.models import Kind, Node, Place, Status
+from lifecycle.catalog.models import Lost, Node, Piece, Place, Status
 from lifecycle.catalog.scopes import Scope, ScopeKind
+from lifecycle.catalog.states import facts_about
 from lifecycle.journal.entries import Applying, Entry
 from lifecycle.keystore import index_keys
 from lifecycle.keystore.destruction import Destruction
@@ -53,6 +57,7 @@ _SHRINK_NODES = f"""
         RETURNING n.id, n.kind, n.space_id, n.agent_id, part.size
     ) {_BY_PLACE}
 """
+_OF_PIECES = {Event.TURNS_ERASED: Event.VERSIONS_ERASED}
 
 
 class BatchErased(Entry, tag="erasure.batch", omit_defaults=True):
@@ -67,6 +72,9 @@ class BatchErased(Entry, tag="erasure.batch", omit_defaults=True):
     # In the last batch: the person, agent or space itself, and all of a person's ids.
     closes: Scope | None = None
     closed_ids: list[UUID] = []
+    # Derived keys that stay: those with another source, and those that something keeps.
+    flagged_key_ids: list[UUID] = []
+    spared_key_ids: list[UUID] = []
 
     def apply(self, to: Applying) -> None:
         by_policy = self.cause is Cause.POLICY
@@ -81,10 +89,12 @@ class BatchErased(Entry, tag="erasure.batch", omit_defaults=True):
         ):
             rest = (*states, self.cause.value, self.request_id)
             for kind, space_id, agent_id, size, node_ids in rows:
-                to.audit(*(Fact(event, kind, one, *rest, space_id, agent_id) for one in node_ids))
+                what = _OF_PIECES.get(event, event) if kind in PIECED else event
+                to.audit(*(Fact(what, kind, one, *rest, space_id, agent_id) for one in node_ids))
                 freed[Place(to.tenant_id, space_id, agent_id)] += size * (kind != Kind.EXPORT)
         for place, size in freed.items():
             charge(place, -size, refusing=False)
+        self._mark_survivors(to)
         if self.closes:
             self._close(to, self.closes)
         requests = ErasureRequest.objects.filter(tenant_id=to.tenant_id)
@@ -103,6 +113,19 @@ class BatchErased(Entry, tag="erasure.batch", omit_defaults=True):
         if self.node_ids or self.shared_ids:
             index_keys.set_deadline(to.tenant_id, self.index_key_deadline)
 
+    def _mark_survivors(self, to: Applying) -> None:
+        refresh_hiding([*self.node_ids, *self.shared_ids])
+        for key_ids, changes in (
+            (self.flagged_key_ids, {"lost": Lost.SOME}),
+            (self.spared_key_ids, {"lost": Lost.ALL, "due_at": to.at}),
+        ):
+            if key_ids:
+                pieces = Piece.objects.filter(key_id__among=key_ids)
+                pieces.update(**changes)
+                nodes = Node.objects.filter(pk__in=pieces.values("node_id"))
+                facts = facts_about(nodes, Event.SOURCE_ERASED, cause=self.cause)
+                to.audit(*(fact._replace(cause_id=self.request_id) for fact in facts))
+
     def _erase_parts(self) -> list[tuple[Any, ...]]:
         if not self.shared_ids:
             return []
@@ -111,7 +134,9 @@ class BatchErased(Entry, tag="erasure.batch", omit_defaults=True):
         parts = parts_of(Reach([], self.shared_ids, self.part_key_ids))
         key_ids = list(parts.values_list("key_id", flat=True))
         sizes = {node: size for node, _, size in part_sizes(Reach([], self.shared_ids, key_ids))}
-        shared.filter(person__in=parts.values("person_id")).update(person=None)
+        theirs = shared.conversations().filter(person__in=parts.values("person_id"))
+        theirs.update(person=None)
+        Piece.objects.filter(key_id__among=key_ids).update(hidden=True, due_at=None)
         parts.update(erasure_id=self.request_id, erased=True)
         return sql.run(_SHRINK_NODES, [list(sizes), list(sizes.values())])
 

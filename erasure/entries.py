@@ -4,6 +4,7 @@ from datetime import datetime
 from uuid import UUID
 
 from erasure import fences
+from erasure.counts import Counts
 from erasure.models import (
     ErasureRequest,
     Reason,
@@ -16,7 +17,7 @@ from erasure.models import (
     SubjectStatus,
 )
 from erasure.obstacles import Obstacle
-from erasure.reach import Counts, Reach, pack
+from erasure.reach import Reach, pack
 from governance.models import NoticeKind
 from governance.notices import Reminder, notify, withdraw
 from lifecycle import jsontext

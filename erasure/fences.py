@@ -9,6 +9,7 @@ from erasure.obstacles import fenced_by, parts_fenced_by
 from erasure.reach import Reach
 from lifecycle.audit.events import Event
 from lifecycle.audit.log import Fact
+from lifecycle.catalog.hiding import refresh_hiding
 from lifecycle.catalog.models import Node, NodeQuerySet, Participant, Status
 from lifecycle.catalog.scopes import Scope, ScopeKind
 from lifecycle.catalog.states import facts_about
@@ -47,6 +48,7 @@ def hide(to: Applying, request: ErasureRequest, reach: Reach) -> None:
     if reach.shared_ids:
         redact(Node.objects.filter(id__among=reach.shared_ids))
         parts_of(reach).update(erasure_id=request.id)
+    refresh_hiding(reach.touched)
 
 
 def lift(to: Applying, request: ErasureRequest, cause: str) -> None:
@@ -55,8 +57,10 @@ def lift(to: Applying, request: ErasureRequest, cause: str) -> None:
     if not request.takes_two:
         facts = _facts(nodes, Event.UNFENCED, request, cause)
         to.audit(*(f._replace(from_state=f.to_state, to_state=f.from_state) for f in facts))
+    node_ids = [*nodes.values_list("id", flat=True), *parts.values_list("node_id", flat=True)]
     lifted = nodes.update(erasure_id=None, expired=False, revision=F("revision") + 1)
     lifted += parts.update(erasure_id=None)
+    refresh_hiding(node_ids)
     if request.takes_two and lifted:
         fact = Fact(Event.UNFENCED, request.scope_kind, request.scope_id, Status.ERASING)
         to.audit(fact._replace(cause=cause, cause_id=request.id, amount=lifted))

@@ -11,18 +11,19 @@ from lifecycle.phrases import timestamp
 
 OUTSIDE_REACH = (
     "Vak can't reach what an agent sent elsewhere, such as prompts given to a model provider, the "
-    "file that a conversation was imported from, or an export that was downloaded. It has no "
-    "record of any outside processor here."
+    "file that a conversation was imported from, or a file or export that was downloaded. It "
+    "lists the copies that it has a record of."
 )
 BACKUPS = (
     "Vak has made no backups. Any other copy of the database holds this content only in "
     "encrypted form, which can't be read once its keys are destroyed."
 )
+_WITH_OBJECTS = ("files", "artifacts", "checkpoints", "partly_erased")
 _TEXTS = {
     "index_key": "Until the search index's key is replaced, someone with that key and an old copy "
     "of the database could test whether a given word appeared. If Vak is stopped on the date, it "
     "replaces the key when it next runs.",
-    "tombstone": "A record stays that each conversation existed: its id, its dates, its agent and "
+    "tombstone": "A record stays that each item existed: its id, its dates, its agent and "
     "space, and the ids of who took part. Other people's identities were not erased.",
     "import_fingerprint": "If it was imported, a keyed fingerprint of the whole imported record "
     "stays, so that importing the same file again doesn't bring it back.",
@@ -32,6 +33,10 @@ _TEXTS = {
     "mentions": "Other people's messages may mention this person, and conversations that name no "
     "person can't be matched to them. Neither was erased.",
     "placeholders": "In shared conversations a placeholder stays where each of their turns was.",
+    "objects": "A file's bytes are stored once in a space. If anything else there has the very "
+    "same bytes, they stay for it, and go with the last thing that has them.",
+    "other_sources": "Derived items with another, live source were kept, and flagged for review.",
+    "spared": "Derived items that a hold or a minimum keep covers are hidden, and go when it ends.",
     "kept": "What a hold or a minimum keep covered was left out, and so was the person, agent, "
     "space or tenant itself.",
     "names": "Sign-in email addresses, and the names of agents and spaces, are not encrypted. An "
@@ -60,6 +65,9 @@ def limits_of(request: ErasureRequest, erased_at: datetime) -> list[Json]:
         "identity_fingerprint": stays and erased.get("identities"),
         "mentions": request.scope_kind == ScopeKind.PERSON,
         "placeholders": erased.get("shared_conversations"),
+        "objects": stays and any(map(erased.get, _WITH_OBJECTS)),
+        "other_sources": erased.get("kept_with_another_source"),
+        "spared": erased.get("kept_by_hold_or_label"),
         "kept": request.skip_kept,
         "names": has_name or erased.get("sign_ins"),
         "audit": not stays,

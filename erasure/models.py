@@ -5,6 +5,7 @@ from django.db.models import Q
 
 from lifecycle import clock
 from lifecycle.audit.events import Cause
+from lifecycle.catalog.kinds import Kind
 from lifecycle.catalog.scopes import Scope, ScopeKind
 from lifecycle.fates import DataClass, Ends, Fate
 from lifecycle.people.links import main_id
@@ -21,7 +22,7 @@ OVERDUE_AFTER = timedelta(minutes=15)
 
 def closed_by_erasing(scope: Scope | None, *, skip_kept: bool) -> Scope | None:
     """The person, agent, space or tenant that ends with an erasure."""
-    has_own_row = scope and scope.kind is not ScopeKind.CONVERSATION
+    has_own_row = scope and not scope.kind.is_node
     return scope if has_own_row and not skip_kept else None
 
 
@@ -130,7 +131,7 @@ class ErasureRequest(models.Model):
 
     @property
     def takes_two(self) -> bool:
-        return not self.by_policy and self.scope_kind not in (ScopeKind.CONVERSATION, EXPORT_SCOPE)
+        return not self.by_policy and self.scope_kind not in Kind.values
 
     @property
     def approved_alone(self) -> bool:

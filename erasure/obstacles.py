@@ -9,7 +9,7 @@ from django.db.models import QuerySet
 
 from erasure.models import ErasureRequest, Reason
 from governance.coverage import covering, holds_on, holds_over, standing
-from governance.retention.due import retained, retained_until
+from governance.retention.due import retained_or_attached, retained_until
 from lifecycle.catalog.models import Node, NodeQuerySet, Participant
 from lifecycle.catalog.scopes import Scope
 
@@ -65,7 +65,7 @@ def obstacle_to_the_rest(request: ErasureRequest) -> Obstacle | None:
 
 def kept_among(tenant_id: UUID, node_ids: Collection[UUID]) -> tuple[set[UUID], set[UUID]]:
     """Those that a hold covers, and those that a minimum keep covers."""
-    young = retained(Node.objects.filter(id__among=node_ids).stored())
+    young = retained_or_attached(Node.objects.filter(id__among=node_ids).stored())
     return set(covering(tenant_id, node_ids)), set(young.values_list("id", flat=True))
 
 

@@ -9,29 +9,22 @@ from uuid import UUID
 
 from django.db.models import Count
 
+from erasure.copies import outside_copies
+from erasure.counts import Counts, count, count_tenant
 from erasure.models import FILTER_SCOPE, closed_by_erasing
 from erasure.obstacles import Obstacle, kept_among, obstacle_to
-from erasure.reach import (
-    Counts,
-    Reach,
-    Target,
-    candidates,
-    count,
-    count_tenant,
-    divide,
-    in_order,
-    pack,
-)
+from erasure.reach import Reach, Target, candidates, divide, in_order, pack
 from governance.holds import RETAINED, may_know_of_holds
 from lifecycle import jsontext
 from lifecycle.access.actor import Actor, Permission, roles_that_can
 from lifecycle.access.models import Membership
 from lifecycle.catalog.filters import Filter
-from lifecycle.catalog.listing import unattributed
+from lifecycle.catalog.listing import unattributed, unattributed_others
 from lifecycle.catalog.models import Participant
 from lifecycle.catalog.nodes import get_node, require_control
 from lifecycle.catalog.scopes import Scope, ScopeKind
 from lifecycle.errors import InvalidInput
+from lifecycle.jsontext import Json
 from lifecycle.keystore.inclusions import bundles_with
 from lifecycle.keystore.keys import refuse_if_erased
 from lifecycle.phrases import counted
@@ -61,7 +54,7 @@ class Preview:
     target: Target
     reach: Reach
     actor: Actor
-    # How many conversations come along because they were derived from the scope.
+    # How many nodes come along because they were derived from the scope.
     derived: int = 0
     # How many `skip_kept` leaves out.
     left_out: int = 0
@@ -111,7 +104,7 @@ class Preview:
     def approval(self) -> Approval:
         if not self.actor.can(Permission.APPROVE_ERASURE):
             return Approval.STEWARD
-        if self.target.scope and self.target.scope.kind is ScopeKind.CONVERSATION:
+        if self.target.scope and self.target.scope.kind.is_node:
             return Approval.CONFIRMATION
         admins = Membership.objects.filter(
             tenant_id=self.actor.tenant_id, role__in=roles_that_can(Permission.APPROVE_ERASURE)
@@ -154,13 +147,24 @@ class Preview:
         return unattributed(actor=self.actor).count() if is_person else None
 
     @cached_property
+    def unattributed_others(self) -> int | None:
+        is_person = self.unattributed is not None
+        return unattributed_others(actor=self.actor).count() if is_person else None
+
+    @cached_property
+    def processors(self) -> list[Json]:
+        return outside_copies(self.actor.tenant_id, self.counts, self.reach.touched)
+
+    @cached_property
     def confirm_digest(self) -> str:
         """Leaves out message and byte counts, or a live chat could never be erased."""
         _, whole, skip = self.target
         scope_ids = sorted(self.target.scope.ids()) if self.target.scope else []
         reach = self.reach
         head = (self.actor.tenant_id, self.scope_text, scope_ids, whole, skip, self.window_days)
-        covered = jsontext.encode((head, self.hold_ids, len(reach.node_ids), len(reach.shared_ids)))
+        outside = sorted({one["kind"] for one in self.processors})
+        sizes = len(reach.node_ids), len(reach.shared_ids)
+        covered = jsontext.encode((head, self.hold_ids, *sizes, *outside))
         return sha256(
             covered + pack(reach.touched) + pack(in_order(reach.part_key_ids))
         ).hexdigest()
@@ -172,10 +176,12 @@ def preview_erasure(target: Target | Scope, *, actor: Actor) -> Preview:
     tenant_id = actor.tenant_id
     listed = candidates(target.what, tenant_id)
     reach = divide(target, tenant_id, listed)
-    derived, left_out = max(0, len(reach.touched) - len(listed)), 0
+    left_out = 0
     if target.skip_kept:
-        kept: set[UUID] = set().union(*kept_among(tenant_id, reach.touched))
-        reach, left_out = divide(target, tenant_id, listed - kept), len(kept)
+        kept: set[UUID] = set().union(*kept_among(tenant_id, {*listed, *reach.touched}))
+        reach = divide(target, tenant_id, listed - kept)
+        left_out = len(kept.union(reach.spared.values()))
+    derived = len(set(reach.touched) - listed)
     return Preview(target, reach, actor, derived, left_out)
 
 
@@ -193,9 +199,16 @@ def consequences(preview: Preview) -> list[str]:
             f"{until:%Y-%m-%d}."
         )
     if preview.left_out:
-        left = counted(preview.left_out, "conversation")
-        lines.append(f"It leaves out {left} that a hold or a label keeps.")
-    if preview.reach.shared_ids:
+        lines.append(f"It leaves out {preview.left_out:,} that a hold or a label keeps.")
+    if flagged := len(preview.reach.flagged):
+        stay = counted(flagged, "derived item")
+        lines.append(f"It keeps {stay} with another source, and flags each for review.")
+    if copies := len(preview.processors):
+        sent = counted(copies, "copy", "copies")
+        lines.append(f"It can't reach {sent} of artifacts that went to a folder or a public link.")
+    if others := preview.unattributed_others:
+        lines.append(f"It can't reach {counted(others, 'item')} with no person and no source.")
+    if preview.counts.get("shared_conversations"):
         lines.append("In shared conversations only their turns go. The others may mention them.")
     if unnamed := preview.unattributed:
         lines.append(f"It can't reach what names no person: {counted(unnamed, 'conversation')}.")
@@ -223,7 +236,7 @@ def check_target(target: Target, *, actor: Actor) -> None:
         raise InvalidInput("An empty filter would match everything.", param="filter")
     if target.whole_conversations and not (scope and scope.kind is ScopeKind.PERSON):
         raise InvalidInput("`whole_conversations` is for a person.", param="whole_conversations")
-    if scope is None or scope.kind is not ScopeKind.CONVERSATION or target.skip_kept:
+    if scope is None or not scope.kind.is_node or target.skip_kept:
         actor.require(Permission.APPROVE_ERASURE)
     if scope and scope.kind is ScopeKind.TENANT:
         actor.require(Permission.MANAGE_TENANT)

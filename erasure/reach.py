@@ -1,42 +1,20 @@
-"""What an erasure takes: whole conversations, people's turns in shared ones, and identities."""
+"""What an erasure takes: whole nodes, parts of others, and all that was derived from them."""
 
 from collections import defaultdict
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Mapping
 from operator import attrgetter
 from typing import NamedTuple
 from uuid import UUID
 
-from django.db.models import Sum
-
-from lifecycle import sql
-from lifecycle.access.models import Membership
+from erasure.obstacles import kept_among
 from lifecycle.catalog.filters import Filter, matching_ids
-from lifecycle.catalog.lineage import derived_from
-from lifecycle.catalog.models import Kind, Node
+from lifecycle.catalog.kinds import Kind
+from lifecycle.catalog.lineage import fallout
+from lifecycle.catalog.models import Node
 from lifecycle.catalog.scopes import Scope, ScopeKind, node_keys
-from lifecycle.keystore.keys import all_live_keys, erased_among, live_keys
+from lifecycle.keystore.inclusions import bundles_with
+from lifecycle.keystore.models import KeyPurpose
 from lifecycle.lookups import Ids
-from lifecycle.people.models import Person
-from lifecycle.phrases import counted, listed
-
-Counts = dict[str, int]
-
-_NOUNS = (
-    ("identities", ("identity", "identities")),
-    ("sign_ins", ("sign-in",)),
-    ("exports", ("export bundle",)),
-)
-# For each node: the messages and bytes under some of its keys.
-_PART_SIZES = """
-    SELECT node_id, sum(messages)::int8, coalesce(sum(size), 0)::int8 FROM (
-        SELECT node_id, key_id, length(body) AS size,
-            CASE WHEN offsets = '' THEN stop - start ELSE length(offsets) END AS messages
-        FROM lifecycle_segment
-        UNION ALL SELECT node_id, key_id, length(body), 0 FROM lifecycle_details
-    ) stored
-    WHERE node_id = ANY(%s::uuid[]) AND key_id IN (SELECT unnest(%s::uuid[]))
-    GROUP BY node_id
-"""
 
 
 class Target(NamedTuple):
@@ -61,9 +39,12 @@ class Reach:
         part_key_ids: Iterable[UUID] = (),
     ) -> None:
         self.node_ids = Ids.of(node_ids)
-        # Conversations that live on, and the keys in them that go.
+        # Nodes that live on, and the keys in them that go.
         self.shared_ids, self.part_key_ids = Ids.of(shared_ids), Ids.of(part_key_ids)
         self.touched = self.node_ids.plus(self.shared_ids)
+        # Derived keys that stay, each with its node: those with another source, and those kept.
+        self.flagged: dict[UUID, UUID] = {}
+        self.spared: dict[UUID, UUID] = {}
 
 
 def in_order(ids: Iterable[UUID]) -> list[UUID]:
@@ -90,81 +71,46 @@ def still_stored(tenant_id: UUID, node_ids: Collection[UUID]) -> set[UUID]:
 
 def divide(target: Target, tenant_id: UUID, node_ids: set[UUID]) -> Reach:
     """Say which of these go whole, with what was derived from them, and which lose only a part."""
-    parts: dict[UUID, list[UUID]] = {}
-    if target.scope and target.scope.kind is ScopeKind.PERSON and not target.whole_conversations:
+    parts: dict[UUID, UUID] = {}
+    if target.scope and target.scope.kind is ScopeKind.PERSON:
         theirs, own, shared = target.scope.ids(), defaultdict(list), set()
         keys = node_keys(tenant_id).filter(subject_id__among=node_ids)
+        if target.whole_conversations:  # What they only commented on, say, still isn't theirs.
+            keys = keys.exclude(purpose=KeyPurpose.NODE)
         for node_id, key_id, person_id in keys.values_list("subject_id", "id", "person_id"):
             if person_id in theirs:
                 own[node_id].append(key_id)
             else:
                 shared.add(node_id)
-        parts = {node_id: own[node_id] for node_id in shared if node_id in own}
+        parts = {key_id: node_id for node_id in shared for key_id in own[node_id]}
         node_ids = node_ids - shared
-    derived = derived_from(tenant_id, node_ids)
-    return Reach(
-        in_order([*node_ids, *(derived and derived - erased_among(derived))]),
-        in_order(parts),
-        [key_id for key_ids in parts.values() for key_id in key_ids],
-    )
+    return follow(tenant_id, node_ids, parts, spare_kept=target.skip_kept)
 
 
-def part_sizes(reach: Reach) -> list[tuple[UUID, int, int]]:
-    return (
-        sql.run(_PART_SIZES, [[*reach.shared_ids], [*reach.part_key_ids]])
-        if reach.shared_ids
-        else []
-    )
+def follow(
+    tenant_id: UUID, node_ids: Collection[UUID], parts: Mapping[UUID, UUID], *, spare_kept: bool
+) -> Reach:
+    """Add what would have no source left. `parts` gives the node of each key that goes alone.
+
+    With `spare_kept`, what a hold or a minimum keep covers stays, and goes when that ends.
+    """
+    found = fallout(tenant_id, node_ids, parts)
+    derived = {*found.node_ids, *found.parts.values()}.difference(node_ids, parts.values())
+    derived.update(node for key, node in found.parts.items() if key not in parts)
+    if spare_kept and derived and (kept := set().union(*kept_among(tenant_id, derived))):
+        found = fallout(tenant_id, node_ids, parts, kept)
+    reach = Reach(in_order(found.node_ids), in_order(set(found.parts.values())), found.parts)
+    reach.flagged, reach.spared = found.flagged, found.spared
+    return reach
 
 
-def count(
-    tenant_id: UUID,
-    reach: Reach,
-    export_ids: Collection[UUID] = (),
-    person_ids: Collection[UUID] = (),
-) -> Counts:
-    """Conversations, messages, bytes and keys, and any other figure that isn't zero."""
-    subjects, parts = reach.node_ids.plus(export_ids), part_sizes(reach)
-    totals = Node.objects.filter(id__among=subjects).aggregate(Sum("length"), Sum("size"))
-    members = Membership.objects.filter(person_id__among=person_ids)
-    others = {
-        "shared_conversations": len(reach.shared_ids),
-        "exports": len(export_ids),
-        "identities": len(person_ids),
-        "sign_ins": members.count() if person_ids else 0,
-    }
-    return {
-        "conversations": len(reach.node_ids),
-        "messages": int(totals["length__sum"] or 0) + sum(part[1] for part in parts),
-        "bytes": int(totals["size__sum"] or 0) + sum(part[2] for part in parts),
-        "keys": live_keys(tenant_id, subjects.plus(person_ids)).count() + len(reach.part_key_ids),
-        **{name: number for name, number in others.items() if number},
-    }
-
-
-def count_tenant(tenant_id: UUID, reach: Reach) -> Counts:
-    """A tenant's end takes every key, identity, bundle and sign-in too."""
-    own = {"tenant_id": tenant_id}
-    bundles = Node.objects.filter(kind=Kind.EXPORT, **own).stored().values_list("id", flat=True)
-    return count(tenant_id, reach, list(bundles)) | {
-        "keys": all_live_keys(tenant_id).count(),
-        "identities": Person.objects.filter(erased_at=None, **own).count(),
-        "sign_ins": Membership.objects.filter(**own).count(),
-    }
-
-
-def in_words(counts: Counts) -> str:
-    """For example "1 conversation with 32 messages, plus 2 export bundles"."""
-    said, messages = (
-        counted(counts.get("conversations", 0), "conversation"),
-        counts.get("messages", 0),
-    )
-    if shared := counts.get("shared_conversations"):
-        said += f" and their turns in {counted(shared, 'shared conversation')}"
-    said += (
-        f" ({counted(messages, 'message')})" if shared else f" with {counted(messages, 'message')}"
-    )
-    others = listed([counted(counts[name], *noun) for name, noun in _NOUNS if counts.get(name)])
-    if others and not (counts.get("conversations") or shared):
-        return others
-    return f"{said}, plus {others}" if others else said
+def with_bundles(reach: Reach, closed_ids: Collection[UUID] = ()) -> tuple[Reach, list[UUID]]:
+    """Set apart the bundles among the nodes, and add every bundle that has a copy of any of it."""
+    bundles = Node.objects.filter(kind=Kind.EXPORT, space=None).stored()
+    own = set(bundles.values_list("id", flat=True))
+    own = own and own.intersection(reach.node_ids)
+    node_ids = [one for one in reach.node_ids if one not in own] if own else reach.node_ids
+    copies = bundles_with(reach.touched.plus(closed_ids))
+    rest = Reach(node_ids, reach.shared_ids, reach.part_key_ids)
+    rest.flagged, rest.spared = reach.flagged, reach.spared
+    return rest, sorted(own.union(copies))

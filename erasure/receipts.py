@@ -4,37 +4,39 @@ from collections.abc import Iterable
 from hashlib import sha256
 from uuid import UUID
 
+from erasure.copies import outside_copies
+from erasure.counts import by_class
 from erasure.limits import BACKUPS, OUTSIDE_REACH, limits_of
 from erasure.models import ErasureRequest, Receipt, RequestStatus
 from erasure.remains import Remains, remains_of
 from erasure.requests import get_request
 from lifecycle import clock
 from lifecycle.access.actor import Actor, Permission
-from lifecycle.catalog.listing import unattributed
+from lifecycle.catalog.listing import unattributed, unattributed_others
 from lifecycle.catalog.models import Node
-from lifecycle.catalog.scopes import ScopeKind
+from lifecycle.catalog.scopes import ScopeKind, refs_of
 from lifecycle.errors import Conflict
-from lifecycle.ids import conversation_ref
 from lifecycle.jsontext import Json
 from lifecycle.keystore import signing
 from lifecycle.phrases import timestamp
 from lifecycle.tenants.models import Tenant, TenantState
 
 VERSION = 1
-# A receipt lists its conversations up to this many. It always has the digest of them all.
+# A receipt lists its nodes up to this many. It always has the digest of them all.
 MAX_LISTED = 1000
 
 
-def ids_digest(node_ids: Iterable[UUID]) -> str:
-    """SHA-256 of the ids in order, each on a line."""
-    lines = sorted(f"{conversation_ref(one)}\n" for one in node_ids)
-    return sha256("".join(lines).encode()).hexdigest()
+def ids_digest(refs: Iterable[str]) -> str:
+    """SHA-256 of the ids, each on a line."""
+    return sha256("".join(f"{ref}\n" for ref in refs).encode()).hexdigest()
 
 
 def compose(request: ErasureRequest, outcome: RequestStatus, remains: Remains) -> str:
     """The signed receipt of a request whose stores are all verified, as canonical JSON."""
     assert request.committed_at
-    listed = not remains.whole_tenant and len(remains.conversation_ids) <= MAX_LISTED
+    refs = refs_of(remains.content_ids)
+    listed = not remains.whole_tenant and len(refs) <= MAX_LISTED
+    touched = None if remains.whole_tenant else [*remains.content_ids, *remains.parts.values()]
     receipt: Json = {
         "version": VERSION,
         "id": str(request.id),
@@ -59,12 +61,9 @@ def compose(request: ErasureRequest, outcome: RequestStatus, remains: Remains) -
         "keys_destroyed_at": timestamp(request.committed_at),
         "issued_at": timestamp(clock.now()),
         "erased": request.erased,
-        "erased_by_class": {
-            "record": request.erased["conversations"],
-            "object": request.erased.get("exports", 0),
-        },
-        "erased_ids": sorted(map(conversation_ref, remains.conversation_ids)) if listed else None,
-        "erased_ids_sha256": request.erased_ids_sha256 or ids_digest(remains.conversation_ids),
+        "erased_by_class": by_class(request.erased),
+        "erased_ids": refs if listed else None,
+        "erased_ids_sha256": request.erased_ids_sha256 or ids_digest(refs),
         "stores": {
             check.store: {
                 "status": check.status,
@@ -73,13 +72,18 @@ def compose(request: ErasureRequest, outcome: RequestStatus, remains: Remains) -
             }
             for check in request.checks.all()
         },
-        "outside_reach": {"processors": [], "note": OUTSIDE_REACH},
+        "outside_reach": {
+            "processors": outside_copies(request.tenant_id, request.erased, touched),
+            "note": OUTSIDE_REACH,
+        },
         "backups": {"holding_ciphertext": [], "note": BACKUPS},
         "limits": limits_of(request, request.committed_at),
         "public_key_sha256": signing.public_key_digest(),
     }
     if request.scope_kind == ScopeKind.PERSON:
-        receipt["unattributed_conversations"] = _unattributed(request)
+        system = Actor.system(request.tenant_id)
+        receipt["unattributed_conversations"] = unattributed(actor=system).count()
+        receipt["unattributed_others"] = unattributed_others(actor=system).count()
     return signing.signed("receipt", receipt)
 
 
@@ -100,10 +104,10 @@ def offboarding_receipt(request_id: UUID) -> Receipt | None:
 
 
 def erased_ids(request_id: UUID, *, actor: Actor) -> list[str]:
-    """The conversations that a request has erased, in the order of its receipt's digest."""
+    """The nodes that a request has erased, in the order of its receipt's digest."""
     actor.require(Permission.OVERSEE)
     remains = remains_of(get_request(request_id, actor=actor))
-    return sorted(map(conversation_ref, remains.conversation_ids))
+    return refs_of(remains.content_ids)
 
 
 def signed_receipts(request_ids: set[UUID]) -> Iterable[tuple[UUID, str]]:
@@ -114,7 +118,3 @@ def signed_receipts(request_ids: set[UUID]) -> Iterable[tuple[UUID, str]]:
 def verify_receipt(signed: bytes, public_pem: bytes) -> Json:
     """Give the receipt if its signature holds. This needs no database."""
     return signing.verify(signed, "receipt", public_pem)
-
-
-def _unattributed(request: ErasureRequest) -> int:
-    return unattributed(actor=Actor.system(request.tenant_id)).count()

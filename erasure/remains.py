@@ -16,9 +16,9 @@ _AT_ONCE = 5000
 @dataclass
 class Remains:
     tenant_id: UUID
-    conversation_ids: list[UUID] = field(default_factory=list)
+    content_ids: list[UUID] = field(default_factory=list)
     export_ids: list[UUID] = field(default_factory=list)
-    # Each destroyed key of a conversation that lives on, and that conversation.
+    # Each destroyed key of a node that lives on, and that node.
     parts: dict[UUID, UUID] = field(default_factory=dict)
     # People, agents and spaces.
     closed_ids: list[UUID] = field(default_factory=list)
@@ -26,7 +26,7 @@ class Remains:
 
     @cached_property
     def node_ids(self) -> Ids:
-        return Ids([*self.conversation_ids, *self.export_ids])
+        return Ids([*self.content_ids, *self.export_ids])
 
     @cached_property
     def chunks(self) -> list["Remains"]:
@@ -35,8 +35,8 @@ class Remains:
 
     def _chunks(self) -> Iterator["Remains"]:
         tenant_id, parts = self.tenant_id, list(self.parts.items())
-        for at in range(0, len(self.conversation_ids), _AT_ONCE):
-            yield Remains(tenant_id, self.conversation_ids[at : at + _AT_ONCE])
+        for at in range(0, len(self.content_ids), _AT_ONCE):
+            yield Remains(tenant_id, self.content_ids[at : at + _AT_ONCE])
         for at in range(0, len(parts), _AT_ONCE):
             yield Remains(tenant_id, parts=dict(parts[at : at + _AT_ONCE]))
         if self.export_ids or self.closed_ids or self.whole_tenant:

@@ -5,6 +5,7 @@ from uuid import UUID
 from django.db.models import QuerySet
 
 from erasure.approvals import approval_of, confirmed, is_requester, verdict, why_not_approve
+from erasure.counts import count
 from erasure.entries import Approved, Requested, Stopped
 from erasure.fences import rows_of
 from erasure.models import (
@@ -17,14 +18,14 @@ from erasure.models import (
 )
 from erasure.obstacles import obstacle_to
 from erasure.preview import Approval, Preview, check_target, preview_erasure
-from erasure.reach import Reach, Target, count, pack
+from erasure.reach import Reach, Target, pack
 from erasure.selections import reach_of, target_of
 from governance.exports.requests import get_export
 from governance.holds import may_know_of_holds
 from lifecycle.access.actor import Actor, Permission
 from lifecycle.audit.events import Cause
 from lifecycle.catalog.models import Node
-from lifecycle.catalog.scopes import Scope, ScopeKind
+from lifecycle.catalog.scopes import Scope
 from lifecycle.errors import Conflict, NotAllowed, NotFound
 from lifecycle.hooks import wake_worker
 from lifecycle.ids import new_id
@@ -176,7 +177,7 @@ def discard_export(export_id: UUID, *, actor: Actor) -> ErasureRequest:
 
 def _confirmed_preview(target: Target, confirm_digest: str, actor: Actor) -> Preview:
     check_target(target, actor=actor)
-    if target.scope and target.scope.kind is not ScopeKind.CONVERSATION:
+    if target.scope and not target.scope.kind.is_node:
         # Wait for whoever is adding to the scope, so that the listing misses nothing.
         list(rows_of(target.scope).select_for_update(no_key=True))
     return confirmed(preview_erasure(target, actor=actor), confirm_digest)

@@ -5,17 +5,17 @@ and run again.
 """
 
 from collections import Counter
-from collections.abc import Callable, Collection
+from collections.abc import Callable
 from datetime import timedelta
 from uuid import UUID
 
 from erasure import receipts
 from erasure.batches import BatchErased, TenantShredded
-from erasure.entries import Approved, Committed, ReceiptIssued, Requested, Staged, Stopped
+from erasure.counts import count, count_tenant
+from erasure.entries import Committed, ReceiptIssued, Staged, Stopped
 from erasure.fences import parts_of
 from erasure.limits import index_key_deadline
 from erasure.models import (
-    RETENTION_SCOPE,
     RUNNABLE,
     ErasureRequest,
     Reason,
@@ -29,20 +29,18 @@ from erasure.obstacles import (
     obstacle_to_the_rest,
     parts_fenced_by,
 )
-from erasure.reach import Reach, count, count_tenant, in_order
+from erasure.reach import Reach, follow, in_order, with_bundles
 from erasure.remains import Remains, remains_of
 from erasure.selections import filter_of, reach_of
 from erasure.stores import deployed_stores
 from erasure.verification import purge, verify
-from governance.retention.due import due_and_free
+from governance.retention.due import due_pieces
 from lifecycle import clock, sql
 from lifecycle.access.actor import Actor
 from lifecycle.audit.events import Cause
-from lifecycle.catalog.models import Kind, Node, OnExpiry
-from lifecycle.catalog.scopes import Scope, ScopeKind
-from lifecycle.ids import new_id
+from lifecycle.catalog.models import Node, OnExpiry
+from lifecycle.catalog.scopes import Scope, ScopeKind, refs_of
 from lifecycle.journal.decisions import decide, journal_head
-from lifecycle.keystore.inclusions import bundles_with
 from lifecycle.keystore.keys import erased_among
 from lifecycle.keystore.models import DataKey
 from lifecycle.lookups import Ids
@@ -53,21 +51,6 @@ BATCH = 2000
 POLICY_GRACE = timedelta(minutes=10)
 
 Step = BatchErased | TenantShredded | Committed | Stopped | None
-
-
-def expire(tenant_id: UUID, node_ids: Collection[UUID]) -> None:
-    """Stage the erasure of those nodes that have fallen due."""
-
-    def check() -> Requested | None:
-        ids = due_and_free(tenant_id, OnExpiry.ERASE, node_ids)
-        if not ids:
-            return None
-        request_id, (reach, export_ids) = new_id(), _with_bundles(Reach(ids))
-        counts, then = count(tenant_id, reach, export_ids), Approved(request_id, ids)
-        return Requested(request_id, RETENTION_SCOPE, tenant_id, Cause.POLICY, "", counts, then)
-
-    if requested := decide(Actor.system(tenant_id), check):
-        stage(tenant_id, requested.request_id)
 
 
 def advance(tenant_id: UUID, request_id: UUID, *, has_time: Callable[[], bool]) -> None:
@@ -173,10 +156,11 @@ def _next_step(request: ErasureRequest) -> Step:
         if request.erased:
             return Committed(request.id, forgotten=_with_its_filter(request))
         return Stopped(request.id, RequestStatus.CANCELLED, Reason.NOTHING_LEFT)
+    reach = _with_derived(request, reach)
     if why := obstacle_to(tenant_id, reach.touched, closing):
         return _stop(request, why)
     closed_ids = sorted(closing.ids()) if closing else []
-    reach, export_ids = _with_bundles(reach, closed_ids)
+    reach, export_ids = with_bundles(reach, closed_ids)
     people = closed_ids if request.scope_kind == ScopeKind.PERSON else []
     so_far = Counter(request.erased)
     so_far.update(count(tenant_id, reach, export_ids, people))
@@ -191,7 +175,32 @@ def _next_step(request: ErasureRequest) -> Step:
         export_ids,
         closing,
         closed_ids,
+        list(reach.flagged),
+        list(reach.spared),
     )
+
+
+def _with_derived(request: ErasureRequest, batch: Reach) -> Reach:
+    """What has no other source by now goes in the same batch, so that nothing is left behind."""
+    keys = DataKey.objects.filter(id__among=batch.part_key_ids)
+    parts = dict(keys.values_list("id", "subject_id")) if batch.part_key_ids else {}
+    spare_kept, locked = request.by_policy or request.skip_kept, set(batch.node_ids)
+    while True:
+        reach = follow(request.tenant_id, batch.node_ids, parts, spare_kept=spare_kept)
+        unlocked = {*reach.touched, *reach.spared.values()} - locked
+        if not unlocked:
+            break
+        # They may have no fence. Wait for whoever is writing to one, or deriving from it.
+        nodes = Node.objects.filter(id__among=unlocked).order_by("id")
+        list(nodes.select_for_update(no_key=True).values_list("id"))
+        locked |= unlocked
+    if reach.flagged:
+        later = {
+            *fenced_by(request.id).values_list("id", flat=True),
+            *parts_fenced_by(request.id).values_list("key_id", flat=True),
+        }
+        reach.flagged = {k: n for k, n in reach.flagged.items() if later.isdisjoint((k, n))}
+    return reach
 
 
 def _with_its_filter(request: ErasureRequest) -> list[UUID]:
@@ -212,6 +221,9 @@ def _fenced_batch(request: ErasureRequest) -> Reach:
     if node_ids := list(fenced.order_by("id").values_list("id", flat=True)[:BATCH]):
         return Reach(node_ids)
     parts = parts_fenced_by(request.id)
+    if request.by_policy:
+        due = due_pieces(request.tenant_id, clock.now())
+        parts = parts.filter(key_id__in=due.values("key_id"))
     shared_ids = list(
         parts.order_by("node_id").values_list("node_id", flat=True).distinct()[:BATCH]
     )
@@ -247,19 +259,9 @@ def _still_open(request: ErasureRequest) -> Scope | None:
     return None if erased_among([scope.id]) else scope
 
 
-def _with_bundles(reach: Reach, closed_ids: Collection[UUID] = ()) -> tuple[Reach, list[UUID]]:
-    """Set apart the bundles among the nodes, and add every bundle that has a copy of any of it."""
-    bundles = Node.objects.filter(kind=Kind.EXPORT, space=None).stored()
-    own = set(bundles.values_list("id", flat=True))
-    own = own and own.intersection(reach.node_ids)
-    node_ids = [one for one in reach.node_ids if one not in own] if own else reach.node_ids
-    copies = bundles_with(reach.touched.plus(closed_ids))
-    return Reach(node_ids, reach.shared_ids, reach.part_key_ids), sorted(own.union(copies))
-
-
 def _shred(request: ErasureRequest) -> TenantShredded | None:
     if others_must_finish(request):
         return None
     reach, _ = reach_of(request)
     counts = count_tenant(request.tenant_id, reach)
-    return TenantShredded(request.id, counts, receipts.ids_digest(reach.node_ids))
+    return TenantShredded(request.id, counts, receipts.ids_digest(refs_of(reach.node_ids)))

@@ -9,6 +9,8 @@ from erasure.models import (
 from erasure.reach import Reach, Target, candidates, divide, pack, still_stored, unpack
 from lifecycle.catalog.filters import Filter
 from lifecycle.catalog.models import Node
+from lifecycle.catalog.scopes import node_keys
+from lifecycle.keystore.models import KeyPurpose
 from lifecycle.keystore.notes import open_value
 
 
@@ -26,17 +28,30 @@ def target_of(request: ErasureRequest) -> Target | None:
 def reach_of(request: ErasureRequest) -> tuple[Reach, bool]:
     """What a request would still take, and whether its scope has grown since it was submitted."""
     tenant_id = request.tenant_id
-    target = Target(request.scope or Filter(), request.whole_conversations)
+    target = Target(request.scope or Filter(), request.whole_conversations, request.skip_kept)
     selection = Selection.objects.filter(request=request).first()
     packed = bytes(selection.packed_ids) if selection else None
     if packed is not None and (request.skip_kept or not request.scope):
         listed = still_stored(tenant_id, unpack(packed)) - _no_longer_matching(request, packed)
+        # What was only derived from the scope is found again through it, and may go in part.
+        listed -= _derived_only(request, listed)
     else:
         listed = candidates(request.scope, tenant_id) if request.scope else set()
     reach = divide(target, tenant_id, listed)
     if packed is None or packed == pack(reach.touched):
         return reach, False
-    return reach, not unpack(packed).issuperset(reach.touched)
+    # Something derived may have lost its other source since. That is no growth: it was there.
+    new = set(reach.touched) - unpack(packed)
+    older = Node.objects.filter(id__among=new - listed, created_at__lte=request.created_at)
+    return reach, len(new) > older.count()
+
+
+def _derived_only(request: ErasureRequest, listed: set[UUID]) -> set[UUID]:
+    others = node_keys(request.tenant_id).exclude(purpose=KeyPurpose.NODE)
+    found = set(others.filter(subject_id__among=listed).values_list("subject_id", flat=True))
+    if found and request.scope:
+        return found - candidates(request.scope, request.tenant_id)
+    return found
 
 
 def _no_longer_matching(request: ErasureRequest, packed: bytes) -> set[UUID]:

@@ -10,7 +10,9 @@ from msgspec.structs import replace
 
 from governance.models import Hold, HoldMatch
 from lifecycle.catalog.filters import Filter
-from lifecycle.catalog.models import Node, NodeQuerySet
+from lifecycle.catalog.kinds import CONTENT
+from lifecycle.catalog.lineage import ancestry, descendants
+from lifecycle.catalog.models import Edge, Node, NodeQuerySet
 from lifecycle.catalog.scopes import Scope, ScopeKind, node_keys, nodes_in
 from lifecycle.errors import Damaged
 from lifecycle.keystore.notes import open_value
@@ -38,10 +40,28 @@ def filter_of(hold: Hold) -> Filter | None:
 def covering(tenant_id: UUID, node_ids: Collection[UUID]) -> dict[UUID, set[UUID]]:
     """The holds on each of these nodes that has any. Whatever destroys data asks this.
 
-    It reads key rows as well as the catalog, so it covers what a restore dropped.
+    It reads key rows as well as the catalog, so it covers what a restore dropped. A hold on a
+    node is also on whatever was derived from it.
     """
-    found: dict[UUID, set[UUID]] = defaultdict(set)
     holds = list(standing(tenant_id)) if node_ids else []
+    if not holds:
+        return {}
+    children = ancestry(node_ids)
+    found = _directly(tenant_id, holds, {*node_ids, *children} if children else node_ids)
+    waiting = list(found.keys() & children.keys())
+    while waiting:
+        source_id = waiting.pop()
+        for child in children.get(source_id, ()):
+            if not found[source_id] <= found[child]:
+                found[child] |= found[source_id]
+                waiting.append(child)
+    return {node_id: found[node_id] for node_id in node_ids if node_id in found}
+
+
+def _directly(
+    tenant_id: UUID, holds: list[Hold], node_ids: Collection[UUID]
+) -> dict[UUID, set[UUID]]:
+    found: dict[UUID, set[UUID]] = defaultdict(set)
     by_scope = _by_scope(hold for hold in holds if hold.scope)
     if by_scope:
         for scopes in _places(tenant_id, node_ids, by_scope.keys()):
@@ -50,7 +70,7 @@ def covering(tenant_id: UUID, node_ids: Collection[UUID]) -> dict[UUID, set[UUID
     for hold in holds:
         for node_id in () if hold.scope else _matched(hold, node_ids):
             found[node_id].add(hold.id)
-    return dict(found)
+    return found
 
 
 def holds_on(tenant_id: UUID, node_ids: Collection[UUID]) -> list[UUID]:
@@ -82,8 +102,8 @@ def held(tenant_id: UUID, within: NodeQuerySet | None = None) -> Q:
 
 
 def covered_by(hold: Hold) -> NodeQuerySet:
-    """The conversations that a hold covers, hidden ones too."""
-    nodes = Node.objects.filter(tenant_id=hold.tenant_id).conversations().stored()
+    """The nodes that a hold covers, hidden ones too."""
+    nodes = Node.objects.filter(tenant_id=hold.tenant_id).content().stored()
     return nodes.filter(_any_of(hold.tenant_id, [hold], None))
 
 
@@ -96,7 +116,10 @@ def _any_of(tenant_id: UUID, holds: Iterable[Hold], within: NodeQuerySet | None)
             covered |= _query(hold, filter_of(hold), within)
     for kind, ids in by_kind.items():
         covered |= _of_people(tenant_id, ids) if kind is ScopeKind.PERSON else nodes_in(kind, ids)
-    return covered
+    edges = Edge.objects.filter(tenant_id=tenant_id)
+    sources = Node.objects.filter(covered, pk__in=edges.values("source_id"))
+    derived = descendants(list(sources.values_list("id", flat=True)))
+    return covered | Q(id__among=derived) if derived else covered
 
 
 def _of_people(tenant_id: UUID, person_ids: Collection[UUID]) -> Q:
@@ -111,7 +134,7 @@ def _query(hold: Hold, chosen: Filter | None, within: NodeQuerySet | None) -> Q:
     if Tenant.objects.filter(pk=hold.tenant_id, expiry_paused_at__isnull=False).exists():
         # A restore may have dropped the messages that matched. A steward has yet to accept that.
         chosen = replace(chosen, words=None, since=None)
-    listed = replace(chosen, person=None, until=None).in_catalog()
+    listed = replace(chosen, person=None, until=None).in_catalog(CONTENT)
     if chosen.until:
         listed &= Q(created_at__lt=chosen.until) | Q(imported=True)
     if chosen.person:

@@ -16,7 +16,7 @@ from lifecycle.access.actor import Actor, Permission
 from lifecycle.audit import log
 from lifecycle.audit.events import Cause, Event
 from lifecycle.catalog.filters import Filter
-from lifecycle.catalog.models import Node, NodeQuerySet
+from lifecycle.catalog.models import Node, NodeQuerySet, Piece
 from lifecycle.catalog.scopes import Scope, ScopeKind
 from lifecycle.errors import Conflict, InvalidInput, NotAllowed, NotFound
 from lifecycle.hooks import wake_worker
@@ -92,6 +92,8 @@ class HoldReleased(Entry, tag="hold.released"):
         ):
             freed = Node.objects.filter(id__among=self.freed_ids, due_at__isnull=False)
             freed.update(due_at=Greatest("due_at", Value(self.cooling_ends)))
+            pieces = Piece.objects.filter(node_id__among=self.freed_ids, due_at__isnull=False)
+            pieces.update(due_at=Greatest("due_at", Value(self.cooling_ends)))
             HoldMatch.objects.filter(hold_id=self.hold_id).delete()
             to.audit(log.Fact(Event.HOLD_RELEASED, *self.scope, cause_id=self.hold_id))
 
@@ -142,8 +144,10 @@ def release_hold(hold_id: UUID, reason: str, *, actor: Actor) -> Hold:
         hold = get_standing_hold(hold_id, actor=actor)
         sealed = seal_note(actor.tenant_id, hold_id, "released", reason)
         cooling_ends = end_of_cooling(actor.tenant_id, clock.now())
-        soon = Node.objects.filter(tenant_id=actor.tenant_id, due_at__lt=cooling_ends)
-        covered = covering(actor.tenant_id, list(soon.values_list("id", flat=True)))
+        soon = {"tenant_id": actor.tenant_id, "due_at__lt": cooling_ends}
+        node_ids = Node.objects.filter(**soon).values_list("id", flat=True)
+        with_pieces = Piece.objects.filter(**soon).values_list("node_id", flat=True)
+        covered = covering(actor.tenant_id, {*node_ids, *with_pieces})
         freed_ids = [node_id for node_id, holds in covered.items() if hold_id in holds]
         scope = hold.scope or Scope(ScopeKind.TENANT, actor.tenant_id)
         wake_worker(actor.tenant_id)  # So that stewards hear of the requests that it had blocked.

@@ -112,6 +112,7 @@ class NoticeKind(models.TextChoices):
     UNBLOCKED = "unblocked", "What blocked an erasure has ended, so it can be requested again"
     REQUEST_OVERDUE = "request_overdue", "A subject request is overdue"
     REVIEWS_WAITING = "reviews_waiting", "Conversations wait for a retention review"
+    DOCUMENTS_WAITING = "documents_waiting", "Memories wait in quarantine or for a review"
     RECONCILER_PAUSED = "reconciler_paused", "The reconciler was paused, so nothing is erased"
     SOFT_QUOTA = "soft_quota", "A soft quota was passed"
     HARD_QUOTA = "hard_quota", "A hard quota is nearly or wholly used"

@@ -17,6 +17,7 @@ _AUDIENCE = {
     NoticeKind.UNBLOCKED: Permission.APPROVE_ERASURE,
     NoticeKind.REQUEST_OVERDUE: Permission.MANAGE_PEOPLE,
     NoticeKind.REVIEWS_WAITING: Permission.MANAGE_RETENTION,
+    NoticeKind.DOCUMENTS_WAITING: Permission.REVIEW_CONTENT,
     NoticeKind.RECONCILER_PAUSED: Permission.APPROVE_ERASURE,
     NoticeKind.SOFT_QUOTA: Permission.MANAGE_QUOTAS,
     NoticeKind.HARD_QUOTA: Permission.MANAGE_QUOTAS,

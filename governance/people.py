@@ -15,6 +15,7 @@ from lifecycle.access.actor import Actor, Permission
 from lifecycle.access.models import Membership
 from lifecycle.audit import log
 from lifecycle.audit.events import Event
+from lifecycle.catalog.kinds import Kind
 from lifecycle.catalog.models import Node, Participant, State
 from lifecycle.catalog.scopes import Scope, ScopeKind
 from lifecycle.errors import Conflict, NotFound
@@ -94,8 +95,8 @@ def profiles(person_ids: Sequence[UUID], *, actor: Actor) -> list[Profile]:
     rows = defaultdict(list)
     for person in Person.objects.filter(id__among=names).order_by("created_at", "id"):
         rows[mains.get(person.id, person.id)].append(person)
-    stored = Participant.objects.exclude(node__state=State.ERASED).filter(erased=False)
-    parts = stored.filter(person_id__among=everyone)
+    stored = Participant.objects.filter(erased=False, node__kind=Kind.CONVERSATION)
+    parts = stored.exclude(node__state=State.ERASED).filter(person_id__among=everyone)
     counts = dict(parts.values_list("person_id").annotate(Count("node_id", distinct=True)))
     for main, linked in rows.items():
         if len(linked) > 1:  # Two of their identities may be in one conversation.

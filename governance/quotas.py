@@ -37,7 +37,7 @@ class QuotaSet(Entry, tag="quota.set"):
         sql.lock_table(Quota)
         Quota.objects.filter(scope_id=self.scope.id, data_class=self.data_class).delete()
         if self.soft is not None or self.hard is not None:
-            nodes = Node.objects.filter(self.scope.nodes()).conversations()
+            nodes = Node.objects.filter(self.scope.nodes()).content()
             Quota.objects.create(
                 tenant_id=to.tenant_id,
                 scope_kind=self.scope.kind,

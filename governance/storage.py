@@ -10,8 +10,10 @@ from django.db.models.functions import TruncDate
 from governance.models import UsageSnapshot
 from governance.quotas import index_bytes
 from lifecycle.access.actor import Actor, Permission
-from lifecycle.catalog.models import DATA_CLASS_OF_KIND, Kind, Node, NodeQuerySet
+from lifecycle.catalog.kinds import KINDS, Kind
+from lifecycle.catalog.models import Node, NodeQuerySet
 from lifecycle.catalog.scopes import Scope, ScopeKind
+from lifecycle.keystore.grants import object_bytes
 
 
 class Share(NamedTuple):
@@ -34,12 +36,24 @@ class Storage(NamedTuple):
     largest: NodeQuerySet
     growth: list[Day]
     search_index_bytes: int
+    # What objects would take with a copy for each user, and what they do take.
+    object_bytes_granted: int
+    object_bytes_stored: int
+
+    @property
+    def dedupe_ratio(self) -> float | None:
+        stored = self.object_bytes_stored
+        return self.object_bytes_granted / stored if stored else None
 
 
 def storage(*, actor: Actor) -> Storage:
     tenant = Scope(ScopeKind.TENANT, actor.tenant_id)
     return Storage(
-        shares(actor=actor), largest(actor=actor), growth(actor=actor), index_bytes(tenant)
+        shares(actor=actor),
+        largest(actor=actor),
+        growth(actor=actor),
+        index_bytes(tenant),
+        *object_bytes(actor.tenant_id),
     )
 
 
@@ -49,21 +63,21 @@ def shares(*, actor: Actor) -> list[Share]:
     places = _stored(actor.tenant_id).values_list("kind", "space__name", "agent__name")
     totals = places.annotate(Count("id"), total=Sum("size")).order_by("-total")
     return [
-        Share(DATA_CLASS_OF_KIND[Kind(kind)], kind, space, agent, nodes, int(size))
+        Share(KINDS[kind].data_class, kind, space, agent, nodes, int(size))
         for kind, space, agent, nodes, size in totals
     ]
 
 
 def largest(limit: int = 10, *, actor: Actor) -> NodeQuerySet:
     actor.require(Permission.OVERSEE)
-    nodes = _stored(actor.tenant_id).conversations().with_status()
+    nodes = _stored(actor.tenant_id).content().with_status()
     return nodes.select_related("space", "agent").order_by("-size", "id")[:limit]
 
 
 def growth(scope: Scope | None = None, since: datetime | None = None, *, actor: Actor) -> list[Day]:
     """One figure for each day that the reconciler measured. A person or conversation has none."""
     actor.require(Permission.OVERSEE)
-    if scope and scope.kind in (ScopeKind.CONVERSATION, ScopeKind.PERSON):
+    if scope and (scope.kind.is_node or scope.kind is ScopeKind.PERSON):
         return []
     own = Q(**{f"{scope.kind}_id": scope.id}) if scope else None
     snapshots = UsageSnapshot.objects.filter(tenant_id=actor.tenant_id)

@@ -11,8 +11,13 @@ class LifecycleConfig(AppConfig):
         for module in (
             "lookups",
             "access.revocations",
+            "artifacts.promotion",
+            "artifacts.publishing",
+            "artifacts.shares",
             "catalog.states",
             "conversations.retractions",
+            "documents.choices",
+            "documents.forgetting",
             "tenants.bindings",
             "tenants.states",
         ):

@@ -37,6 +37,10 @@ class Conflict(VakError):
     code = "conflict"
 
 
+class StaleRevision(Conflict):
+    code = "stale_revision"
+
+
 class PreviewChanged(Conflict):
     code = "preview_changed"
 
@@ -64,6 +68,10 @@ class StoreRefused(VakError):
     """The database and the key store don't belong together, so neither may be used."""
 
     code = "store_refused"
+
+
+class NoEmbedder(VakError):
+    code = "embedder_unavailable"
 
 
 class Damaged(VakError):

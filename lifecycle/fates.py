@@ -21,6 +21,7 @@ class DataClass(StrEnum):
 
 class Ends(StrEnum):
     WITH_NODE = "purged, by its node_id column, when that node is erased"
+    WITH_KEY = "purged when its node is erased, or when the key in its key_id column is"
     AS_TOMBSTONE = "emptied by erasure; ids and dates stay, to say why it is gone"
     WITH_RUN = "kept as long as its run"
     WITH_TENANT = "kept as long as its tenant"
@@ -50,6 +51,8 @@ _THIRD_PARTY = {
     "django_q.OrmQ": Fate(DataClass.EPHEMERAL, Ends.WHEN_DONE),
     "django_q.Schedule": Fate(DataClass.DESIRED_STATE, Ends.WITH_INSTALL),
     "django_q.Task": Fate(DataClass.TELEMETRY, Ends.WHEN_DONE),
+    "guardian.GroupObjectPermission": Fate(DataClass.DESIRED_STATE, Ends.NEVER_WRITTEN),
+    "guardian.UserObjectPermission": Fate(DataClass.DESIRED_STATE, Ends.NEVER_WRITTEN),
     "sessions.Session": Fate(DataClass.EPHEMERAL, Ends.BY_AGE),
 }
 

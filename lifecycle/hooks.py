@@ -5,7 +5,7 @@ from datetime import datetime
 from typing import Any, Protocol
 from uuid import UUID
 
-from lifecycle.catalog.models import NodeQuerySet, Place
+from lifecycle.catalog.models import Node, NodeQuerySet, Place
 
 
 class DueDates(Protocol):
@@ -13,6 +13,9 @@ class DueDates(Protocol):
 
     def for_new(self, kind: str, place: Place, now: datetime) -> dict[str, Any]:
         """The retention columns of a node that is made now."""
+
+    def end_of_history(self, node: Node, since: datetime) -> datetime | None:
+        """When policy erases a version of this document that stops being current at that time."""
 
     def reschedule(self, tenant_id: UUID, nodes: NodeQuerySet, at: datetime) -> None:
         """Work those columns out again, for nodes whose state changed at that time."""

@@ -1,5 +1,6 @@
 """JSON as Vak accepts and stores it."""
 
+import re
 from typing import Any
 
 import msgspec
@@ -8,6 +9,8 @@ from lifecycle.errors import InvalidInput
 
 MAX_DEPTH = 64
 TOO_DEEP = f"JSON may nest at most {MAX_DEPTH} levels deep."
+
+_NOT_TEXT = re.compile("[\0\ud800-\udfff]")
 
 Json = dict[str, Any]
 
@@ -51,6 +54,6 @@ def check_text(text: str, what: str, longest: int) -> str:
         raise InvalidInput(f"The {what} can't be empty.", param=what)
     if len(text) > longest:
         raise InvalidInput(f"The {what} may have at most {longest} characters.", param=what)
-    if any(c == "\0" or "\ud800" <= c <= "\udfff" for c in text):
+    if _NOT_TEXT.search(text):
         raise InvalidInput(f"The {what} has a NUL or is not valid Unicode.", param=what)
     return text

@@ -25,6 +25,7 @@ class Lock(IntEnum):
     RUN = 4
     DECISION = 5
     IMPORT = 6
+    INTAKE = 8
     AUDIT = 7
 
 

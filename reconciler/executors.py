@@ -6,7 +6,7 @@ from uuid import UUID
 
 from django.db import transaction
 
-from erasure import saga
+from erasure import expiry, saga
 from erasure.models import ErasureRequest
 from erasure.remains import remains_of
 from erasure.verification import NotVerified, purge
@@ -19,9 +19,11 @@ from governance.storage import take_snapshot
 from lifecycle.access.actor import Actor
 from lifecycle.audit import log
 from lifecycle.audit.events import Cause, Event
+from lifecycle.checkpoints.captures import prune_idle
 from lifecycle.conversations.sealing import seal
 from lifecycle.keystore import index_keys
 from lifecycle.keystore.root import TenantKeys
+from lifecycle.objects.blobs import abandoned
 from lifecycle.search.index import index_nodes
 from reconciler.actions import PER_TICK, ActionKind, Observation
 from reconciler.rules.ephemera import expired_rows
@@ -48,6 +50,11 @@ class Executor(NamedTuple):
 def _scrub(work: Work) -> None:
     for rows in expired_rows(work.seen):
         rows.delete()
+
+
+def _collect(work: Work) -> None:
+    for path in abandoned(work.tenant_id, work.seen.now):
+        path.unlink(missing_ok=True)
 
 
 def _advance(work: Work) -> int:
@@ -83,7 +90,12 @@ EXECUTORS = {
     ActionKind.SCRUB: Executor(_scrub),
     ActionKind.BLOCK: Executor(_advance),
     ActionKind.ERASE: Executor(_advance),
-    ActionKind.EXPIRE: Executor(lambda w: saga.expire(w.tenant_id, w.subject_ids), PER_TICK),
+    ActionKind.EXPIRE: Executor(lambda w: expiry.expire(w.tenant_id, w.subject_ids), PER_TICK),
+    ActionKind.EXPIRE_PIECES: Executor(
+        lambda w: expiry.expire_pieces(w.tenant_id, w.subject_ids), PER_TICK
+    ),
+    ActionKind.PRUNE: Executor(lambda w: prune_idle(w.tenant_id, w.subject_ids), PER_TICK),
+    ActionKind.COLLECT: Executor(_collect),
     ActionKind.ARCHIVE: Executor(lambda w: archive_due(w.tenant_id, w.subject_ids), PER_TICK),
     ActionKind.PURGE: Executor(_purge),
     ActionKind.EXPIRE_RECORDS: Executor(lambda w: expire_records(w.seen.tenant, w.seen.now)),

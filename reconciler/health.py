@@ -13,6 +13,7 @@ from governance.retention.reviews import waiting
 from lifecycle import clock
 from lifecycle.access.actor import Actor
 from lifecycle.catalog.listing import Usage, unattributed, usage
+from lifecycle.documents.reading import documents_waiting
 from lifecycle.keystore.index_keys import deadlines
 from lifecycle.tenants.models import Quota, Tenant
 from reconciler.integrity import last_verification
@@ -29,6 +30,8 @@ class Health:
     open_requests: list[ErasureRequest]
     overdue_subject_requests: list[SubjectRequest]
     reviews_waiting: int
+    # How many documents are `quarantined`, and how many `flagged`.
+    documents_waiting: dict[str, int]
     quotas: list[Quota]
     unread_notices: int
     last_tick: LastTick | None
@@ -58,6 +61,7 @@ def data_health(*, actor: Actor) -> Health:
         open_requests=list(list_requests(actor=actor).filter(status__in=OPEN)),
         overdue_subject_requests=list(overdue_requests(tenant_id)),
         reviews_waiting=waiting(tenant_id).count(),
+        documents_waiting=documents_waiting(tenant_id),
         quotas=list_quotas(actor=actor),
         unread_notices=list_notices(actor=actor).filter(acked_at=None).count(),
         last_tick=LastTick.objects.filter(tenant_id=tenant_id).first(),

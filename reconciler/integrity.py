@@ -5,10 +5,12 @@ from django.db import transaction
 from lifecycle import clock
 from lifecycle.access.actor import Actor, Permission
 from lifecycle.audit import log
+from lifecycle.catalog.kinds import PIECED
 from lifecycle.catalog.models import Node, Participant
 from lifecycle.conversations import segments
-from lifecycle.ids import conversation_ref
 from lifecycle.keystore.keys import erased_among, live_keys
+from lifecycle.keystore.models import ObjectGrant
+from lifecycle.objects.files import path_of
 from reconciler.models import LastVerification
 
 
@@ -23,7 +25,7 @@ def verify_integrity(*, actor: Actor) -> LastVerification:
     if (n := log.first_broken(actor.tenant_id)) is not None:
         findings.append(f"The audit log's chain breaks at record {n}.")
     checked = 0
-    stored = Node.objects.filter(tenant_id=actor.tenant_id).conversations().stored()
+    stored = Node.objects.filter(tenant_id=actor.tenant_id).content().stored()
     for node_id in stored.values_list("id", flat=True).iterator():
         with transaction.atomic():
             # Locked, so that an append or a seal can't pass for damage.
@@ -42,11 +44,15 @@ def verify_integrity(*, actor: Actor) -> LastVerification:
 
 
 def _findings(node: Node) -> list[str]:
-    findings, name = [], conversation_ref(node.id)
+    findings, name = [], node.ref
     if (position := segments.first_broken(node)) is not None:
         findings.append(f"The chain of {name} breaks at message {position + 1}.")
     used = set(Participant.objects.filter(node=node).values_list("key_id", flat=True))
     absent = used.difference(live_keys(node.tenant_id, [node.id]).values_list("id", flat=True))
     if absent - erased_among(absent):
         findings.append(f"A key of {name} is missing, and nobody erased it.")
+    grants = ObjectGrant.objects.filter(node_id=node.id, key_id__among=used - absent)
+    object_ids = grants.values_list("object_id", flat=True) if node.kind in PIECED else ()
+    if not all(path_of(node.tenant_id, one).is_file() for one in object_ids):
+        findings.append(f"A file of {name} is missing from the objects folder.")
     return findings

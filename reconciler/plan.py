@@ -13,6 +13,7 @@ from reconciler.rules.ephemera import plan_scrub
 from reconciler.rules.erasures import plan_purge, plan_requests
 from reconciler.rules.expiry import plan_expiry, plan_records
 from reconciler.rules.indexing import plan_indexing
+from reconciler.rules.objects import plan_collecting, plan_pruning
 from reconciler.rules.reminders import plan_notices
 from reconciler.rules.sealing import plan_sealing
 from reconciler.rules.storage import plan_storage
@@ -22,7 +23,9 @@ _LAST_RULES = (plan_requests, plan_purge)
 _RULES = (
     *_LAST_RULES,
     plan_scrub,
+    plan_pruning,
     plan_expiry,
+    plan_collecting,
     plan_records,
     plan_notices,
     plan_sealing,

@@ -19,16 +19,16 @@ from lifecycle.importers.files import import_files
 from lifecycle.journal.pinning import pin_together
 from reconciler import tasks
 from tests.support.company import Company, said
-from tests.support.install import Install
+from tests.support.install import NO_SAMPLE, Install
 from vak_project.server.install import prepare
 from vak_project.server.postgres import Postgres
 
 
 @pytest.hookimpl(wrapper=True)
 def pytest_runtest_makereport(item, call):
-    """CI installs everything, so a skip there hides a hole."""
+    """CI installs everything, so a skip there hides a hole. The samples aren't ours to install."""
     report = yield
-    if report.skipped and os.environ.get("CI"):
+    if report.skipped and os.environ.get("CI") and NO_SAMPLE not in str(report.longrepr):
         report.outcome = "failed"
         report.longrepr = f"Skipped in CI: {report.longrepr}"
     return report

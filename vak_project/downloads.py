@@ -1,21 +1,50 @@
-"""Sending an export's bundle, for the API and the console alike."""
+"""Sending files and bundles, for the API and the console alike."""
 
+from collections.abc import Iterator
+from pathlib import PureWindowsPath
 from uuid import UUID
 
 from django.http import StreamingHttpResponse
+from django.utils.http import content_disposition_header
 
 from governance.exports.requests import download, file_name, get_export
 from lifecycle.access.actor import Actor
+from lifecycle.objects.blobs import Blob
+from lifecycle.objects.uploads import UNKNOWN_TYPE
+from lifecycle.pieces.bodies import Body, Upload
+from lifecycle.pieces.opening import Opened
 
 
 def bundle_response(export_id: UUID, *, actor: Actor) -> StreamingHttpResponse:
-    """It states its length, so that a client notices if it is cut short."""
     export = get_export(export_id, actor=actor)
+    chunks = download(export_id, actor=actor)
+    return _attachment(chunks, file_name(export), export.size, "application/zip")
+
+
+def published_path(secret: str) -> str:
+    return f"/v1/published/{secret}"
+
+
+def upload_response(piece: Opened[Upload]) -> StreamingHttpResponse:
+    return blob_response(piece, piece.body.blob, piece.body.name)
+
+
+def blob_response(piece: Opened[Body], blob: Blob, name: str) -> StreamingHttpResponse:
+    """Whatever type it was sent with, a browser can only save it."""
+    name = PureWindowsPath(name).name or "file"
+    return _attachment(piece.read(blob), name, blob.size, UNKNOWN_TYPE)
+
+
+def _attachment(
+    chunks: Iterator[bytes], name: str, size: int, media_type: str
+) -> StreamingHttpResponse:
+    """It states its length, so that a client notices if it is cut short."""
     headers = {
-        "Content-Disposition": f'attachment; filename="{file_name(export)}"',
-        "Content-Length": str(export.size),
+        "Content-Disposition": content_disposition_header(True, name),
+        "Content-Length": str(size),
         "Cache-Control": "no-store",
+        "Content-Security-Policy": "sandbox; default-src 'none'",
+        "Cross-Origin-Resource-Policy": "same-origin",
         "X-Content-Type-Options": "nosniff",
     }
-    chunks = download(export_id, actor=actor)
-    return StreamingHttpResponse(chunks, content_type="application/zip", headers=headers)
+    return StreamingHttpResponse(chunks, content_type=media_type, headers=headers)

@@ -52,6 +52,7 @@ INSTALLED_APPS = [
     "allauth",
     "allauth.account",
     "django_q",
+    "guardian",
     "lifecycle",
     "lifecycle.keystore",
     "governance",
@@ -76,6 +77,12 @@ MIDDLEWARE = [
 ROOT_URLCONF = "vak_project.urls"
 WSGI_APPLICATION = "vak_project.wsgi.application"
 AUTH_USER_MODEL = "lifecycle.Login"
+ANONYMOUS_USER_NAME = None
+# Shares count through visible_to() alone, so guardian's authentication backend is left out.
+SILENCED_SYSTEM_CHECKS = ["guardian.W001"]
+# The model that computes the embeddings that callers don't bring, and a folder that has it.
+EMBEDDING_MODEL = os.environ.get("VAK_EMBEDDING_MODEL", "")
+EMBEDDING_FOLDER = os.environ.get("VAK_EMBEDDING_FOLDER", "")
 TIME_ZONE = "UTC"
 USE_I18N = False
 

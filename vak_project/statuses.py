@@ -10,6 +10,7 @@ _STATUS: list[tuple[type[errors.VakError], int]] = [
     (errors.Conflict, 409),
     (errors.Gone, 410),
     (errors.StoreRefused, 503),
+    (errors.NoEmbedder, 503),
 ]
 
 

@@ -15,11 +15,15 @@ from lifecycle.keystore.models import (
     Inclusion,
     IndexKey,
     IndexKeyDeadline,
+    KeySource,
+    ObjectGrant,
     Stone,
     TenantKey,
     Tombstone,
 )
 from lifecycle.lookups import Ids
+
+_OF_TENANT = (Fingerprint, FormerFingerprint, Inclusion, KeySource, ObjectGrant)
 
 
 class KeyStore(Store):
@@ -70,7 +74,7 @@ def _rows_of_tenant(remains: Remains) -> list[QuerySet[Any]]:
     """All but its zeroed keys, its journal and its one tombstone."""
     own = {"tenant_id": remains.tenant_id}
     return [
-        *(model.objects.filter(**own) for model in (Fingerprint, FormerFingerprint, Inclusion)),
+        *(model.objects.filter(**own) for model in _OF_TENANT),
         IndexKeyDeadline.objects.filter(key__tenant_id=remains.tenant_id),
         Tombstone.objects.filter(**own).exclude(kind=Stone.TENANT),
     ]

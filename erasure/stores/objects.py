@@ -2,6 +2,7 @@ from pathlib import Path
 
 from erasure.remains import Remains
 from erasure.stores.base import Store
+from lifecycle.keystore.grants import orphaned_by
 from lifecycle.objects.files import folder_of, path_of
 
 
@@ -20,5 +21,6 @@ class Objects(Store):
 
 def _paths(remains: Remains) -> list[Path]:
     if remains.whole_tenant:
-        return list(folder_of(remains.tenant_id).glob("*"))
-    return [path_of(remains.tenant_id, one) for one in remains.export_ids]
+        return [path for path in folder_of(remains.tenant_id).rglob("*") if path.is_file()]
+    object_ids = orphaned_by(remains.content_ids, remains.parts)
+    return [path_of(remains.tenant_id, one) for one in (*remains.export_ids, *object_ids)]

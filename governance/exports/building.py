@@ -8,18 +8,19 @@ from uuid import UUID
 from django.db import transaction
 from django.db.models import F
 
-from governance.coverage import covered_by
 from governance.exports.archive import Archive, Spool
 from governance.exports.audit import chosen_records, write_audit
-from governance.exports.conversations import Contents, write_conversations
+from governance.exports.contents import Contents, contents_of
+from governance.exports.conversations import write_conversations
 from governance.exports.pages import Pages, element
-from governance.models import Export, ExportKind, Hold
+from governance.exports.pieces import write_pieces
+from governance.models import Export, ExportKind
 from lifecycle import clock, sql
 from lifecycle.access.actor import Actor
 from lifecycle.audit import log
 from lifecycle.audit.events import Event
-from lifecycle.catalog.models import Kind, Node, Participant
-from lifecycle.catalog.scopes import ScopeKind
+from lifecycle.catalog.kinds import Kind, counted_kinds
+from lifecycle.catalog.models import Node
 from lifecycle.errors import Conflict, Gone, StoreRefused, VakError
 from lifecycle.journal.decisions import between_decisions, stay_current
 from lifecycle.jsontext import Json
@@ -29,8 +30,7 @@ from lifecycle.keystore.keys import open_keys, refuse_if_erased
 from lifecycle.keystore.root import TenantKeys
 from lifecycle.objects import files
 from lifecycle.people.identities import identities_of
-from lifecycle.people.models import Person
-from lifecycle.phrases import counted, timestamp
+from lifecycle.phrases import counted, listed, timestamp
 from lifecycle.runs.models import UNSETTLED, Run, RunStatus
 from lifecycle.tenants.models import Tenant
 
@@ -67,10 +67,10 @@ def _build(export: Export) -> None:
         # No batch of an erasure can come between listing the contents and recording them.
         refuse_if_erased([export.pk])
         (key,) = open_keys(tenant, [export.pk])[export.pk]
-        contents = None if export.kind == ExportKind.AUDIT else _contents(export)
+        contents = None if export.kind == ExportKind.AUDIT else contents_of(export)
         if contents:
-            include(export.tenant_id, export.pk, [*contents.node_ids, *contents.person_ids])
-    with files.writing(export.tenant_id, export.pk, key) as file:
+            include(export.tenant_id, export.pk, contents.every_id())
+    with files.writing(files.path_of(export.tenant_id, export.pk), key) as file:
         with closing(Archive(file)) as archive:
             manifest = _fill(archive, export, tenant, contents, lambda n: run.update(done=n))
             archive.sign(manifest)
@@ -82,31 +82,6 @@ def _build(export: Export) -> None:
         Export.objects.filter(pk=export.pk).update(counts=manifest["counts"], signed=signed)
         run.update(status=RunStatus.COMPLETED, finished_at=clock.now(), done=F("total"))
         _record(export, Event.EXPORT_COMPLETED, RunStatus.COMPLETED)
-
-
-def _contents(export: Export) -> Contents:
-    scope, stored = export.scope, Node.objects.filter(tenant_id=export.tenant_id).conversations()
-    is_access = scope is not None and scope.kind is ScopeKind.PERSON
-    if scope is None:
-        nodes = covered_by(Hold.objects.get(pk=export.scope_id))
-    elif is_access:
-        theirs = Participant.objects.filter(person_id__among=scope.ids(), erasure_id=None)
-        nodes = stored.stored().filter(pk__in=theirs.values("node_id"), erasure_id=None)
-    else:
-        nodes = stored.filter(scope.nodes()).readable()
-    people = Person.objects.filter(tenant_id=export.tenant_id, erased_at=None)
-    if scope and is_access:
-        people = people.filter(id__among=scope.ids())
-    elif not (scope and scope.kind is ScopeKind.TENANT):
-        people = people.filter(
-            pk__in=Participant.objects.filter(node__in=nodes).values("person_id")
-        )
-    return Contents(
-        list(nodes.order_by("created_at", "id").values_list("id", flat=True)),
-        list(people.order_by("created_at", "id").values_list("id", flat=True)),
-        hidden_too=scope is None or is_access,
-        only_their_turns=is_access,
-    )
 
 
 def _fill(
@@ -125,7 +100,7 @@ def _fill(
     with closing(Spool()) as spool:
         pages = Pages(spool)
         if contents:
-            counts = write_conversations(archive, pages, tenant, contents, on_progress)
+            counts = _write_contents(archive, pages, tenant, contents, on_progress)
         else:
             counts = write_audit(archive, pages, export, records, on_progress)
         title = f"{'Data' if contents else 'Audit'} export from {name}"
@@ -150,6 +125,22 @@ def _fill(
     return manifest | chosen | {"record_kinds": export.record_kinds}
 
 
+def _write_contents(
+    archive: Archive,
+    pages: Pages,
+    tenant: TenantKeys,
+    contents: Contents,
+    on_progress: Callable[[int], object],
+) -> dict[str, int]:
+    unreadable: list[str] = []
+    counts = write_conversations(archive, pages, tenant, contents, on_progress, unreadable)
+    counts |= write_pieces(archive, pages, tenant, contents, unreadable)
+    if unreadable:
+        archive.add("unreadable.txt", (f"{one}\n".encode() for one in unreadable))
+        counts["unreadable"] = len(unreadable)
+    return counts
+
+
 def _introduction(tenant: TenantKeys, contents: Contents | None, counts: dict[str, int]) -> str:
     lines = [f"Made on {clock.now():%Y-%m-%d at %H:%M} UTC. It has {in_words(counts)}."]
     if contents and contents.only_their_turns:
@@ -168,8 +159,10 @@ def in_words(counts: dict[str, int]) -> str:
         return f"{records} and {counted(counts['receipts'], 'erasure receipt')}"
     conversations = counted(counts.get("conversations", 0), "conversation")
     said = f"{conversations} with {counted(counts.get('messages', 0), 'message')}"
+    if others := listed(counted_kinds(counts)):
+        said = f"{said}, plus {others}" if counts.get("conversations") else others
     if damaged := counts.get("unreadable"):
-        said += f", lacking all or part of {counted(damaged, 'damaged conversation')} "
+        said += f", lacking all or part of {counted(damaged, 'damaged item')} "
         said += "listed in unreadable.txt"
     return said
 

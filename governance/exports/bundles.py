@@ -3,7 +3,8 @@
 from uuid import UUID
 
 from lifecycle import clock, hooks
-from lifecycle.catalog.models import Kind, Node, Place
+from lifecycle.catalog.kinds import Kind
+from lifecycle.catalog.models import Node, Place
 from lifecycle.keystore.keys import all_live_keys
 from lifecycle.keystore.models import KeyPurpose
 

@@ -4,12 +4,12 @@ import json
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import closing
-from dataclasses import dataclass
 from datetime import UTC, datetime
 from functools import lru_cache
 from uuid import UUID
 
 from governance.exports.archive import Archive, Sink, Spool, csv_line
+from governance.exports.contents import Contents
 from governance.exports.pages import Pages, element
 from lifecycle.catalog.models import Node
 from lifecycle.conversations.details import every_version, read_details
@@ -26,20 +26,8 @@ from lifecycle.people.identities import identities_of, plain
 from lifecycle.people.models import Link
 
 _AT_ONCE = 200
-_PAGE_BYTES = 2 * 1024 * 1024
 _COLUMNS = ("id", "title", "people", "agent", "space", "state", "created_at", "last_activity")
 _BYTE_ORDER_MARK = "\ufeff".encode()
-
-
-@dataclass(frozen=True)
-class Contents:
-    node_ids: Sequence[UUID]
-    # Those whose identities are listed.
-    person_ids: Sequence[UUID]
-    # With the trash, retracted items and earlier metadata.
-    hidden_too: bool = False
-    # Without other people's turns.
-    only_their_turns: bool = False
 
 
 def write_conversations(
@@ -48,10 +36,10 @@ def write_conversations(
     tenant: TenantKeys,
     contents: Contents,
     on_progress: Callable[[int], object],
+    unreadable: list[str],
 ) -> dict[str, int]:
     """Each conversation is decrypted once, for its line, its row and its part of a page."""
     counts = Counter(conversations=0, messages=0)
-    unreadable: list[UUID] = []
     with closing(Spool()) as table:
         table.write(_BYTE_ORDER_MARK + csv_line([*_COLUMNS, "messages", "page"]))
         with archive.file("conversations.jsonl") as lines:
@@ -59,25 +47,21 @@ def write_conversations(
                 on_progress(done)
                 ids = contents.node_ids[done : done + _AT_ONCE]
                 for one in _opened(tenant, ids, contents, unreadable):
-                    if pages.size_of_page > _PAGE_BYTES:
-                        pages.turn()
+                    pages.turn_if_full()
                     messages = one.write(lines, pages)
                     table.write(csv_line([*one.cells(), messages, pages.name_of_page]))
                     counts.update(conversations=1, messages=messages)
         archive.add("conversations.csv", table.take(table.size))
     with archive.file("people.jsonl") as lines:
         counts["people"] = sum(map(bool, map(lines.write, _people(tenant, contents.person_ids))))
-    if unreadable:
-        archive.add("unreadable.txt", (f"{conversation_ref(one)}\n".encode() for one in unreadable))
-        counts["unreadable"] = len(unreadable)
     return dict(counts)
 
 
 def _opened(
-    tenant: TenantKeys, ids: Sequence[UUID], contents: Contents, unreadable: list[UUID]
+    tenant: TenantKeys, ids: Sequence[UUID], contents: Contents, unreadable: list[str]
 ) -> Iterator["_Exported"]:
     opened, damaged = open_many(tenant, ids, hidden_too=contents.hidden_too)
-    unreadable += damaged
+    unreadable += map(conversation_ref, damaged)
     theirs = set(contents.person_ids) if contents.only_their_turns else None
     for one in opened.values() if theirs is not None else ():
         one.keys = {i: key for i, key in one.keys.items() if theirs and key.person_id in theirs}
@@ -87,7 +71,7 @@ def _opened(
         try:
             yield _Exported(nodes[node_id], opened[node_id], names, contents, unreadable)
         except Damaged:
-            unreadable.append(node_id)
+            unreadable.append(conversation_ref(node_id))
 
 
 def _people(tenant: TenantKeys, person_ids: Sequence[UUID]) -> Iterator[bytes]:
@@ -105,7 +89,7 @@ class _Exported:
         conversation: Conversation,
         names: dict[UUID, str],
         contents: Contents,
-        unreadable: list[UUID],
+        unreadable: list[str],
     ) -> None:
         self._conversation, self._names, self._contents = conversation, names, contents
         self._unreadable, self._details = unreadable, read_details(conversation)
@@ -153,7 +137,7 @@ class _Exported:
         try:
             yield from self._conversation.windows(0, self._conversation.length)
         except Damaged:
-            self._unreadable.append(self._conversation.id)
+            self._unreadable.append(conversation_ref(self._conversation.id))
 
     def _begin(self, pages: Pages, details: Json) -> None:
         facts = self._facts

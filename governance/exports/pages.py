@@ -5,6 +5,7 @@ from itertools import chain
 
 from governance.exports.archive import Archive, Spool
 
+_PAGE_BYTES = 2 * 1024 * 1024
 _HEAD = """<!doctype html>
 <html lang="en"><meta charset="utf-8"><meta name="viewport" content="width=device-width">
 <meta http-equiv="Content-Security-Policy" content="default-src 'none'; style-src 'unsafe-inline'">
@@ -39,10 +40,6 @@ class Pages:
         self._ends: list[int] = []
 
     @property
-    def size_of_page(self) -> int:
-        return self._spool.size - sum(self._ends[-1:])
-
-    @property
     def name_of_page(self) -> str:
         return _name(len(self._ends))
 
@@ -51,6 +48,10 @@ class Pages:
 
     def turn(self) -> None:
         self._ends.append(self._spool.size)
+
+    def turn_if_full(self) -> None:
+        if self._spool.size - sum(self._ends[-1:]) > _PAGE_BYTES:
+            self.turn()
 
     def add_to(self, archive: Archive, title: str, introduction: str) -> None:
         """`introduction` is markup."""

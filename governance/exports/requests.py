@@ -16,8 +16,9 @@ from lifecycle import hooks
 from lifecycle.access.actor import Actor, Permission, Role
 from lifecycle.audit import log
 from lifecycle.audit.events import Event
-from lifecycle.catalog.models import Kind, Node, Participant, State
-from lifecycle.catalog.nodes import get_node, refuse_unreadable
+from lifecycle.catalog.kinds import Kind
+from lifecycle.catalog.models import Node, Participant, State
+from lifecycle.catalog.nodes import refuse_unreadable
 from lifecycle.catalog.scopes import Scope, ScopeKind
 from lifecycle.errors import Conflict, InvalidInput, NotAllowed, NotFound
 from lifecycle.ids import new_id
@@ -33,9 +34,9 @@ from lifecycle.runs.models import Run, RunKind, RunStatus
 def request_export(scope: Scope, *, actor: Actor) -> Export:
     """What can be read in the scope. A person's is their access export: all of their own turns."""
     actor.require(Permission.EXPORT)
-    if scope.kind is ScopeKind.CONVERSATION and not get_node(scope.id, actor=actor).is_readable:
+    if scope.kind.is_node and not Node.objects.visible_to(actor).readable().filter(pk=scope.id):
         refuse_unreadable(scope.id, actor=actor)
-    if not (scope.kind is ScopeKind.CONVERSATION or actor.person_id in scope.ids()):
+    if not (scope.kind.is_node or actor.person_id in scope.ids()):
         actor.require(Permission.OVERSEE)
     return _start(ExportKind.DATA, *scope, actor=actor)
 

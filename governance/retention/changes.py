@@ -205,7 +205,7 @@ def _assess(change: Change, actor: Actor) -> _Assessment:
     before = load_tree(tenant_id)
     after, nodes = _tree_after(before, change), Node.objects.filter(tenant_id=tenant_id)
     nodes = nodes.filter(change.scope.nodes()) if isinstance(change, Attach) else nodes
-    on_one = isinstance(change, Attach) and change.scope.kind is ScopeKind.CONVERSATION
+    on_one = isinstance(change, Attach) and change.scope.kind.is_node
 
     def chain_after(group: Group) -> list[Step]:
         own = _attached(change) if on_one and isinstance(change, Attach) else group.own
@@ -239,7 +239,7 @@ def _tree_after(tree: Tree, change: Change) -> Tree:
     if isinstance(change, Save):
         edited = {change.label_id: change.rules} if change.label_id else {}
         return replace(tree, rules=tree.rules | edited)
-    if change.scope.kind is ScopeKind.CONVERSATION:
+    if change.scope.kind.is_node:
         return tree
     attached = {key: value for key, value in tree.attached.items() if key != change.scope.id}
     if new := _attached(change):

@@ -129,14 +129,14 @@ def delete_label(label_id: UUID, *, actor: Actor) -> None:
 
 def place_of(scope: Scope, *, actor: Actor) -> Place:
     tenant_id = actor.tenant_id
-    if scope.kind is ScopeKind.CONVERSATION:
+    if scope.kind.is_node:
         return get_stored_node(scope.id, actor=actor).place
     actor.require(Permission.OVERSEE)
     if scope.kind is ScopeKind.AGENT:
         return Place(tenant_id, Agent.objects.get(pk=scope.id).space_id, scope.id)
     if scope.kind is ScopeKind.PERSON:
         raise InvalidInput(
-            "Labels go on a tenant, space, agent or conversation, not on a person.", param="scope"
+            "Labels go on a tenant, space, agent or node, not on a person.", param="scope"
         )
     return Place(tenant_id, scope.id if scope.kind is ScopeKind.SPACE else None, None)
 
@@ -147,8 +147,8 @@ def attached_to(scope_id: UUID) -> Attached | None:
 
 
 def effective_policy(scope: Scope, *, actor: Actor) -> Effective:
-    own = attached_to(scope.id) if scope.kind is ScopeKind.CONVERSATION else None
-    chain = load_tree(actor.tenant_id).chain(place_of(scope, actor=actor), own, scope.id)
+    own = attached_to(scope.id) if scope.kind.is_node else None
+    chain = load_tree(actor.tenant_id).chain(place_of(scope, actor=actor), own, scope)
     return Effective(scope, chain, in_force(chain), {one: resolve(chain, one) for one in RuleClass})
 
 

@@ -22,6 +22,10 @@ _MILDEST_FIRST = (OnExpiry.REVIEW, OnExpiry.ARCHIVE, OnExpiry.ERASE)
 
 class RuleClass(models.TextChoices):
     CONVERSATION = "conversation", "Conversations"
+    MEMORY = "memory", "Memories"
+    DOCUMENT = "document", "Other documents"
+    FILE = "file", "Files"
+    ARTIFACT = "artifact", "Artifacts"
     TRASH = "trash", "The trash"
     EXPORT = "export", "Export bundles"
     RUN = "run", "Runs"
@@ -49,6 +53,10 @@ Rules = dict[RuleClass, Rule]
 # The default label's rules. Each also applies where no label in a chain has one for its class.
 DEFAULTS: Rules = {
     RuleClass.CONVERSATION: Rule(),
+    RuleClass.MEMORY: Rule(),
+    RuleClass.DOCUMENT: Rule(),
+    RuleClass.FILE: Rule(),
+    RuleClass.ARTIFACT: Rule(),
     RuleClass.TRASH: Rule(delete_after=30),
     RuleClass.EXPORT: Rule(delete_after=7),
     RuleClass.RUN: Rule(delete_after=180),
@@ -201,7 +209,7 @@ def _parse_rule(given: Mapping[str, Any]) -> tuple[RuleClass, Rule]:
         raise InvalidInput("Only conversations can be archived or reviewed.", param="on_expiry")
     if on_expiry != OnExpiry.ERASE and rule.delete_after is None:
         raise InvalidInput(f"To {on_expiry}, a rule needs `delete_after`.", param="delete_after")
-    if rule.delete_after == 0 and rule_class != RuleClass.TRASH:
+    if rule.delete_after == 0 and rule_class not in (RuleClass.TRASH, RuleClass.DOCUMENT_HISTORY):
         raise InvalidInput(
             "`delete_after` must be at least a day. Leave it out to keep without end.",
             param="delete_after",

@@ -10,10 +10,12 @@ from django.db.models import Case, DateTimeField, F, IntegerField, Q, Value, Whe
 from django.db.models.expressions import Combinable
 from django.db.models.functions import Cast, Greatest, Least
 
+from governance.models import Attachment
 from governance.retention.rules import RuleClass, Step, resolve
 from governance.retention.settings import end_of_cooling
-from governance.retention.tree import Group, groups_of, load_tree
-from lifecycle.catalog.models import NodeQuerySet, OnExpiry, Place, State
+from governance.retention.tree import Attached, Group, groups_of, load_tree
+from lifecycle.catalog.kinds import DOCUMENTS
+from lifecycle.catalog.models import Lost, Node, NodeQuerySet, OnExpiry, Piece, Place, State
 from lifecycle.tenants.models import Tenant
 
 _NEVER = Cast(Value(None), DateTimeField())
@@ -27,16 +29,23 @@ class Terms(NamedTuple):
     on_expiry: OnExpiry
     in_trash: bool
     trash_days: int | None
+    # How long a document keeps a version that is no longer current.
+    history_days: int | None = None
 
     @classmethod
     def of(cls, chain: Sequence[Step], kind: str, state: str) -> "Terms":
         policy = resolve(chain, RuleClass(kind), archived=state != State.ACTIVE)
+        # What is forgotten has the history's window, in place of the trash's.
+        history = resolve(chain, RuleClass.DOCUMENT_HISTORY) if kind in DOCUMENTS else None
+        keep = max(policy.retain_for or 0, (history and history.retain_for) or 0) or None
+        history_days = history.delete_after if history else None
+        expire_days = policy.delete_after and max(policy.delete_after, keep or 0)
         if state != State.TRASHED:
-            return cls(policy.retain_for, policy.delete_after, policy.on_expiry, False, None)
+            return cls(keep, expire_days, policy.on_expiry, False, None, history_days)
         # Whoever trashed it has decided, so it needs no review. It ends with the window.
-        expire_days = policy.delete_after if policy.on_expiry is OnExpiry.ERASE else None
-        trash_days = resolve(chain, RuleClass.TRASH).delete_after
-        return cls(policy.retain_for, expire_days, OnExpiry.ERASE, True, trash_days)
+        expire_days = expire_days if policy.on_expiry is OnExpiry.ERASE else None
+        trash_days = (history or resolve(chain, RuleClass.TRASH)).delete_after
+        return cls(keep, expire_days, OnExpiry.ERASE, True, trash_days, history_days)
 
     def columns(self, cooling_ends: datetime, trash_floor: Combinable | None) -> dict[str, Any]:
         """A later date counts at once. An earlier one never comes before cooling ends.
@@ -89,6 +98,15 @@ def for_new(kind: str, place: Place, now: datetime) -> dict[str, Any]:
     }
 
 
+def end_of_history(node: Node, since: datetime) -> datetime | None:
+    own = Attachment.objects.filter(pk=node.id).values_list("label_id", "breaks").first()
+    chain = load_tree(node.tenant_id).chain(node.place, own and Attached(*own))
+    days = Terms.of(chain, node.kind, State.ACTIVE).history_days
+    if days is None:
+        return None
+    return max(since + timedelta(days), _shortened_until(node.tenant_id) or since)
+
+
 def reschedule(tenant_id: UUID, nodes: NodeQuerySet, at: datetime) -> None:
     """After a change of state. Trashing is no mistake of policy, so its window needs no cooling."""
     _update(tenant_id, nodes, at, Value(_shortened_until(tenant_id) or at))
@@ -113,6 +131,15 @@ def _update(
     touched = [g for g, chain in chains.items() if label_id in (None, *(s.label_id for s in chain))]
     for terms, alike in by_terms(nodes, touched, chains.__getitem__):
         alike.update(**terms.columns(cooling_ends, trash_floor))
+        if trash_floor is None:
+            _update_history(alike, terms.history_days, cooling_ends)
+
+
+def _update_history(nodes: NodeQuerySet, days: int | None, cooling_ends: datetime) -> None:
+    past = Piece.objects.filter(node__in=nodes.filter(kind__in=DOCUMENTS), past_since__isnull=False)
+    floor = Least("due_at", Value(cooling_ends))
+    due = _NEVER if days is None else Greatest(F("past_since") + timedelta(days), floor)
+    past.exclude(lost=Lost.ALL).update(due_at=due)
 
 
 def _shortened_until(tenant_id: UUID) -> datetime | None:

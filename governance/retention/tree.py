@@ -10,6 +10,7 @@ from django.db.models import OuterRef, Q, Subquery
 from governance.models import Attachment
 from governance.retention.rules import DEFAULTS, Rules, Step
 from lifecycle import sql
+from lifecycle.catalog.kinds import CONTENT
 from lifecycle.catalog.models import NodeQuerySet, Place
 from lifecycle.catalog.scopes import Scope, ScopeKind
 
@@ -19,8 +20,8 @@ _ATTACHED = """
     SELECT scope_id, label_id, breaks FROM governance_attachment
     WHERE tenant_id = %s AND scope_kind IN ('tenant', 'space', 'agent')
 """
-# Stands for a conversation in the chain of a whole group of them.
-_ANY_CONVERSATION = UUID(int=0)
+# Stands for a node in the chain of a whole group of them.
+_ANY_NODE = Scope(ScopeKind.CONVERSATION, UUID(int=0))
 
 
 class Attached(NamedTuple):
@@ -37,9 +38,7 @@ class Group(NamedTuple):
     own: Attached | None
 
     def nodes(self) -> Q:
-        own = Attachment.objects.filter(
-            tenant_id=self.place.tenant_id, scope_kind=ScopeKind.CONVERSATION
-        )
+        own = Attachment.objects.filter(tenant_id=self.place.tenant_id, scope_kind__in=CONTENT)
         labelled = Q(pk__in=own.filter(**(self.own._asdict() if self.own else {})).values("pk"))
         where = Q(kind=self.kind, state=self.state, **self.place._asdict())
         return where & (labelled if self.own else ~labelled)
@@ -53,7 +52,7 @@ class Tree:
     attached: dict[UUID, Attached]
 
     def chain(
-        self, place: Place, own: Attached | None = None, node_id: UUID = _ANY_CONVERSATION
+        self, place: Place, own: Attached | None = None, node: Scope = _ANY_NODE
     ) -> list[Step]:
         """A tenant always has a label: the default one, until another takes its place."""
         tenant_id, space_id, agent_id = place
@@ -61,7 +60,7 @@ class Tree:
             (ScopeKind.TENANT, tenant_id, self.attached.get(tenant_id, Attached(tenant_id, False))),
             (ScopeKind.SPACE, space_id, space_id and self.attached.get(space_id)),
             (ScopeKind.AGENT, agent_id, agent_id and self.attached.get(agent_id)),
-            (ScopeKind.CONVERSATION, node_id, own),
+            (*node, own),
         )
         return [
             self.step(Scope(kind, scope_id), attached)

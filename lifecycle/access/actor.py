@@ -39,6 +39,7 @@ class Permission(StrEnum):
     APPROVE_ERASURE = "approve an erasure"
     MANAGE_HOLDS = "place or release holds"
     MANAGE_RETENTION = "change retention"
+    REVIEW_CONTENT = "review memories and artifacts, or manage their shares"
     OPERATE = "run or pause the reconciler"
     MANAGE_PEOPLE = "look people up or handle their requests"
     EXPORT = "export data"
@@ -58,6 +59,7 @@ _GRANTS: dict[Role, set[Permission]] = {
         Permission.APPROVE_ERASURE,
         Permission.MANAGE_HOLDS,
         Permission.MANAGE_RETENTION,
+        Permission.REVIEW_CONTENT,
         Permission.MANAGE_PEOPLE,
         Permission.EXPORT,
     },

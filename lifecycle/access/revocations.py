@@ -6,6 +6,7 @@ from lifecycle.access.actor import Actor, Permission, Role
 from lifecycle.access.logins import check_role, find_user, list_users, person_for
 from lifecycle.access.models import Login, Membership, Token
 from lifecycle.access.tokens import list_tokens
+from lifecycle.artifacts.models import Share, SpaceShare
 from lifecycle.audit.events import Event
 from lifecycle.audit.log import Fact
 from lifecycle.errors import Conflict, NotFound
@@ -27,6 +28,8 @@ class UserRemoved(Entry, tag="user.removed"):
 
     def apply(self, to: Applying) -> None:
         if Membership.objects.filter(tenant_id=to.tenant_id, login_id=self.login_id).delete()[0]:
+            for grants in (Share.objects, SpaceShare.objects):
+                grants.filter(tenant_id=to.tenant_id, user_id=self.login_id).delete()
             Login.objects.filter(pk=self.login_id, memberships=None).delete()
             to.audit(Fact(Event.USER_REMOVED, "login", self.login_id))
 

@@ -1,6 +1,6 @@
 """Choosing conversations by catalog fields, dates and words, for a hold or an erasure."""
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from contextlib import suppress
 from datetime import UTC, datetime
 from typing import Any
@@ -10,7 +10,8 @@ import msgspec
 from django.db.models import Q
 
 from lifecycle.access.actor import Actor, Permission
-from lifecycle.catalog.models import Kind, Node, State
+from lifecycle.catalog.kinds import Kind
+from lifecycle.catalog.models import Node, State
 from lifecycle.catalog.scopes import Scope, ScopeKind, parse_scope
 from lifecycle.errors import InvalidInput
 from lifecycle.search.query import hits, parse_terms
@@ -38,7 +39,7 @@ class Filter(msgspec.Struct, frozen=True, omit_defaults=True):
     def scopes(self) -> list[Scope]:
         return [Scope(kind, getattr(self, kind)) for kind in _SCOPES if getattr(self, kind)]
 
-    def in_catalog(self) -> Q:
+    def in_catalog(self, kinds: Collection[str] = (Kind.CONVERSATION,)) -> Q:
         """All of it but the words."""
         fields = {
             "last_activity__gte": self.since,
@@ -47,7 +48,7 @@ class Filter(msgspec.Struct, frozen=True, omit_defaults=True):
             "state": self.state,
         }
         given = {name: value for name, value in fields.items() if value}
-        return Q(*(scope.nodes() for scope in self.scopes()), kind=Kind.CONVERSATION, **given)
+        return Q(*(scope.nodes() for scope in self.scopes()), kind__in=kinds, **given)
 
     def as_json(self) -> dict[str, Any]:
         fields: dict[str, Any] = msgspec.to_builtins(self)

@@ -1,37 +1,104 @@
-"""Walking the catalog's edges."""
+"""Following what was derived from what, to any depth.
 
+Holds and erasure walk the key store's copy of the edges, which no restore can shorten. An edge
+joins two keys, and its source is the older, so nodes can form a cycle but keys can't.
+"""
+
+from collections import defaultdict
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass, field
 from uuid import UUID
 
-from django.db.models import Q, QuerySet
-
-from lifecycle.access.actor import Actor
-from lifecycle.catalog.models import Edge, Node, Relation, State
-from lifecycle.catalog.nodes import get_node
+from lifecycle.keystore.keys import live_keys
+from lifecycle.keystore.models import KeyPurpose, KeySource
 
 
-def derived_from(tenant_id: UUID, node_ids: set[UUID]) -> set[UUID]:
-    """Every other node that would be left with no source but these."""
-    edges = Edge.objects.filter(tenant_id=tenant_id, relation=Relation.DERIVED_FROM)
-    if not edges.exists():
-        return set()
-    found, frontier = set(node_ids), set(node_ids)
+@dataclass
+class Fallout:
+    """What an erasure comes to. Each mapping gives a key's node."""
+
+    # Nodes that go whole, and keys that go from nodes that live on.
+    node_ids: set[UUID]
+    parts: dict[UUID, UUID]
+    # Keys that lose a source and have another.
+    flagged: dict[UUID, UUID] = field(default_factory=dict)
+    # Keys that lose their last source, in nodes that must stay.
+    spared: dict[UUID, UUID] = field(default_factory=dict)
+
+
+def fallout(
+    tenant_id: UUID,
+    node_ids: Collection[UUID],
+    parts: Mapping[UUID, UUID],
+    sparing: Collection[UUID] = (),
+) -> Fallout:
+    """A key goes when all of its sources do, and a node when all of its keys do."""
+    found = Fallout(set(node_ids), dict(parts))
+    frontier = {*node_ids, *parts.values()} if KeySource.objects.exists() else set()
     while frontier:
-        children = set(edges.filter(source_id__among=frontier).values_list("node_id", flat=True))
-        children -= found
-        sources = edges.filter(node_id__among=children).exclude(source__state=State.ERASED)
-        kept = {
-            child
-            for child, source in sources.values_list("node_id", "source_id")
-            if source not in found
+        children = _children(frontier)
+        frontier = set()
+        for (node_id, key_id), lost in _losses(children - found.node_ids, found).items():
+            if key_id in found.parts or not any(lost):
+                continue
+            found.flagged.pop(key_id, None)
+            if not all(lost):
+                found.flagged[key_id] = node_id
+            elif node_id in sparing:
+                found.spared[key_id] = node_id
+            else:
+                found.parts[key_id] = node_id
+                frontier.add(node_id)
+    if found.parts:
+        keys = live_keys(tenant_id, set(found.parts.values()))
+        rows = list(keys.values_list("id", "subject_id", "purpose"))
+        living = {
+            node_id
+            for key_id, node_id, purpose in rows
+            # A conversation that loses only people's turns keeps its placeholders.
+            if key_id not in found.parts or purpose == KeyPurpose.NODE
         }
-        frontier = children - kept
+        emptied = {node_id for _, node_id, _ in rows} - living
+        found.node_ids |= emptied
+        found.parts = {key: node for key, node in found.parts.items() if node not in emptied}
+    return found
+
+
+def descendants(node_ids: Collection[UUID]) -> set[UUID]:
+    """Every other node with a piece that was derived from these, whatever else it came from."""
+    found, frontier = set(node_ids), set(node_ids) if KeySource.objects.exists() else set()
+    while frontier:
+        frontier = _children(frontier) - found
         found |= frontier
-    return found - node_ids
+    return found.difference(node_ids)
 
 
-def edges_of(node_id: UUID, *, actor: Actor) -> QuerySet[Edge]:
-    """A node's edges in both directions, where the actor may see both ends."""
-    get_node(node_id, actor=actor)
-    visible = Node.objects.visible_to(actor)
-    edges = Edge.objects.filter(Q(node_id=node_id) | Q(source_id=node_id))
-    return edges.filter(node__in=visible, source__in=visible)
+def ancestry(node_ids: Collection[UUID]) -> dict[UUID, set[UUID]]:
+    """Each node that these were derived from, with its children on the way down to them."""
+    children: dict[UUID, set[UUID]] = defaultdict(set)
+    seen, frontier = set(node_ids), set(node_ids) if KeySource.objects.exists() else set()
+    while frontier:
+        edges = KeySource.objects.filter(node_id__among=frontier)
+        frontier = set()
+        for node_id, source_id in edges.values_list("node_id", "source_id"):
+            children[source_id].add(node_id)
+            frontier.add(source_id)
+        frontier -= seen
+        seen |= frontier
+    return dict(children)
+
+
+def _children(node_ids: set[UUID]) -> set[UUID]:
+    edges = KeySource.objects.filter(source_id__among=node_ids)
+    return set(edges.values_list("node_id", flat=True))
+
+
+def _losses(node_ids: set[UUID], found: Fallout) -> dict[tuple[UUID, UUID], list[bool]]:
+    """For each derived key of these nodes, whether each of its sources goes."""
+    losses = defaultdict(list)
+    edges = KeySource.objects.filter(node_id__among=node_ids)
+    for node_id, key_id, source_id, source_key_id in edges.values_list(
+        "node_id", "key_id", "source_id", "source_key_id"
+    ):
+        losses[node_id, key_id].append(source_id in found.node_ids or source_key_id in found.parts)
+    return losses

@@ -1,19 +1,13 @@
 """Lists and totals over the catalog. They hold no content."""
 
+from collections.abc import Collection
 from typing import NamedTuple
 
-from django.db.models import Count, Q, Sum
+from django.db.models import Count, Exists, OuterRef, Q, Sum
 
 from lifecycle.access.actor import Actor, Permission
-from lifecycle.catalog.models import (
-    DATA_CLASS_OF_KIND,
-    Kind,
-    Node,
-    NodeQuerySet,
-    Participant,
-    State,
-    Status,
-)
+from lifecycle.catalog.kinds import KINDS, Kind
+from lifecycle.catalog.models import Edge, Node, NodeQuerySet, Participant, Piece, State, Status
 from lifecycle.catalog.scopes import Scope
 
 
@@ -26,21 +20,24 @@ class Usage(NamedTuple):
     bytes: int
 
 
-def all_nodes(*, actor: Actor) -> NodeQuerySet:
-    """The conversations that the actor may see, in any state, newest activity first."""
-    nodes = Node.objects.visible_to(actor).conversations().with_status()
+def all_nodes(kinds: Collection[str] = (Kind.CONVERSATION,), *, actor: Actor) -> NodeQuerySet:
+    """Those that the actor may see, in any state, newest activity first."""
+    nodes = Node.objects.visible_to(actor).filter(kind__in=kinds).with_status()
     return nodes.select_related("space", "agent").order_by("-last_activity", "-id")
 
 
 def list_nodes(
-    *, actor: Actor, status: Status | None = None, scope: Scope | None = None
+    kinds: Collection[str] = (Kind.CONVERSATION,),
+    *,
+    actor: Actor,
+    status: Status | None = None,
+    scope: Scope | None = None,
 ) -> NodeQuerySet:
     """Newest activity first. Without a status: what is neither archived, hidden nor gone."""
-    nodes = all_nodes(actor=actor)
+    nodes = all_nodes(kinds, actor=actor)
     if scope:
         nodes = nodes.filter(scope.nodes())
-    wanted = Q(status=status) if status else Q(state=State.ACTIVE, erasure_id=None)
-    return nodes.filter(wanted)
+    return nodes.filter(Q(status=status)) if status else nodes.readable().filter(state=State.ACTIVE)
 
 
 def after(nodes: NodeQuerySet, last: Node) -> NodeQuerySet:
@@ -55,12 +52,21 @@ def usage(*, actor: Actor, scope: Scope | None = None) -> list[Usage]:
     nodes = Node.objects.visible_to(actor).stored().filter(scope.nodes() if scope else Q())
     totals = nodes.values_list("kind", "state").annotate(Count("id"), Sum("length"), Sum("size"))
     return [
-        Usage(DATA_CLASS_OF_KIND[Kind(kind)], kind, state, count, int(entries), int(size))
+        Usage(KINDS[kind].data_class, kind, state, count, int(entries), int(size))
         for kind, state, count, entries, size in totals.order_by("kind", "state")
     ]
 
 
 def unattributed(*, actor: Actor) -> NodeQuerySet:
-    """Nodes with content that names no person, which no person's request can therefore reach."""
+    """Conversations with turns that name no person, which no person's request can reach."""
     parts = Participant.objects.filter(tenant_id=actor.tenant_id, person=None)
-    return Node.objects.visible_to(actor).stored().filter(pk__in=parts.values("node_id"))
+    nodes = Node.objects.visible_to(actor).conversations().stored()
+    return nodes.filter(pk__in=parts.values("node_id"))
+
+
+def unattributed_others(*, actor: Actor) -> NodeQuerySet:
+    """Memories, documents, files and artifacts that name neither a person nor a source."""
+    sourced = Edge.objects.filter(node=OuterRef("node"), key_id=OuterRef("key_id"))
+    pieces = Piece.objects.filter(~Exists(sourced), tenant_id=actor.tenant_id, person_id=None)
+    nodes = Node.objects.visible_to(actor).stored().exclude(kind=Kind.CHECKPOINT)
+    return nodes.filter(pk__in=pieces.values("node_id"))

@@ -3,26 +3,19 @@ from typing import NamedTuple, Self
 from uuid import UUID
 
 from django.db import models
-from django.db.models import F, Func, Q
+from django.db.models import Exists, F, Func, OuterRef, Q
 from django.db.models.expressions import Combinable
 
 from lifecycle import clock
 from lifecycle.access.actor import Actor, Permission
+from lifecycle.catalog.kinds import CONTENT, DOCUMENTS, PIECED, Kind, ref
 from lifecycle.fates import DataClass, Ends, Fate
 from lifecycle.people.links import with_linked
 from lifecycle.people.models import Person
-from lifecycle.tenants.models import Agent, Space, TenantOwned
+from lifecycle.tenants.models import SHARE_ROLES, Agent, Space, TenantOwned
 
 # A turn holds a lease on its conversation for this long. After it, the conversation is idle.
 LEASE = timedelta(minutes=5)
-
-
-class Kind(models.TextChoices):
-    CONVERSATION = "conversation"
-    EXPORT = "export"
-
-
-DATA_CLASS_OF_KIND = {Kind.CONVERSATION: DataClass.RECORD, Kind.EXPORT: DataClass.OBJECT}
 
 
 class Place(NamedTuple):
@@ -54,6 +47,12 @@ class Status(models.TextChoices):
     OPEN = "open"
     IDLE = "idle"
     SEALED = "sealed"
+    # Of anything but a conversation.
+    ACTIVE = "active"
+    QUARANTINED = "quarantined"
+    HIDDEN = "hidden", "Hidden with its sources"
+    PAST = "past", "No longer current"
+    FORGOTTEN = "forgotten"
     ARCHIVED = "archived"
     TRASHED = "trashed", "In the trash"
     ERASING = "erasing", "Being erased"
@@ -62,6 +61,7 @@ class Status(models.TextChoices):
 
 
 READABLE = (State.ACTIVE, State.ARCHIVED)
+_NOT_BY_PART = (Kind.ARTIFACT, Kind.CHECKPOINT)
 UNSEALED = Q(sealed__lt=F("length"))
 
 
@@ -83,11 +83,17 @@ def days_after(start: Combinable, days: Combinable) -> Func:
 
 def _status_rules(now: datetime) -> list[tuple[Status, Q]]:
     """The first rule that matches gives a node's status."""
+    pieced, own = Q(kind__in=PIECED), Piece.objects.filter(node=OuterRef("pk"))
     return [
         (Status.EXPIRED, Q(state=State.ERASED, expired=True)),
         (Status.ERASED, Q(state=State.ERASED)),
         (Status.ERASING, Q(erasure_id__isnull=False)),
+        (Status.FORGOTTEN, Q(state=State.TRASHED, kind__in=DOCUMENTS)),
         (Status.TRASHED, Q(state=State.TRASHED)),
+        (Status.ACTIVE, Q(pieced, Exists(own.showing()))),
+        (Status.QUARANTINED, Q(pieced, Exists(own.current().filter(hidden=False)))),
+        (Status.HIDDEN, Q(pieced, Exists(own.current()))),
+        (Status.PAST, pieced),
         (Status.ARCHIVED, Q(state=State.ARCHIVED)),
         (Status.SEALED, Q(length__gt=0, sealed=F("length"))),
         (Status.OPEN, leased(now)),
@@ -103,16 +109,33 @@ class NodeQuerySet(models.QuerySet["Node"]):
         if actor.agent_id:
             return nodes.filter(agent_id=actor.agent_id)
         if actor.person_id:
-            own = Participant.objects.filter(person_id__among=with_linked([actor.person_id]))
-            return nodes.filter(pk__in=own.values("node_id"))
+            theirs = with_linked([actor.person_id])
+            own = Participant.objects.filter(person_id__among=theirs)
+            # Having commented on an artifact, or edited it, gives no right to go on seeing it.
+            took_part = Q(pk__in=own.values("node_id")) & ~Q(kind__in=_NOT_BY_PART)
+            artifacts = Node.objects.filter(tenant_id=actor.tenant_id, kind=Kind.ARTIFACT)
+            reachable = artifacts.filter(
+                Q(person_id__among=theirs)
+                | Q(shares__user_id=actor.login_id)
+                | Q(space__shares__user_id=actor.login_id, artifact__inherits=True)
+            )
+            return nodes.filter(took_part | Q(pk__in=reachable.values("pk")))
         return nodes.none()
 
     def conversations(self) -> Self:
         return self.filter(kind=Kind.CONVERSATION)
 
-    def readable(self) -> Self:
+    def content(self) -> Self:
+        return self.filter(kind__in=CONTENT)
+
+    def intact(self) -> Self:
         """Neither in the trash nor being erased."""
         return self.filter(state__in=READABLE, erasure_id=None)
+
+    def readable(self) -> Self:
+        """Intact, and with something to show."""
+        showing = Piece.objects.filter(node=OuterRef("pk")).showing()
+        return self.intact().filter(~Q(kind__in=PIECED) | Exists(showing))
 
     def stored(self) -> Self:
         return self.exclude(state=State.ERASED)
@@ -169,14 +192,22 @@ class Node(TenantOwned):
     index_due = models.BooleanField(default=False)
     # Goes up whenever a person's turns in it are hidden for erasure, or erased.
     redactions = models.IntegerField(default=0, db_default=0)
+    # The number of its newest version, erased or not.
+    versions = models.IntegerField(default=0, db_default=0)
 
     objects = NodeQuerySet.as_manager()
 
     status: str  # Set by with_status().
 
     class Meta:
+        permissions = [(f"as_{role}", f"Is its {role}") for role in SHARE_ROLES]
         indexes = [
             models.Index(fields=["tenant", "last_activity"], name="node_recent"),
+            models.Index(
+                fields=["tenant", "kind", "last_activity"],
+                name="node_pieced",
+                condition=~Q(kind=Kind.CONVERSATION),
+            ),
             models.Index(
                 fields=["tenant", "on_expiry", "due_at"],
                 name="node_due",
@@ -192,6 +223,10 @@ class Node(TenantOwned):
                 condition=Q(erasure_id__isnull=False) & ~Q(state=State.ERASED),
             ),
         ]
+
+    @property
+    def ref(self) -> str:
+        return ref(self.kind, self.id)
 
     @property
     def place(self) -> Place:
@@ -239,18 +274,91 @@ class Participant(NodeOwned):
         ]
 
 
-class Relation(models.TextChoices):
-    DERIVED_FROM = "derived_from"
+class PieceStatus(models.TextChoices):
+    ACTIVE = "active"
+    QUARANTINED = "quarantined"
+    # By a later version.
+    AMENDED = "amended"
+    # By another memory, from its `past_since` on.
+    SUPERSEDED = "superseded"
+    # Of an artifact's version.
+    DRAFT = "draft"
+    CANDIDATE = "candidate"
+    VERIFIED = "verified"
+    REJECTED = "rejected"
+
+
+class Lost(models.TextChoices):
+    """How many of a piece's sources were erased."""
+
+    NONE = ""
+    # It is flagged for review.
+    SOME = "some"
+    # A hold or a minimum keep spared it, and it goes when that ends.
+    ALL = "all"
+
+
+class PieceQuerySet(models.QuerySet["Piece"]):
+    def current(self) -> Self:
+        return self.exclude(past_since__lte=clock.now())
+
+    def showing(self) -> Self:
+        """What an ordinary read may give, if its node is intact."""
+        return self.current().filter(hidden=False).exclude(status=PieceStatus.QUARANTINED)
+
+
+class Piece(NodeOwned):
+    """What one key protects in a node that is no conversation: a version, say, or a comment."""
+
+    fate = Fate(DataClass.DOCUMENT, Ends.WITH_KEY)
+
+    key_id = models.UUIDField(primary_key=True)
+    person_id = models.UUIDField(null=True)
+    # What its body is: a kind of document, or "file", "version", "comment", "manifest" or "link".
+    role = models.CharField(max_length=24)
+    number = models.IntegerField()
+    status = models.CharField(max_length=16, choices=PieceStatus)
+    created_at = models.DateTimeField()
+    # When it was or will be replaced, expired or pruned, and when policy then erases it.
+    past_since = models.DateTimeField(null=True)
+    due_at = models.DateTimeField(null=True)
+    # It is being erased, or each of its sources is hidden or gone.
+    hidden = models.BooleanField(default=False, db_default=False)
+    lost = models.CharField(max_length=4, choices=Lost, default=Lost.NONE, db_default=Lost.NONE)
+    # Helpful votes less unhelpful ones.
+    votes = models.IntegerField(default=0, db_default=0)
+    # With the whole size of each object that it uses, shared or not.
+    size = models.BigIntegerField()
+    body = models.BinaryField()
+    # What recall ranks by: its embedding and its words.
+    features = models.BinaryField(null=True)
+
+    objects = PieceQuerySet.as_manager()
+
+    class Meta:
+        indexes = [
+            models.Index(fields=["node"], name="piece_node"),
+            models.Index(fields=["person_id"], name="piece_person"),
+            models.Index(
+                fields=["tenant", "due_at"], name="piece_due", condition=Q(due_at__isnull=False)
+            ),
+            models.Index(
+                fields=["tenant"],
+                name="piece_waiting",
+                condition=Q(status=PieceStatus.QUARANTINED) | Q(lost=Lost.SOME),
+            ),
+        ]
 
 
 class Edge(NodeOwned):
-    """Says that `node` stands in `relation` to `source`."""
+    """Says that a piece of `node` was derived from what one key of `source` protects."""
 
-    fate = Fate(DataClass.RECORD, Ends.WITH_NODE)
+    fate = Fate(DataClass.RECORD, Ends.WITH_KEY)
 
-    pk = models.CompositePrimaryKey("node_id", "source_id", "relation")
-    source = models.ForeignKey(Node, models.PROTECT, related_name="+")
-    relation = models.CharField(max_length=16, choices=Relation)
+    pk = models.CompositePrimaryKey("node_id", "key_id", "source_key_id")
+    key_id = models.UUIDField()
+    source = models.ForeignKey(Node, models.DO_NOTHING, related_name="+", db_constraint=False)
+    source_key_id = models.UUIDField()
 
 
 class Replay(TenantOwned):

@@ -1,55 +1,51 @@
 """Creating nodes and finding them."""
 
-from collections.abc import Collection
 from typing import NoReturn
 from uuid import UUID
 
 from lifecycle import clock, hooks, sql
 from lifecycle.access.actor import Actor, Permission
-from lifecycle.catalog.models import Edge, Kind, Node, Participant, Place, Relation, State
-from lifecycle.errors import NotAllowed, NotFound
+from lifecycle.catalog.kinds import Kind
+from lifecycle.catalog.models import Node, Participant, Place, State
+from lifecycle.errors import NotAllowed, NotFound, StaleRevision
 from lifecycle.ids import new_id
 from lifecycle.keystore.keys import refuse_if_erased
 from lifecycle.people.links import with_linked
 from lifecycle.tenants.admission import lock_ancestors
+from lifecycle.tenants.models import DEFAULT_SPACE, Space
 
 NO_SUCH_NODE = "Nothing has that id."
 
-_LOCK_SOURCES = """
-    SELECT id FROM lifecycle_node
-    WHERE tenant_id = %s AND id = ANY(%s::uuid[])
-        AND state IN ('active', 'archived') AND erasure_id IS NULL
-    ORDER BY id FOR SHARE
+_INSERT = """
+    INSERT INTO lifecycle_node (
+        id, kind, tenant_id, space_id, agent_id, person_id, created_at, last_activity,
+        retain_days, expire_days, on_expiry, due_at,
+        state, restores_to, expired, revision, size, length, sealed, head, retracted, index_due
+    ) VALUES (
+        %(id)s, %(kind)s, %(tenant_id)s, %(space_id)s, %(agent_id)s, %(person_id)s, %(now)s,
+        %(now)s, %(retain_days)s, %(expire_days)s, %(on_expiry)s, %(due_at)s,
+        'active', 'active', false, 0, 0, 0, 0, '', 0, false
+    ) RETURNING 1
 """
+_AGENTS_SPACE = "SELECT space_id FROM lifecycle_agent WHERE id = %s"
 
 
-def create_node(
-    kind: Kind,
-    place: Place,
-    *,
-    person_id: UUID | None = None,
-    derived_from: Collection[UUID] = (),
-) -> Node:
-    """Add a node and its edges, inside the transaction that writes its content."""
+def create_node(kind: Kind, place: Place, *, person_id: UUID | None = None) -> UUID:
+    """Add a node, inside the transaction that writes its content."""
     lock_ancestors(place, [person_id] if person_id else [], growing=True)
-    sources = set(derived_from)
-    if sources and len(sql.run(_LOCK_SOURCES, [place.tenant_id, list(sources)])) < len(sources):
-        raise NotAllowed("A source is in the trash, being erased or gone.", code="fenced")
-    now = clock.now()
-    node = Node.objects.create(
-        id=new_id(),
-        kind=kind,
-        person_id=person_id,
-        created_at=now,
-        last_activity=now,
-        **place._asdict(),
-        **hooks.due_dates.for_new(kind, place, now),
-    )
-    Edge.objects.bulk_create(
-        Edge(tenant_id=place.tenant_id, node=node, source_id=one, relation=Relation.DERIVED_FROM)
-        for one in sources
-    )
-    return node
+    node_id, now = new_id(), clock.now()
+    own = {"id": node_id, "kind": kind.value, "person_id": person_id, "now": now}
+    sql.run(_INSERT, own | place._asdict() | hooks.due_dates.for_new(kind, place, now))
+    return node_id
+
+
+def own_place(actor: Actor) -> Place:
+    """Where the actor's writes go unless they say: an agent's space, or else the default one."""
+    if actor.agent_id:
+        ((space_id,),) = sql.run(_AGENTS_SPACE, [actor.agent_id])
+    else:
+        space_id = Space.objects.get(tenant_id=actor.tenant_id, name=DEFAULT_SPACE).id
+    return Place(actor.tenant_id, space_id, actor.agent_id)
 
 
 def get_node(node_id: UUID, *, actor: Actor) -> Node:
@@ -76,9 +72,23 @@ def refuse_unreadable(node_id: UUID, *, actor: Actor, writing: bool = False) -> 
     raise NotFound(NO_SUCH_NODE)
 
 
+def check_revision(node: Node, expected: int) -> None:
+    if node.revision != expected:
+        raise StaleRevision(
+            f"It is at revision {node.revision}, not {expected}. Read it again.",
+            param="expected_revision",
+        )
+
+
 def require_control(node_id: UUID, *, actor: Actor) -> None:
     """A member may relabel, hide or erase only what is theirs alone, never a group chat."""
-    if actor.person_id and not actor.can(Permission.OVERSEE):
-        people = Participant.objects.filter(node_id=node_id, erased=False).exclude(person=None)
-        if people.exclude(person_id__in=with_linked([actor.person_id])).exists():
-            raise NotAllowed("Other people took part in this, so a steward has to do that.")
+    if not actor.person_id or actor.can(Permission.OVERSEE):
+        return
+    theirs, node = with_linked([actor.person_id]), Node.objects.get(pk=node_id)
+    if node.kind == Kind.ARTIFACT:
+        if node.person_id not in theirs:
+            raise NotAllowed("Only its owner or a steward can do that to an artifact.")
+        return
+    people = Participant.objects.filter(node_id=node_id, erased=False).exclude(person=None)
+    if people.exclude(person_id__in=theirs).exists():
+        raise NotAllowed("Other people took part in this, so a steward has to do that.")

@@ -8,10 +8,11 @@ from django.db import models
 from django.db.models import Q
 
 from lifecycle.access.actor import Actor, Permission
+from lifecycle.catalog.kinds import KIND_OF_PURPOSE, KINDS, Kind, ref
 from lifecycle.catalog.models import Node, Participant
 from lifecycle.catalog.nodes import NO_SUCH_NODE
 from lifecycle.errors import InvalidInput, NotFound
-from lifecycle.ids import conversation_ref, parse_id
+from lifecycle.ids import parse_id
 from lifecycle.keystore.keys import all_live_keys, refuse_if_erased
 from lifecycle.keystore.models import DataKey, KeyPurpose
 from lifecycle.keystore.root import TenantKeys
@@ -19,15 +20,24 @@ from lifecycle.lookups import Ids
 from lifecycle.people.identities import find_person, person_by_id
 from lifecycle.people.links import main_id, with_linked
 from lifecycle.tenants.directory import find, find_agent, find_space
-from lifecycle.tenants.models import Tenant
+from lifecycle.tenants.models import Agent, Space, Tenant
 
 
 class ScopeKind(models.TextChoices):
     CONVERSATION = "conversation"
+    MEMORY = "memory"
+    DOCUMENT = "document"
+    FILE = "file"
+    ARTIFACT = "artifact"
+    CHECKPOINT = "checkpoint"
     PERSON = "person"
     AGENT = "agent"
     SPACE = "space"
     TENANT = "tenant"
+
+    @property
+    def is_node(self) -> bool:
+        return self.value in KINDS
 
 
 def nodes_in(kind: ScopeKind, ids: Collection[UUID]) -> Q:
@@ -35,12 +45,12 @@ def nodes_in(kind: ScopeKind, ids: Collection[UUID]) -> Q:
     if kind is ScopeKind.PERSON:
         parts = Participant.objects.filter(person_id__among=with_linked(ids), erased=False)
         return Q(pk__in=parts.values("node_id"))
-    return Q(**{"id__among" if kind is ScopeKind.CONVERSATION else f"{kind}_id__among": ids})
+    return Q(**{"id__among" if kind.is_node else f"{kind}_id__among": ids})
 
 
 def node_keys(tenant_id: UUID) -> models.QuerySet[DataKey]:
     """The live keys of a tenant's nodes."""
-    return all_live_keys(tenant_id).filter(purpose=KeyPurpose.NODE)
+    return all_live_keys(tenant_id).filter(purpose__in=KIND_OF_PURPOSE)
 
 
 class Scope(NamedTuple):
@@ -48,8 +58,7 @@ class Scope(NamedTuple):
     id: UUID
 
     def __str__(self) -> str:
-        is_conversation = self.kind is ScopeKind.CONVERSATION
-        return f"{self.kind}:{conversation_ref(self.id) if is_conversation else self.id}"
+        return f"{self.kind}:{ref(self.kind, self.id)}"
 
     def ids(self) -> set[UUID]:
         """Its own id, and for a person those of their linked identities."""
@@ -59,12 +68,12 @@ class Scope(NamedTuple):
         return nodes_in(self.kind, [self.id])
 
     def keys(self, tenant_id: UUID) -> models.QuerySet[DataKey]:
-        column = "subject_id" if self.kind is ScopeKind.CONVERSATION else f"{self.kind}_id"
+        column = "subject_id" if self.kind.is_node else f"{self.kind}_id"
         return node_keys(tenant_id).filter(**{f"{column}__among": self.ids()})
 
     def node_ids(self, tenant_id: UUID) -> set[UUID]:
-        """Every conversation in it that isn't erased, also those that a restore dropped."""
-        listed = Node.objects.filter(self.nodes(), tenant_id=tenant_id).conversations().stored()
+        """Every node in it that isn't erased, also those that a restore dropped."""
+        listed = Node.objects.filter(self.nodes(), tenant_id=tenant_id).content().stored()
         ids = Ids(listed.values_list("id", flat=True))
         dropped = self.keys(tenant_id).exclude(subject_id__among=ids)
         return {*ids, *dropped.values_list("subject_id", flat=True)}
@@ -79,8 +88,8 @@ def parse_scope(text: str, *, actor: Actor) -> Scope:
             f"Write a scope as KIND:ID, where KIND is one of {kinds}.", param="scope"
         )
     kind = ScopeKind(word)
-    if kind is ScopeKind.CONVERSATION:
-        return conversation_scope(parse_id(name.strip()), actor=actor)
+    if kind.is_node:
+        return node_scope(kind, parse_id(name.strip()), actor=actor)
     if kind is ScopeKind.PERSON:
         return person_scope(name, actor=actor)
     actor.require(Permission.OVERSEE)
@@ -91,11 +100,48 @@ def parse_scope(text: str, *, actor: Actor) -> Scope:
     )
 
 
+def scope_of(node: Node) -> Scope:
+    return Scope(ScopeKind(node.kind), node.id)
+
+
+def refs_of(node_ids: Collection[UUID]) -> list[str]:
+    """Their ids as printed, in order. It needs no catalog row, so it works for erased nodes."""
+    others = DataKey.objects.filter(subject_id__among=node_ids).exclude(purpose=KeyPurpose.NODE)
+    kinds = {one: KIND_OF_PURPOSE[use] for one, use in others.values_list("subject_id", "purpose")}
+    return sorted(ref(kinds.get(one, Kind.CONVERSATION), one) for one in node_ids)
+
+
+def narrowing(
+    person: str | None = None, agent: str | None = None, space: str | None = None, *, actor: Actor
+) -> list[Scope]:
+    """Scopes that narrow what the actor may see anyway. A stranger has nothing, and no error."""
+    scopes, own = [], {"tenant_id": actor.tenant_id}
+    if person is not None:
+        actor.require(Permission.READ_CONTENT)
+        found = find_person(TenantKeys(actor.tenant_id), person)
+        found = found or person_by_id(actor.tenant_id, person)
+        scopes.append(Scope(ScopeKind.PERSON, found or UUID(int=0)))
+    if agent is not None:
+        scopes.append(Scope(ScopeKind.AGENT, find(Agent.objects.filter(**own), agent).id))
+    if space is not None:
+        scopes.append(Scope(ScopeKind.SPACE, find(Space.objects.filter(**own), space).id))
+    return scopes
+
+
+def any_node_scope(node_id: UUID, *, actor: Actor) -> Scope:
+    node = Node.objects.visible_to(actor).content().filter(pk=node_id).first()
+    return scope_of(node) if node else conversation_scope(node_id, actor=actor)
+
+
 def conversation_scope(node_id: UUID, *, actor: Actor) -> Scope:
-    scope = Scope(ScopeKind.CONVERSATION, node_id)
-    if Node.objects.visible_to(actor).conversations().filter(pk=node_id).exists():
+    return node_scope(ScopeKind.CONVERSATION, node_id, actor=actor)
+
+
+def node_scope(kind: ScopeKind, node_id: UUID, *, actor: Actor) -> Scope:
+    scope = Scope(kind, node_id)
+    if Node.objects.visible_to(actor).filter(pk=node_id, kind=kind).exists():
         return scope
-    keys = DataKey.objects.filter(tenant_id=actor.tenant_id, purpose=KeyPurpose.NODE)
+    keys = DataKey.objects.filter(tenant_id=actor.tenant_id, purpose=KINDS[kind].purpose)
     if actor.can(Permission.OVERSEE) and keys.filter(subject_id=node_id).exists():
         return scope
     raise NotFound(NO_SUCH_NODE)

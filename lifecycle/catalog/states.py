@@ -7,7 +7,9 @@ from lifecycle import hooks
 from lifecycle.access.actor import Actor, Permission
 from lifecycle.audit.events import Cause, Event
 from lifecycle.audit.log import Fact
-from lifecycle.catalog.models import Kind, Node, State
+from lifecycle.catalog.hiding import refresh_hiding
+from lifecycle.catalog.kinds import Kind
+from lifecycle.catalog.models import Node, State
 from lifecycle.catalog.nodes import (
     NO_SUCH_NODE,
     get_node,
@@ -27,6 +29,10 @@ _TRANSITIONS = {
     Event.TRASHED: ({State.ACTIVE, State.ARCHIVED}, {State.TRASHED}),
     Event.RESTORED: ({State.TRASHED}, {State.ACTIVE, State.ARCHIVED}),
 }
+# A document is forgotten instead, and a checkpoint pruned.
+_MOVABLE = dict.fromkeys(
+    (Event.TRASHED, Event.RESTORED), (Kind.CONVERSATION, Kind.FILE, Kind.ARTIFACT)
+)
 
 
 class NodeMoved(Entry, tag="node.moved"):
@@ -50,6 +56,7 @@ class NodeMoved(Entry, tag="node.moved"):
             revision=node.revision + 1,
         )
         hooks.due_dates.reschedule(to.tenant_id, Node.objects.filter(pk=self.node_id), to.at)
+        refresh_hiding([self.node_id])
 
 
 def facts_about(
@@ -99,7 +106,7 @@ def _move(node_id: UUID, event: Event, state: State | None, actor: Actor) -> Nod
 
     def check() -> NodeMoved | None:
         node = get_stored_node(node_id, actor=actor)
-        if node.kind != Kind.CONVERSATION:
+        if node.kind not in _MOVABLE.get(event, (Kind.CONVERSATION,)):
             raise NotFound(NO_SUCH_NODE)
         require_control(node_id, actor=actor)
         if node.erasure_id and not node.expired:

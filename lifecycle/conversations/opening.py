@@ -10,7 +10,8 @@ from lifecycle import sql
 from lifecycle.access.actor import Actor, Permission
 from lifecycle.audit import log
 from lifecycle.audit.events import Event
-from lifecycle.catalog.models import Kind, Place
+from lifecycle.catalog.kinds import Kind
+from lifecycle.catalog.models import Place
 from lifecycle.catalog.nodes import get_node, refuse_unreadable
 from lifecycle.conversations.entries import Entry
 from lifecycle.conversations.windows import SEGMENT_COLUMNS, SEGMENTS, Row, Window, read_window

@@ -10,8 +10,9 @@ from django.db.models.functions import Greatest
 from lifecycle import clock, jsontext, sql
 from lifecycle.access.actor import Actor, Permission
 from lifecycle.catalog import meters, replays
-from lifecycle.catalog.models import Kind, Node, Participant, Place, days_after
-from lifecycle.catalog.nodes import create_node, refuse_unreadable, require_control
+from lifecycle.catalog.kinds import Kind
+from lifecycle.catalog.models import Node, Participant, Place, days_after
+from lifecycle.catalog.nodes import create_node, own_place, refuse_unreadable, require_control
 from lifecycle.conversations.appends import append, append_usual_turn, request_digest, usual_key
 from lifecycle.conversations.details import check_metadata, seal_details
 from lifecycle.conversations.entries import Entry, check_items, make_entries
@@ -23,7 +24,6 @@ from lifecycle.jsontext import Json
 from lifecycle.keystore.keys import Key, refuse_if_erased
 from lifecycle.keystore.root import TenantKeys
 from lifecycle.tenants.admission import admit, fenced, lock_ancestors
-from lifecycle.tenants.models import DEFAULT_SPACE, Agent, Space
 
 # Up to this size a write is not compressed, so it is known to need at least its own length.
 _SURELY_STORED = 2048
@@ -34,23 +34,23 @@ def create_conversation(
 ) -> UUID:
     actor.require(Permission.WRITE_CONTENT)
     items, metadata = check_items([] if items is None else items), check_metadata(metadata)
-    tenant, place = TenantKeys(actor.tenant_id), _place_of(actor)
+    tenant, place = TenantKeys(actor.tenant_id), own_place(actor)
     with transaction.atomic():
         # These two come first, so that a refused write makes no person and no key.
         lock_ancestors(place, growing=True)
         meters.check_room(place, min(len(jsontext.encode([items, metadata])), _SURELY_STORED))
         default_id = _default_person(tenant, metadata, actor)
         person_id = named_person(tenant, person, actor) or default_id
-        node = create_node(Kind.CONVERSATION, place, person_id=default_id)
+        node_id = create_node(Kind.CONVERSATION, place, person_id=default_id)
         if items or metadata or person_id:
-            key = join(tenant, place, node.id, person_id)
+            key = join(tenant, place, node_id, person_id)
             if default_id and default_id != person_id:
-                join(tenant, place, node.id, default_id)  # So that a hold on them covers it.
+                join(tenant, place, node_id, default_id)  # So that a hold on them covers it.
             if metadata:
-                _write_details(node.id, place, key, metadata, default_id, actor)
+                _write_details(node_id, place, key, metadata, default_id, actor)
             if items:
-                _write_items(node.id, key, items, None, actor)
-    return node.id
+                _write_items(node_id, key, items, None, actor)
+    return node_id
 
 
 def append_items(
@@ -129,14 +129,6 @@ def _shaped(entries: list[Entry]) -> list[Json]:
     return [item for entry in entries for _, item in shape(entry)]
 
 
-def _place_of(actor: Actor) -> Place:
-    if actor.agent_id:
-        space_id = Agent.objects.values_list("space_id", flat=True).get(pk=actor.agent_id)
-    else:
-        space_id = Space.objects.get(tenant_id=actor.tenant_id, name=DEFAULT_SPACE).id
-    return Place(actor.tenant_id, space_id, actor.agent_id)
-
-
 def _default_person(tenant: TenantKeys, metadata: Json, actor: Actor) -> UUID | None:
     identity = metadata.get("person")
     return None if identity is None else named_person(tenant, identity, actor)
@@ -164,7 +156,7 @@ def _join(conversation: Conversation, identity: str | None, actor: Actor) -> Key
 
 def _lock(node_id: UUID, actor: Actor) -> int:
     """Lock a node that still takes writes, and give its revision."""
-    node = Node.objects.readable().filter(pk=node_id).select_for_update(no_key=True)
+    node = Node.objects.intact().filter(pk=node_id).select_for_update(no_key=True)
     revision = node.values_list("revision", flat=True).first()
     if revision is None:
         refuse_unreadable(node_id, actor=actor, writing=True)

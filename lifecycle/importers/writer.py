@@ -11,8 +11,9 @@ from lifecycle import clock, hooks, sql
 from lifecycle.access.actor import Actor
 from lifecycle.audit import log
 from lifecycle.audit.events import Event
+from lifecycle.catalog.kinds import Kind
 from lifecycle.catalog.meters import charge
-from lifecycle.catalog.models import Kind, Node, Participant, Place, State
+from lifecycle.catalog.models import Node, Participant, Place, State
 from lifecycle.catalog.states import NodeMoved
 from lifecycle.conversations.details import seal_details
 from lifecycle.conversations.entries import MAX_ITEMS, NONCE_LENGTH, Entry, make_entries

@@ -10,6 +10,7 @@ from django.db import connections, transaction
 from django.db.models import Model
 
 from lifecycle.errors import StoreRefused
+from lifecycle.jsontext import encode
 
 KEYS = "keys"
 WRONG_ADDRESS = (
@@ -43,6 +44,17 @@ def query(statement: str, params: Sequence[object]) -> list[tuple[Any, ...]]:
         cursor.execute(statement, params)
         rows: list[tuple[Any, ...]] = cursor.fetchall()
     return rows
+
+
+def query_among(start: str, hexes: Sequence[str]) -> list[tuple[Any, ...]]:
+    """Read rows whose id, in the column that `start` ends with, is any of these."""
+    if is_sqlite():
+        return query(f"{start} IN (SELECT value FROM json_each(%s))", [encode(hexes).decode()])
+    return query(f"{start} = ANY(%s::uuid[])", [list(hexes)])
+
+
+def as_hex(column: str) -> str:
+    return column if is_sqlite() else f"replace({column}::text, '-', '')"
 
 
 def insert(model: type[Model], columns: Sequence[str], rows: Sequence[Sequence[Any]]) -> None:

@@ -10,7 +10,15 @@ from django.db.models import QuerySet
 
 from lifecycle.keystore import database
 from lifecycle.keystore.keys import ZEROS, all_live_keys, live_keys
-from lifecycle.keystore.models import DataKey, Inclusion, IndexKey, Stone, TenantKey, Tombstone
+from lifecycle.keystore.models import (
+    DataKey,
+    Inclusion,
+    IndexKey,
+    KeySource,
+    Stone,
+    TenantKey,
+    Tombstone,
+)
 
 _COLUMNS = ("subject_id", "kind", "tenant_id", "request_id", "cause", "at")
 
@@ -28,6 +36,9 @@ class Destruction(NamedTuple):
         if subject_ids:
             self._overwrite(live_keys(self.tenant_id, subject_ids), Stone.KEY)
             self._mark(kind, subject_ids)
+        if subject_ids and KeySource.objects.exists():
+            for column in ("node_id", "source_id"):
+                KeySource.objects.filter(**{f"{column}__among": subject_ids}).delete()
         if subject_ids and kind is Stone.EXPORT:
             Inclusion.objects.filter(bundle_id__among=subject_ids).delete()
 
@@ -35,7 +46,12 @@ class Destruction(NamedTuple):
         """People's keys in nodes that live on."""
         if key_ids:
             keys = all_live_keys(self.tenant_id).filter(id__among=key_ids)
+            node_ids = list(keys.values_list("subject_id", flat=True))
             self._overwrite(keys, Stone.PART)
+            KeySource.objects.filter(node_id__among=node_ids, key_id__among=key_ids).delete()
+            KeySource.objects.filter(
+                source_id__among=node_ids, source_key_id__among=key_ids
+            ).delete()
 
     def of_tenant(self) -> None:
         """Its key-encryption key, and everything that was wrapped by it."""

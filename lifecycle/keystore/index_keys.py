@@ -16,6 +16,8 @@ from lifecycle.keystore.cipher import is_destroyed
 from lifecycle.keystore.models import IndexKey, IndexKeyDeadline
 from lifecycle.keystore.root import TenantKeys
 
+_KEYS = "SELECT id, wrapped FROM keystore_indexkey WHERE tenant_id = %s ORDER BY id"
+
 
 def generations(tenant_id: UUID) -> QuerySet[IndexKey]:
     """Those not yet known to be gone from every file, oldest first."""
@@ -26,9 +28,9 @@ def generations(tenant_id: UUID) -> QuerySet[IndexKey]:
 def open_index_keys(tenant: TenantKeys) -> dict[int, bytes]:
     """Each usable generation's key. The last one is for writing."""
     return {
-        key.id: tenant.kek.open(bytes(key.wrapped), b"index" + tenant.tenant_id.bytes)
-        for key in generations(tenant.tenant_id)
-        if not is_destroyed(bytes(key.wrapped))
+        generation: tenant.kek.open(wrapped, b"index" + tenant.tenant_id.bytes)
+        for generation, wrapped in database.query(_KEYS, [tenant.tenant_id.hex])
+        if not is_destroyed(wrapped)
     }
 
 

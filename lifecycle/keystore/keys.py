@@ -3,16 +3,16 @@
 import os
 from collections import defaultdict
 from collections.abc import Collection, Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 from uuid import UUID
 
 from django.db.models import QuerySet
 
-from lifecycle.errors import Gone
+from lifecycle.errors import Damaged, Gone
 from lifecycle.ids import new_id
 from lifecycle.keystore import database
 from lifecycle.keystore.cipher import Cipher, fingerprint, is_destroyed
-from lifecycle.keystore.models import DataKey, KeyPurpose, Tombstone
+from lifecycle.keystore.models import DataKey, KeyPurpose, KeySource, Tombstone
 from lifecycle.keystore.root import TenantKeys
 
 # 32 bytes for AES and 16 for fingerprints, so that both die together.
@@ -40,6 +40,11 @@ class KeySpec(NamedTuple):
     agent_id: UUID | None = None
 
 
+class Source(NamedTuple):
+    node_id: UUID
+    key_id: UUID
+
+
 class Key:
     """An unwrapped data key. Never keep one past the request or job that needed it."""
 
@@ -61,9 +66,18 @@ class Key:
         return fingerprint(self._fingerprint_key, data, size)
 
 
+def object_key(tenant_id: UUID, object_id: UUID, secret: bytes) -> Key:
+    """An object's key has no row. Each user of the object seals the secret under their own."""
+    return Key(object_id, None, secret, tenant_id.bytes + object_id.bytes)
+
+
+def new_secret() -> bytes:
+    return os.urandom(_KEY_BYTES)
+
+
 def passing_key() -> Key:
     """A key that is stored nowhere, for a file that must not outlive its job."""
-    return Key(new_id(), None, os.urandom(_KEY_BYTES), b"")
+    return Key(new_id(), None, new_secret(), b"")
 
 
 def open_keys(tenant: TenantKeys, subject_ids: Collection[UUID]) -> dict[UUID, list[Key]]:
@@ -87,6 +101,27 @@ def open_keys(tenant: TenantKeys, subject_ids: Collection[UUID]) -> dict[UUID, l
     return found
 
 
+def open_each(
+    tenant: TenantKeys, records: Sequence[tuple[Any, ...]], name: bytes
+) -> list[bytes | None]:
+    """Open many records, each under a key of its own, without making an object for each key.
+
+    A record starts with its key's id as hex, the ids of its node and its key as bytes, and its
+    ciphertext. One whose key was destroyed gives None.
+    """
+    statement = f"SELECT {database.as_hex('id')}, wrapped FROM keystore_datakey WHERE id"
+    wrapped = dict(database.query_among(statement, [record[0] for record in records]))
+    if len(wrapped) < len(records):
+        raise Damaged("A key is missing, and nobody erased it.", code="key_missing")
+    own, unwrap = tenant.tenant_id.bytes, tenant.kek.open
+    return [
+        Cipher(unwrap(key, own + ids)[:32]).open(sealed, own + ids[:16] + name)
+        if (key := wrapped[key_id])[0]
+        else None
+        for key_id, ids, sealed, *_ in records
+    ]
+
+
 def provide_keys(tenant: TenantKeys, specs: Sequence[KeySpec]) -> list[Key]:
     """Give the key for each spec, making those that are missing. They are durable on return."""
     with database.writing(tenant.tenant_id):
@@ -106,26 +141,51 @@ def provide_keys(tenant: TenantKeys, specs: Sequence[KeySpec]) -> list[Key]:
         for spec in specs:
             if (spec.subject_id, spec.person_id) in keys:
                 continue
-            key_id, secret = new_id(), os.urandom(_KEY_BYTES)
-            context = tenant.tenant_id.bytes + spec.subject_id.bytes
-            keys[spec.subject_id, spec.person_id] = Key(key_id, spec.person_id, secret, context)
-            owners = (spec.space_id, spec.agent_id, spec.person_id)
-            rows.append(
-                (
-                    key_id.hex,
-                    tenant.tenant_id.hex,
-                    spec.purpose.value,
-                    spec.subject_id.hex,
-                    *(owner and owner.hex for owner in owners),
-                    tenant.kek.seal(secret, context + key_id.bytes),
-                )
-            )
+            keys[spec.subject_id, spec.person_id], row = _make(tenant, spec)
+            rows.append(row)
         database.insert(DataKey, _COLUMNS, rows)
     return [keys[spec.subject_id, spec.person_id] for spec in specs]
 
 
+def new_key(tenant: TenantKeys, spec: KeySpec, sources: Collection[Source] = ()) -> Key:
+    """A key for one piece of a node, with the keys that it is derived from."""
+    scopes = (spec.subject_id, spec.person_id, spec.space_id, spec.agent_id)
+    key, row = _make(tenant, spec)
+    own = (tenant.tenant_id.hex, spec.subject_id.hex, key.id.hex)
+    with database.writing(tenant.tenant_id):
+        refuse_if_erased([tenant.tenant_id, *filter(None, scopes), *(s.key_id for s in sources)])
+        database.insert(DataKey, _COLUMNS, [row])
+        if sources:
+            database.insert(
+                KeySource,
+                ("tenant_id", "node_id", "key_id", "source_id", "source_key_id"),
+                [(*own, source.node_id.hex, source.key_id.hex) for source in sources],
+            )
+    return key
+
+
+def _make(tenant: TenantKeys, spec: KeySpec) -> tuple[Key, tuple[object, ...]]:
+    key_id, secret = new_id(), new_secret()
+    context = tenant.tenant_id.bytes + spec.subject_id.bytes
+    owners = (spec.space_id, spec.agent_id, spec.person_id)
+    return Key(key_id, spec.person_id, secret, context), (
+        key_id.hex,
+        tenant.tenant_id.hex,
+        spec.purpose.value,
+        spec.subject_id.hex,
+        *(owner and owner.hex for owner in owners),
+        tenant.kek.seal(secret, context + key_id.bytes),
+    )
+
+
 def refuse_if_erased(subject_ids: Collection[UUID]) -> None:
-    if stone := Tombstone.objects.filter(subject_id__among=subject_ids).first():
+    if not subject_ids:
+        return
+    hexes = [one.hex for one in subject_ids]
+    if found := database.query_among(
+        "SELECT subject_id FROM keystore_tombstone WHERE subject_id", hexes
+    ):
+        stone = Tombstone.objects.get(pk=database.as_uuid(found[0][0]))
         raise Gone(stone.at, stone.request_id, stone.cause)
 
 

@@ -39,7 +39,12 @@ class TenantKey(models.Model):
 
 
 class KeyPurpose(models.TextChoices):
-    NODE = "node"
+    NODE = "node"  # A conversation.
+    MEMORY = "memory"
+    DOCUMENT = "document"
+    FILE = "file"
+    ARTIFACT = "artifact"
+    CHECKPOINT = "ckpt"
     PERSON = "person"
     NOTE = "note"
     EXPORT = "export"
@@ -57,6 +62,32 @@ class DataKey(models.Model):
     agent_id = models.UUIDField(null=True)
     person_id = models.UUIDField(null=True, db_index=True)
     wrapped = models.BinaryField()
+
+
+class KeySource(models.Model):
+    """Says that what one live key protects was derived from what another does."""
+
+    fate = Fate(DataClass.RECORD, Ends.WHEN_DONE)
+
+    pk = models.CompositePrimaryKey("node_id", "key_id", "source_key_id")
+    node_id = models.UUIDField()
+    key_id = models.UUIDField()
+    source_id = models.UUIDField(db_index=True)
+    source_key_id = models.UUIDField()
+    tenant_id = models.UUIDField()
+
+
+class ObjectGrant(models.Model):
+    """Says that an object's key is sealed under a data key. It is sealed nowhere else."""
+
+    fate = Fate(DataClass.OBJECT, Ends.WITH_TENANT)
+
+    pk = models.CompositePrimaryKey("node_id", "key_id", "object_id")
+    node_id = models.UUIDField()
+    key_id = models.UUIDField()
+    object_id = models.UUIDField(db_index=True)
+    size = models.BigIntegerField()
+    tenant_id = models.UUIDField()
 
 
 class IndexKey(models.Model):

@@ -1,4 +1,4 @@
-"""Where a node's encrypted file is kept."""
+"""Where the encrypted file of an object or an export bundle is kept."""
 
 import os
 from collections.abc import Iterator
@@ -21,20 +21,31 @@ def path_of(tenant_id: UUID, node_id: UUID) -> Path:
     return folder_of(tenant_id) / node_id.hex
 
 
+def incoming_folder(tenant_id: UUID) -> Path:
+    """Where an upload is until it has a grant. Its key is then only in memory."""
+    return folder_of(tenant_id) / "incoming"
+
+
+def sync_folder(folder: Path) -> None:
+    descriptor = os.open(folder, os.O_RDONLY)
+    try:
+        os.fsync(descriptor)
+    finally:
+        os.close(descriptor)
+
+
 @contextmanager
-def writing(tenant_id: UUID, node_id: UUID, key: Key) -> Iterator[SealingWriter]:
+def writing(path: Path, key: Key) -> Iterator[SealingWriter]:
     """The file is durable on leaving, or absent after an error."""
-    path = path_of(tenant_id, node_id)
-    path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+    for folder in (path.parent.parent, path.parent):
+        folder.mkdir(mode=0o700, exist_ok=True)
     try:
         with path.open("wb") as file:
             writer = SealingWriter(file, key)
             yield writer
             writer.finish()
             os.fsync(file.fileno())
-        folder = os.open(path.parent, os.O_RDONLY)
-        os.fsync(folder)
-        os.close(folder)
+        sync_folder(path.parent)
     except BaseException:
         path.unlink(missing_ok=True)
         raise

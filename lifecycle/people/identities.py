@@ -5,7 +5,7 @@ import unicodedata
 from collections.abc import Collection
 from uuid import UUID
 
-from lifecycle import jsontext
+from lifecycle import jsontext, sql
 from lifecycle.keystore import database, fingerprints
 from lifecycle.keystore.keys import KeySpec, open_keys, provide_keys
 from lifecycle.keystore.models import KeyPurpose
@@ -13,6 +13,8 @@ from lifecycle.keystore.root import TenantKeys
 from lifecycle.people.models import Person
 
 LONGEST_IDENTITY = 320
+_LIVING = "SELECT id FROM lifecycle_person WHERE id = ANY(%s::uuid[]) AND erased_at IS NULL"
+_PROFILES = "SELECT id, profile FROM lifecycle_person WHERE tenant_id = %s AND id = ANY(%s::uuid[])"
 _EMAIL = re.compile(r"(?:email:\s*)?([^\s:@]+@[^\s:@]+\.[^\s:@]+)", re.IGNORECASE)
 
 
@@ -56,8 +58,7 @@ def provide_people(tenant: TenantKeys, identities: Collection[str]) -> tuple[dic
     """Find or create the person of each normalised identity. Also says how many were new."""
     prints = {identity: _fingerprint(tenant, identity) for identity in identities}
     ids = fingerprints.look_up(prints.values())
-    living = Person.objects.filter(id__among=ids.values(), erased_at=None)
-    stored = set(living.values_list("id", flat=True))
+    stored = {row[0] for row in sql.run(_LIVING, [list(ids.values())])}
     # A fingerprint without its row is left by a crash or a restore. It keeps its id and key.
     # One whose person was erased gets a new person.
     new = sorted(identity for identity, one in prints.items() if ids.get(one) not in stored)
@@ -85,11 +86,10 @@ def provide_people(tenant: TenantKeys, identities: Collection[str]) -> tuple[dic
 def identities_of(tenant: TenantKeys, person_ids: Collection[UUID]) -> dict[UUID, str]:
     """Each person's first identity. The caller has checked that its reader may see content."""
     keys = open_keys(tenant, person_ids)
-    people = Person.objects.filter(tenant_id=tenant.tenant_id, pk__in=person_ids)
     return {
-        person.id: jsontext.decode(key.open(bytes(person.profile), b"profile"))["identities"][0]
-        for person in people
-        for key in keys[person.id]
+        person_id: jsontext.decode(key.open(profile, b"profile"))["identities"][0]
+        for person_id, profile in sql.run(_PROFILES, [tenant.tenant_id, list(person_ids)])
+        for key in keys[person_id]
     }
 
 

@@ -3,9 +3,15 @@
 from collections.abc import Collection
 from uuid import UUID
 
-from django.db.models import Q
-
+from lifecycle import sql
 from lifecycle.people.models import Link
+
+_LINKED = """
+    SELECT person_id, main_id FROM lifecycle_link WHERE main_id = ANY(
+        %(ids)s::uuid[]
+        || ARRAY(SELECT main_id FROM lifecycle_link WHERE person_id = ANY(%(ids)s::uuid[]))
+    )
+"""
 
 
 def main_id(person_id: UUID) -> UUID:
@@ -15,6 +21,4 @@ def main_id(person_id: UUID) -> UUID:
 
 
 def with_linked(person_ids: Collection[UUID]) -> set[UUID]:
-    mains = Link.objects.filter(person_id__among=person_ids).values("main_id")
-    links = Link.objects.filter(Q(main_id__in=mains) | Q(main_id__among=person_ids))
-    return set(person_ids).union(*links.values_list("person_id", "main_id"))
+    return set(person_ids).union(*sql.run(_LINKED, {"ids": list(person_ids)}))

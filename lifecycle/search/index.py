@@ -11,6 +11,7 @@ from lifecycle import clock, sql
 from lifecycle.access.actor import Actor, Permission
 from lifecycle.audit import log
 from lifecycle.audit.events import Event
+from lifecycle.catalog.kinds import PIECED
 from lifecycle.catalog.models import Node
 from lifecycle.conversations.details import every_version, read_details
 from lifecycle.conversations.opening import Conversation, open_all
@@ -19,7 +20,10 @@ from lifecycle.hooks import wake_worker
 from lifecycle.keystore import database, index_keys
 from lifecycle.keystore.cipher import fingerprint
 from lifecycle.keystore.root import TenantKeys
-from lifecycle.search.models import SearchEntry
+from lifecycle.pieces.bodies import Body
+from lifecycle.pieces.opening import Opened, open_stored
+from lifecycle.search.marks import Marker
+from lifecycle.search.models import Marks, SearchEntry
 from lifecycle.search.texts import data_text, item_text
 from lifecycle.search.words import distinct_words
 
@@ -98,7 +102,13 @@ def index_nodes(tenant: TenantKeys, node_ids: Collection[UUID]) -> None:
     current = SearchEntry.objects.filter(node_id__in=node_ids, generation=printer.generation)
     earlier = {e.node_id: e for e in current if e.redactions == redactions.get(e.node_id)}
     conversations = open_all(tenant, node_ids)
-    arrays = {}
+    arrays, seen = {}, {one.id: (one.revision, one.length) for one in conversations.values()}
+    others = Node.objects.filter(pk__in=node_ids, kind__in=PIECED).stored()
+    seen |= {node_id: (revision, 0) for node_id, revision in others.values_list("id", "revision")}
+    pieces = open_stored(tenant, seen.keys() - conversations.keys())
+    for node_id in seen.keys() - conversations.keys():
+        texts = [one.text() for one in pieces[node_id]]
+        arrays[node_id] = printer.array(distinct_words("\n".join(texts)))
     for node_id, conversation in conversations.items():
         entry = earlier.get(node_id)
         words: set[bytes] = set()
@@ -112,10 +122,21 @@ def index_nodes(tenant: TenantKeys, node_ids: Collection[UUID]) -> None:
         locked = nodes.select_for_update(no_key=True, skip_locked=True)
         revisions = {n.id: n.revision for n in locked if n.redactions == redactions[n.id]}
         SearchEntry.objects.filter(node_id__in=revisions).delete()
-        rows = ((n, conversations[n].length, redactions[n], arrays[n]) for n in revisions)
+        rows = ((n, seen[n][1], redactions[n], arrays[n]) for n in revisions)
         write_entries(tenant.tenant_id, printer, rows)
-        unchanged = [one for one, seen in revisions.items() if seen == conversations[one].revision]
+        _renew_marks(tenant, [one for node_id in revisions for one in pieces.get(node_id, ())])
+        unchanged = [one for one, revision in revisions.items() if revision == seen[one][0]]
         Node.objects.filter(pk__in=unchanged).update(index_due=False)
+
+
+def _renew_marks(tenant: TenantKeys, pieces: list[Opened[Body]]) -> None:
+    if not pieces:
+        return
+    marker, by_key = Marker(tenant), {one.key.id: one for one in pieces}
+    stale = list(Marks.objects.filter(key_id__among=by_key, generation__lt=marker.generation))
+    for row in stale:
+        row.generation, row.prints = marker.generation, marker.prints(by_key[row.key_id].marks())
+    Marks.objects.bulk_update(stale, ["generation", "prints"])
 
 
 def replace_index_key(*, actor: Actor) -> None:

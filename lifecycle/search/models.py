@@ -2,7 +2,7 @@ from django.contrib.postgres.fields import ArrayField
 from django.contrib.postgres.indexes import GinIndex
 from django.db import models
 
-from lifecycle.catalog.models import Node
+from lifecycle.catalog.models import Node, NodeOwned
 from lifecycle.fates import DataClass, Ends, Fate
 from lifecycle.tenants.models import TenantOwned
 
@@ -29,4 +29,22 @@ class SearchEntry(TenantOwned):
         indexes = [
             GinIndex(fields=["words"], name="search_words"),
             models.Index(fields=["tenant", "generation"], name="search_generation"),
+        ]
+
+
+class Marks(NodeOwned):
+    """Keyed fingerprints of one piece's content, by which a new one finds those that it repeats."""
+
+    fate = Fate(DataClass.DERIVED, Ends.WITH_KEY)
+
+    key_id = models.UUIDField(primary_key=True)
+    generation = models.BigIntegerField()
+    prints = ArrayField(models.BigIntegerField())
+
+    class Meta:
+        indexes = [
+            # Every write reads this, so it keeps no list of pending entries to wade through.
+            GinIndex(fields=["prints"], name="marks_prints", fastupdate=False),
+            models.Index(fields=["node"], name="marks_node"),
+            models.Index(fields=["tenant", "generation"], name="marks_generation"),
         ]

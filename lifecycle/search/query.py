@@ -1,19 +1,21 @@
 """Searching: the index narrows the field, and decrypting confirms each hit."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 from uuid import UUID
 
 from lifecycle.access.actor import Actor, Permission
 from lifecycle.audit import log
 from lifecycle.audit.events import Event
+from lifecycle.catalog.kinds import PIECED, Kind
 from lifecycle.catalog.models import Node, NodeQuerySet
-from lifecycle.conversations.opening import Conversation, open_many
+from lifecycle.conversations.opening import open_many
 from lifecycle.errors import Damaged, Gone, InvalidInput
 from lifecycle.jsontext import check_text
 from lifecycle.keystore.index_keys import open_index_keys
 from lifecycle.keystore.root import TenantKeys
+from lifecycle.pieces.opening import open_stored
 from lifecycle.search.index import Fingerprinter, texts_of
 from lifecycle.search.models import SearchEntry
 from lifecycle.search.words import distinct_words, phrase, word_stream
@@ -34,10 +36,11 @@ class Hit(NamedTuple):
     snippet: str
     # It can't be read, so it can't be ruled out.
     damaged: bool = False
+    kind: str = Kind.CONVERSATION
 
 
 def search(text: str, *, actor: Actor, within: NodeQuerySet | None = None) -> Iterator[Hit]:
-    """One hit for each readable conversation that has every term, newest activity first.
+    """One hit for each readable node that has every term, newest activity first.
 
     A term is a whole word, or a phrase in double quotes. Hits are confirmed as they are taken.
     """
@@ -66,7 +69,9 @@ def hits(
     return _confirmed(tenant, candidates, terms, hidden_too)
 
 
-def _candidates(tenant: TenantKeys, nodes: NodeQuerySet, words: set[bytes]) -> list[UUID]:
+def _candidates(
+    tenant: TenantKeys, nodes: NodeQuerySet, words: set[bytes]
+) -> list[tuple[UUID, str]]:
     keys = open_index_keys(tenant)
     entries = SearchEntry.objects.filter(tenant_id=tenant.tenant_id).values("node_id")
     unindexed = Node.objects.filter(tenant_id=tenant.tenant_id, index_due=True).values("id")
@@ -80,38 +85,46 @@ def _candidates(tenant: TenantKeys, nodes: NodeQuerySet, words: set[bytes]) -> l
         ),
     )
     ordered = nodes.filter(pk__in=possible).order_by("-last_activity", "-id")
-    return list(ordered.values_list("id", flat=True))
+    return list(ordered.values_list("id", "kind"))
 
 
 def _confirmed(
-    tenant: TenantKeys, node_ids: list[UUID], terms: Terms, hidden_too: bool
+    tenant: TenantKeys, nodes: list[tuple[UUID, str]], terms: Terms, hidden_too: bool
 ) -> Iterator[Hit]:
-    for start in range(0, len(node_ids), _OPEN_AT_ONCE):
-        chunk = node_ids[start : start + _OPEN_AT_ONCE]
-        opened, damaged = open_many(tenant, chunk, hidden_too=hidden_too)
-        for node_id in chunk:
+    for start in range(0, len(nodes), _OPEN_AT_ONCE):
+        kinds = dict(nodes[start : start + _OPEN_AT_ONCE])
+        opened, damaged = open_many(tenant, kinds, hidden_too=hidden_too)
+        pieced = [node_id for node_id, kind in kinds.items() if kind in PIECED]
+        pieces = open_stored(tenant, pieced, hidden_too=hidden_too, damaged=damaged)
+        for node_id, kind in kinds.items():
+            texts: Iterable[tuple[str | None, str]] = (
+                texts_of(opened[node_id], hidden_too=hidden_too)
+                if node_id in opened
+                else ((None, one.text()) for one in pieces.get(node_id, ()))
+            )
             try:
-                if node_id in opened and (hit := _confirm(opened[node_id], terms, hidden_too)):
-                    yield hit
+                if node_id not in damaged and (found := _confirm(texts, terms)):
+                    yield Hit(node_id, *found, kind=kind)
             except Gone:
                 continue
             except Damaged as error:
                 damaged[node_id] = error
             if node_id in damaged:
-                yield Hit(
-                    node_id, None, "It is damaged, so it could not be searched.", damaged=True
-                )
+                yield Hit(node_id, None, "It is damaged, so it could not be searched.", True, kind)
 
 
-def _confirm(conversation: Conversation, terms: Terms, hidden_too: bool) -> Hit | None:
-    missing, hit = dict(terms), None
-    for item_id, text in texts_of(conversation, hidden_too=hidden_too):
+def _confirm(
+    texts: Iterable[tuple[str | None, str]], terms: Terms
+) -> tuple[str | None, str] | None:
+    """If they have every term, the item and the snippet of the first match."""
+    missing, first = dict(terms), None
+    for item_id, text in texts:
         stream = word_stream(text)
         for found in [one for one in missing if one in stream]:
             term = missing.pop(found)
-            hit = hit or Hit(conversation.id, item_id, _snippet(text, term))
+            first = first or (item_id, _snippet(text, term))
         if not missing:
-            return hit
+            return first
     return None
 
 

@@ -9,6 +9,8 @@ DEFAULT_SPACE = "default"
 LONGEST_NAME = 100
 WITHIN_QUOTA = "within_quota"
 NEARLY_FULL = 0.95
+# What a share lets a user do with an artifact. Each includes those before it.
+SHARE_ROLES = ("viewer", "commenter", "editor")
 
 
 class TenantState(models.TextChoices):
@@ -64,6 +66,8 @@ class Tenant(Fenceable):
     cooling_until = models.DateTimeField(null=True)
     # The end of cooling after the latest change that shortened a label.
     shortened_until = models.DateTimeField(null=True)
+    # What it has chosen to do about each finding in a memory, where that isn't the default.
+    screening = models.JSONField(default=dict)
     reconciler_paused = models.BooleanField(default=False)
     # Set when the database is found to have been restored, until a steward resumes expiry.
     expiry_paused_at = models.DateTimeField(null=True)
@@ -99,6 +103,7 @@ class Space(TenantOwned, Fenceable):
     created_at = models.DateTimeField(default=clock.now)
 
     class Meta:
+        permissions = [(f"as_{role}", f"Is {role} of its artifacts") for role in SHARE_ROLES]
         constraints = [models.UniqueConstraint(fields=["tenant", "name"], name="space_name")]
 
 

@@ -1,21 +1,24 @@
 from django.db.models import Q
 
 from governance.coverage import covering, held, standing
-from governance.retention.due import due_nodes
+from governance.retention.due import due_nodes, waiting_pieces
 from governance.retention.records import expired_records
-from lifecycle.catalog.models import OnExpiry, State, leased
+from lifecycle.catalog.kinds import DOCUMENTS, PIECED
+from lifecycle.catalog.models import Node, OnExpiry, Piece, State, leased
 from lifecycle.phrases import counted
 from reconciler.actions import Action, ActionKind, Guard, Observation
 
 _KINDS = {OnExpiry.ERASE: ActionKind.EXPIRE, OnExpiry.ARCHIVE: ActionKind.ARCHIVE}
 _REASONS = (
-    (Q(state=State.TRASHED), "Its time in the trash has ended"),
+    (Q(state=State.TRASHED, kind__in=DOCUMENTS), "It was forgotten, and its history has ended"),
+    (Q(state=State.TRASHED) & ~Q(kind__in=DOCUMENTS), "Its time in the trash has ended"),
     (~Q(state=State.TRASHED), "It has been idle for as long as its label allows"),
 )
 
 
 def plan_expiry(seen: Observation) -> list[Action]:
     actions = [action for on_expiry in _KINDS for action in _due(seen, on_expiry)]
+    actions += _due_pieces(seen)
     covered = covering(seen.tenant.id, [action.subject_id for action in actions])
     return [a._replace(guard=Guard.HELD) if a.subject_id in covered else a for a in actions]
 
@@ -29,12 +32,24 @@ def plan_records(seen: Observation) -> list[Action]:
     return [Action(ActionKind.EXPIRE_RECORDS, "tenant", seen.tenant.id, reason, guard)]
 
 
+def _due_pieces(seen: Observation) -> list[Action]:
+    pieces = waiting_pieces(seen.tenant.id, seen.now)
+    if not Piece.objects.filter(tenant=seen.tenant, due_at__lte=seen.now).exists():
+        return []
+    due = Node.objects.filter(pk__in=pieces.values("node_id"))
+    is_held, reason = held(seen.tenant.id, due), "Part of it has been replaced, pruned or left over"
+    return [
+        *seen.for_nodes(ActionKind.EXPIRE_PIECES, due.exclude(is_held), reason, seen.expiry_guard),
+        *seen.for_nodes(ActionKind.EXPIRE_PIECES, due.filter(is_held), reason, Guard.HELD),
+    ]
+
+
 def _due(seen: Observation, on_expiry: OnExpiry) -> list[Action]:
     due = due_nodes(seen.tenant.id, on_expiry, seen.now).order_by("due_at")
     if not due.exists():
         return []
     is_held = held(seen.tenant.id, due)
-    free, live = due.exclude(is_held), leased(seen.now)
+    free, live = due.exclude(is_held), leased(seen.now) & ~Q(kind__in=PIECED)
     return [
         action
         for nodes, guard in (

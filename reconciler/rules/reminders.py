@@ -12,6 +12,7 @@ from governance.retention.due import retained
 from governance.retention.reviews import waiting
 from lifecycle.audit.events import Cause
 from lifecycle.catalog.models import Node
+from lifecycle.documents.reading import documents_waiting
 from lifecycle.tenants.models import Pressure
 from reconciler.actions import Action, ActionKind, Observation
 
@@ -39,6 +40,8 @@ def due_reminders(seen: Observation) -> list[Reminder]:
     ]
     if waiting(tenant_id).exists():
         reminders.append(Reminder(NoticeKind.REVIEWS_WAITING, tenant_id, week))
+    if any(documents_waiting(tenant_id).values()):
+        reminders.append(Reminder(NoticeKind.DOCUMENTS_WAITING, tenant_id, week))
     return [*not_yet_given(reminders), *_unblocked(seen)]
 
 

@@ -11,7 +11,7 @@ from django_q.models import OrmQ
 
 from erasure.receipts import verify_receipt
 from erasure.requests import discard_export
-from governance.exports import building, conversations
+from governance.exports import building
 from governance.exports.archive import verify_bundle
 from governance.exports.building import carry_out
 from governance.exports.requests import download, get_export, request_audit_export, request_export
@@ -152,7 +152,7 @@ def test_text_stays_text_in_the_table_and_the_page(acme, text):
 
 
 def test_a_large_one_has_pages_and_no_chunk_can_be_cut_off(acme, monkeypatch):
-    monkeypatch.setattr(conversations, "_PAGE_BYTES", 100_000)
+    monkeypatch.setattr("governance.exports.pages._PAGE_BYTES", 100_000)
     texts = [os.urandom(100_000).hex() for _ in range(3)]
     for text in texts:
         acme.talk(text)
@@ -284,4 +284,4 @@ def test_a_damaged_conversation_is_listed_and_costs_no_other(acme, damage):
         Segment.objects.filter(node_id=bad).update(body=b"\x01" + bytes(60))
     bundle = acme.export("tenant:Acme")
     assert (said_in(bundle)[-1], bundle["unreadable.txt"]) == (["fine"], f"conv_{bad.hex}\n")
-    assert "1 damaged conversation" in bundle["index.html"]
+    assert "1 damaged item" in bundle["index.html"]

@@ -31,7 +31,7 @@ def edit(label_id, of="conversation", **rule):
 def test_the_default_label_has_every_default(acme):
     policy = acme.api("auditor").get("/v1/data/labels/effective").json()["policy"]
     assert {name: (one["retain_for"], one["delete_after"]) for name, one in policy.items()} == {
-        "conversation": (None, None),
+        **dict.fromkeys(("conversation", "memory", "document", "file", "artifact"), (None, None)),
         "trash": (None, 30),
         "export": (None, 7),
         "run": (None, 180),

@@ -4,7 +4,6 @@ from hashlib import sha256
 import pytest
 from django.apps import apps
 from django.conf import settings
-from django.db import transaction
 
 from erasure import saga
 from erasure.models import ErasureRequest, Receipt
@@ -12,10 +11,10 @@ from erasure.preview import preview_erasure
 from erasure.receipts import verify_receipt
 from erasure.requests import approve_erasure, cancel_erasure, request_erasure
 from erasure.stores.postgres import Postgres
+from lifecycle.artifacts.models import Artifact, Share
 from lifecycle.audit.models import AuditRecord
 from lifecycle.catalog import states
-from lifecycle.catalog.models import Edge, Kind, Node, Place
-from lifecycle.catalog.nodes import create_node
+from lifecycle.catalog.models import Node
 from lifecycle.conversations.models import Segment
 from lifecycle.conversations.retractions import retract_item
 from lifecycle.conversations.summaries import summarise
@@ -32,14 +31,6 @@ from tests.support.factories import marker
 from tests.support.files import found_in_files
 
 
-def derive(acme, *sources):
-    space_id = Node.objects.get(pk=sources[0]).space_id
-    with transaction.atomic():
-        return create_node(
-            Kind.CONVERSATION, Place(acme.id, space_id, None), derived_from=sources
-        ).id
-
-
 def test_it_is_gone_from_every_table_and_a_bystander_is_not(acme, rival):
     secret, kept = marker(), marker()
     doomed = acme.talk(secret, "oops", person="ana", metadata={"title": secret})
@@ -48,7 +39,7 @@ def test_it_is_gone_from_every_table_and_a_bystander_is_not(acme, rival):
     bystander, foreign = acme.talk(kept, person="ana"), rival.talk(secret, person="ana")
     acme.settle()
     assert acme.find(secret) == [doomed]
-    tables = [model for model in models_that_end(Ends.WITH_NODE) if model is not Edge]
+    tables = [m for m in models_that_end(Ends.WITH_NODE) if m not in (Artifact, Share)]
     assert all(model.objects.filter(node_id=doomed).exists() for model in tables)
 
     request = acme.erase(doomed)
@@ -230,29 +221,10 @@ def test_a_key_missing_without_a_tombstone_is_an_incident_and_never_an_erasure(a
     assert not Receipt.objects.exists()
 
 
-def test_what_has_no_other_source_goes_along(acme):
-    source, other = acme.talk("a"), acme.talk("b")
-    child = derive(acme, source)
-    grandchild, shared = derive(acme, child, source), derive(acme, source, other)
-    assert len(acme.api("owner").get(f"/v1/lineage/{source}").json()["edges"]) == 3
-    assert preview_erasure(scope_of(source), actor=acme.steward).derived == 2
-    request = acme.ask_to_erase(source)
-    with pytest.raises(NotAllowed):
-        derive(acme, source)
-    acme.settle()
-    assert set(Node.objects.filter(erasure_id=request.id).values_list("id", flat=True)) == {
-        source,
-        child,
-        grandchild,
-    }
-    acme.erase(other)
-    assert Node.objects.get(pk=shared).state == "erased"
-
-
 def test_growth_before_approval_voids_the_request(acme):
     node_id = acme.talk("mine", person=acme.email("member"))
     request = acme.ask_to_erase(node_id, acme.actor("member"))
-    derive(acme, node_id)
+    acme.remember("new", node_id)
     assert approve_erasure(request.id, actor=acme.steward).reason == "scope_grew"
     assert acme.texts(node_id) == ["mine"]
 

@@ -18,10 +18,14 @@ def columns(model):
 def test_every_model_declares_its_fate(model):
     fate = fate_of(model)
     assert fate is not None
-    needed = {Ends.WITH_NODE: "node_id", Ends.BY_AGE: "expire_date"}.get(fate.ends)
+    needed = {
+        Ends.WITH_NODE: getattr(model, "node_column", "node_id"),
+        Ends.WITH_KEY: "key_id",
+        Ends.BY_AGE: "expire_date",
+    }.get(fate.ends)
     assert needed is None or needed in columns(model)
-    if "node_id" in columns(model):
-        assert fate.ends in (Ends.WITH_NODE, Ends.AS_TOMBSTONE)
+    if "node_id" in columns(model) and model._meta.app_label != "keystore":
+        assert fate.ends in (Ends.WITH_NODE, Ends.WITH_KEY, Ends.AS_TOMBSTONE)
     if model._meta.app_label in OURS and model.__name__ not in INSTALL_WIDE | KEYED_BY_TENANT:
         assert "tenant_id" in columns(model)
 

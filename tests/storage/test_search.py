@@ -65,7 +65,7 @@ def test_the_index_spares_decrypting_what_cant_match(acme, monkeypatch):
     acme.settle()
     opened, confirm = [], query._confirm
     monkeypatch.setattr(
-        query, "_confirm", lambda one, *rest: opened.append(one.id) or confirm(one, *rest)
+        query, "texts_of", lambda one, *rest: opened.append(one.id) or confirm(one, *rest)
     )
     assert acme.find("word7 common") == opened == [ids[7]]
 

@@ -22,12 +22,19 @@ from governance.retention.rules import parse_rules
 from lifecycle.access.actor import Actor, Role, Via
 from lifecycle.access.logins import add_user
 from lifecycle.access.tokens import create_token
+from lifecycle.artifacts.writing import Submission, create_artifact
 from lifecycle.catalog.filters import parse_filter
 from lifecycle.catalog.nodes import get_node
-from lifecycle.catalog.scopes import Scope, ScopeKind, parse_scope
+from lifecycle.catalog.scopes import Scope, ScopeKind, any_node_scope, parse_scope
 from lifecycle.conversations.opening import open_for_reading
 from lifecycle.conversations.reading import written_items
 from lifecycle.conversations.writing import append_items, create_conversation
+from lifecycle.documents.forgetting import forget
+from lifecycle.documents.intake import add_document, amend_document
+from lifecycle.documents.offers import Offer
+from lifecycle.documents.recall import recall
+from lifecycle.objects.uploads import get_file, upload
+from lifecycle.pieces.sources import Cited, Origin
 from lifecycle.search.query import search
 from lifecycle.tenants.directory import create_tenant, provide_agent
 from reconciler.controls import tick_until_settled
@@ -120,11 +127,44 @@ class Company:
     def say(self, node_id, text, person=None, agent="agent"):
         return append_items(node_id, [said(text)], person=person, actor=self.actor(agent))
 
+    def remember(self, text, *sources, person=None, kind="memory", actor=None, **offer):
+        """Add a memory of the agent's, derived from these nodes, and give its id."""
+        origin = Origin(person, [Cited(*s) if isinstance(s, tuple) else Cited(s) for s in sources])
+        taken = add_document(Offer(text, **offer), origin, kind, actor=actor or self.agent)
+        return taken.version.node_id
+
+    def amend(self, node_id, text, *sources, **offer):
+        args = node_id, self.revision(node_id), Offer(text, **offer), [*map(Cited, sources)]
+        return amend_document(*args, actor=self.agent)
+
+    def forget(self, node_id):
+        return forget(node_id, self.revision(node_id), actor=self.agent)
+
+    def revision(self, node_id):
+        return get_node(node_id, actor=self.owner).revision
+
+    def recall(self, query, **options):
+        return [hit.version.body.content for hit in recall(query, actor=self.agent, **options)]
+
+    def attach(self, data, conversation=None, *, name="a.txt", person=None, actor=None, **options):
+        """Upload a file, and give its id."""
+        options |= {"conversation_id": conversation, "actor": actor or self.agent}
+        return upload([data], name, Origin(person), **options)
+
+    def download(self, node_id):
+        piece = get_file(node_id, actor=self.owner).piece
+        return b"".join(piece.read(piece.body.blob))
+
+    def make(self, content, *sources, person=None, path="notes.md", **fields):
+        """Make an artifact of the agent's, and give its id."""
+        origin = Origin(person, [*map(Cited, sources)])
+        return create_artifact(Submission(content, path=path, **fields), origin, actor=self.agent)
+
     def scope(self, text):
-        """A scope from its text, or from a conversation's id."""
+        """A scope from its text, or from a node's id."""
         if isinstance(text, str):
             return parse_scope(text, actor=self.owner)
-        return scope_of(text) if isinstance(text, UUID) else text
+        return any_node_scope(text, actor=self.owner) if isinstance(text, UUID) else text
 
     def filter(self, **fields):
         return parse_filter(fields, actor=self.owner)

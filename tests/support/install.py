@@ -16,13 +16,14 @@ from vak_project.home import Home
 
 ROOT = Path(__file__).resolve().parents[2]
 VAK = str(Path(sys.executable).with_name("vak"))
+NO_SAMPLE = "A public sample is missing"
 
 
 def sample(name):
     """A public sample file. Set SAMPLES to the folder that holds them."""
     path = Path(os.environ.get("SAMPLES") or ROOT.parent / "shared" / "samples") / name
     if not path.exists():
-        pytest.skip(f"The sample {name} is missing.")
+        pytest.skip(f"{NO_SAMPLE}: {name}")
     return path
 
 

@@ -17,11 +17,15 @@ from lifecycle.access.actor import Actor
 from lifecycle.access.tokens import authenticate
 from lifecycle.catalog import replays
 from lifecycle.catalog.filters import Filter, parse_filter
-from lifecycle.catalog.scopes import Scope, parse_scope
+from lifecycle.catalog.listing import after
+from lifecycle.catalog.models import Node, NodeQuerySet
+from lifecycle.catalog.nodes import get_node
+from lifecycle.catalog.scopes import Scope, narrowing, parse_scope
 from lifecycle.errors import InvalidInput, NotAuthenticated, TooLarge
 from lifecycle.ids import parse_id
 from lifecycle.jsontext import Json
 from vak_project.api.errors import json_response
+from vak_project.api.structs import Page, converted, one_person
 from vak_project.documents.base import Document
 
 MAX_BODY_BYTES = 32 * 1024 * 1024
@@ -29,6 +33,7 @@ MAX_LIMIT = 1000
 _ENCODED = "UTF-8''"
 
 Row = TypeVar("Row", bound=Model)
+Struct = TypeVar("Struct")
 
 
 class Input(serializers.Serializer[Any]):
@@ -41,6 +46,14 @@ class Input(serializers.Serializer[Any]):
 class Paging(Input):
     limit = serializers.IntegerField(min_value=1, max_value=MAX_LIMIT, default=100)
     after = serializers.CharField(required=False, help_text="The last page's `last_id`.")
+
+
+class Narrowed(Paging):
+    strict = True
+
+    person = serializers.CharField(required=False, help_text="Or the Vak-Person header.")
+    agent = serializers.CharField(required=False)
+    space = serializers.CharField(required=False)
 
 
 class ScopeField(serializers.CharField):
@@ -103,15 +116,17 @@ class View(APIView):
         response: HttpResponse = getattr(self, method)(request, **kwargs)
         return response
 
+    @property
+    def stream(self) -> Any:
+        """Django takes a chunked body for an empty one, which would lose what it holds."""
+        environ = self.request.META
+        return environ["wsgi.input"] if "HTTP_TRANSFER_ENCODING" in environ else self.request
+
     @cached_property
     def raw_body(self) -> bytes:
-        environ = self.request.META
-        declared = environ.get("CONTENT_LENGTH") or ""
-        # Django takes a chunked body for an empty one, which would lose what it holds.
-        chunked = "HTTP_TRANSFER_ENCODING" in environ
+        declared = self.request.META.get("CONTENT_LENGTH") or ""
         too_large = declared.isdecimal() and int(declared) > MAX_BODY_BYTES
-        stream = environ["wsgi.input"] if chunked else self.request
-        body: bytes = b"" if too_large else stream.read(MAX_BODY_BYTES + 1)
+        body: bytes = b"" if too_large else self.stream.read(MAX_BODY_BYTES + 1)
         if too_large or len(body) > MAX_BODY_BYTES:
             raise TooLarge(f"A body may have at most {MAX_BODY_BYTES >> 20} MiB.")
         return body
@@ -141,11 +156,18 @@ class View(APIView):
     def given(self, fields: type[Input]) -> Json:
         """The checked fields of a body, or of a GET's query string."""
         source = self.request.GET if self.request.method == "GET" else self.body
-        checked = fields(data=source)
+        return self.checked(fields, source)
+
+    def checked(self, fields: type[Input], source: Any) -> Json:
+        # As a dict, a query string's blank value is refused and not taken for one left out.
+        checked = fields(data=dict(source.items()) if fields.strict else source)
         if fields.strict and (unknown := source.keys() - checked.fields.keys()):
             raise InvalidInput("This route has no such field.", param=min(unknown)[:100])
         checked.is_valid(raise_exception=True)
         return dict(checked.validated_data)
+
+    def read(self, struct: type[Struct]) -> Struct:
+        return converted(self.body, struct)
 
     def once(self, act: Callable[[], UUID], *, atomic: bool = False) -> UUID:
         """Honour Idempotency-Key. `act` gives the id of what it made or changed."""
@@ -195,6 +217,24 @@ class View(APIView):
     ) -> HttpResponse:
         given = self.given(Paging)
         return self.page(document, self.rows_after(rows, given, by), given["limit"])
+
+    def scopes(self, person: str | None, agent: str | None, space: str | None) -> list[Scope]:
+        person = one_person(person, self.header("Vak-Person"))
+        return narrowing(person, agent, space, actor=self.actor)
+
+    def node_page(
+        self, nodes: NodeQuerySet, given: Json, shown: Callable[[list[Node]], Sequence[object]]
+    ) -> HttpResponse:
+        """`nodes` are in order of last activity, and `given` has the fields of `Narrowed`."""
+        scopes = self.scopes(given.get("person"), given.get("agent"), given.get("space"))
+        nodes = nodes.filter(*(scope.nodes() for scope in scopes))
+        if given.get("after"):
+            nodes = after(nodes, get_node(parse_id(given["after"]), actor=self.actor))
+        rows = list(nodes[: given["limit"] + 1])
+        page = rows[: given["limit"]]
+        return json_response(
+            Page(shown(page), len(rows) > len(page), page[-1].ref if page else None)
+        )
 
     def scope_or_filter(self, given: Json) -> Scope | Filter:
         if ("scope" in given) == ("filter" in given):

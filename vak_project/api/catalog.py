@@ -10,29 +10,30 @@ from rest_framework import serializers as s
 
 from governance.holds import search_under
 from lifecycle.catalog import listing
-from lifecycle.catalog.lineage import edges_of
-from lifecycle.catalog.models import Node
+from lifecycle.catalog.graph import graph_of
+from lifecycle.catalog.kinds import CONTENT
+from lifecycle.catalog.models import Node, Status
 from lifecycle.catalog.nodes import get_node, get_stored_node
 from lifecycle.ids import parse_id
 from lifecycle.search.query import LONGEST_QUERY, search
-from vak_project.api.base import Paging, View, list_of
-from vak_project.documents.base import ConversationRef, Document
-from vak_project.documents.catalog import HitDocument, NodeDetailDocument, NodeDocument
+from vak_project.api.base import Narrowed, Paging, View, list_of
+from vak_project.documents.catalog import (
+    HitDocument,
+    LineageDocument,
+    NodeDetailDocument,
+    NodeDocument,
+)
 
 
 class Query(Paging):
     q = s.CharField(max_length=LONGEST_QUERY, help_text="Words, and phrases in double quotes.")
     hold = s.CharField(required=False, help_text="Search what this hold covers, hidden or not.")
+    kind = s.ChoiceField(CONTENT, required=False, help_text="By default, every kind.")
 
 
-class EdgeDocument(Document):
-    node = ConversationRef(source="node_id")
-    relation = s.CharField()
-    source_node = ConversationRef(source="source_id")
-
-
-class Lineage(Document):
-    edges = EdgeDocument(many=True)
+class NodeFilter(Narrowed):
+    kind = s.ChoiceField(CONTENT, required=False)
+    status = s.ChoiceField(Status.values, required=False, help_text="By default, what is in use.")
 
 
 class Search(View):
@@ -47,11 +48,23 @@ class Search(View):
 
     def _search(self) -> HttpResponse:
         given, within = self.given(Query), Node.objects.all()
+        within = within.filter(kind=given["kind"]) if "kind" in given else within
         if given.get("after"):
             within = listing.after(within, get_node(parse_id(given["after"]), actor=self.actor))
         find = partial(search_under, parse_id(given["hold"])) if "hold" in given else search
         hits = islice(find(given["q"], actor=self.actor, within=within), given["limit"] + 1)
-        return self.page(HitDocument, list(hits), given["limit"], cursor="conversation")
+        return self.page(HitDocument, list(hits), given["limit"])
+
+
+class Nodes(View):
+    @extend_schema(
+        operation_id="list_nodes", parameters=[NodeFilter], responses=list_of(NodeDocument)
+    )
+    def get(self, request: HttpRequest) -> HttpResponse:
+        given = self.given(NodeFilter)
+        kinds = [given["kind"]] if "kind" in given else CONTENT
+        nodes = listing.list_nodes(kinds, status=given.get("status"), actor=self.actor)
+        return self.node_page(nodes, given, lambda page: NodeDocument.list_of(page, self.actor))
 
 
 class OneNode(View):
@@ -62,9 +75,9 @@ class OneNode(View):
 
 
 class NodeLineage(View):
-    @extend_schema(responses=Lineage)
+    @extend_schema(responses=LineageDocument)
     def get(self, request: HttpRequest, id: str) -> HttpResponse:
-        return self.answer(Lineage, {"edges": edges_of(parse_id(id), actor=self.actor)})
+        return self.answer(LineageDocument, graph_of(parse_id(id), actor=self.actor))
 
 
 class Transition(View):

@@ -14,7 +14,7 @@ from governance.retention.changes import Attach, Change, Save, make_change, prev
 from governance.retention.outlook import outlook
 from governance.retention.rules import parse_days, parse_rules
 from governance.retention.settings import change_settings, settings_of
-from lifecycle.catalog.scopes import conversation_scope, parse_scope
+from lifecycle.catalog.scopes import any_node_scope, parse_scope
 from lifecycle.errors import NotFound
 from lifecycle.ids import parse_id
 from lifecycle.jsontext import Json
@@ -186,7 +186,7 @@ class EffectivePolicy(View):
     def get(self, request: HttpRequest) -> HttpResponse:
         given = self.given(ScopedOrNode)
         if "node" in given:
-            scope = conversation_scope(parse_id(given["node"]), actor=self.actor)
+            scope = any_node_scope(parse_id(given["node"]), actor=self.actor)
         else:
             named = given.get("scope", f"tenant:{self.actor.tenant_id}")
             scope = parse_scope(named, actor=self.actor)

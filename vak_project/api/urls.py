@@ -4,18 +4,25 @@ from django.urls import URLPattern, path
 
 from governance.people import link_identity, unlink_identity
 from governance.retention.settings import resume_expiry
+from lifecycle.artifacts.writing import REVIEWS
 from lifecycle.catalog import states
+from lifecycle.documents.forgetting import forget
+from lifecycle.documents.reading import DocumentKind
+from lifecycle.documents.review import reject, release
 from lifecycle.search.index import replace_index_key
 from lifecycle.tenants import bindings
 from lifecycle.tenants.states import AGENT_VERBS, SPACE_VERBS, TENANT_VERBS
 from reconciler import controls
 from vak_project.api import (
+    artifacts,
     catalog,
     conversations,
     directory,
     erasures,
     exports,
+    files,
     holds,
+    memories,
     operations,
     people,
     retention,
@@ -23,14 +30,33 @@ from vak_project.api import (
 )
 from vak_project.api.base import View
 
-# Routes are tried in order, and every turn takes the first.
 _VIEWS: dict[str, type[View]] = {
-    "conversations/<str:id>/items": conversations.ConversationItems,
     "conversations": conversations.Conversations,
     "conversations/<str:id>": conversations.OneConversation,
     "conversations/<str:id>/items/<path:item_id>": conversations.OneItem,
     "search": catalog.Search,
+    "memories/forget": memories.ForgetAll,
+    "files": files.Files,
+    "files/<str:id>": files.OneFile,
+    "files/<str:id>/content": files.FileContent,
+    "checkpoints": files.Checkpoints,
+    "checkpoints/<str:id>": files.OneCheckpoint,
+    "checkpoints/<str:id>/files/<path:path>": files.CheckpointFile,
+    "library": artifacts.Artifacts,
+    "library/<str:id>": artifacts.OneArtifact,
+    "library/<str:id>/versions": artifacts.Versions,
+    "library/<str:id>/content": artifacts.Content,
+    "library/<str:id>/compare": artifacts.Compare,
+    "library/<str:id>/comments": artifacts.Comments,
+    "library/<str:id>/shares": artifacts.Shares,
+    "library/<str:id>/inheritance": artifacts.Inherit,
+    "library/<str:id>/publish": artifacts.Publish,
+    "library/<str:id>/unpublish": artifacts.Unpublish,
+    "spaces/<str:name>/shares": artifacts.SpaceShares,
+    "data/screening": memories.Screening,
+    "nodes": catalog.Nodes,
     "nodes/<str:id>": catalog.OneNode,
+    "nodes/<str:id>/keep": memories.Keep,
     "lineage/<str:id>": catalog.NodeLineage,
     "data/retention": retention.Retention,
     "data/labels": retention.Labels,
@@ -93,6 +119,8 @@ _VIEWS: dict[str, type[View]] = {
     "tokens/<str:id>/revoke": directory.RevokeToken,
 }
 _MOVES = {a.__name__: a for a in (states.trash, states.restore, states.archive, states.unarchive)}
+_DOCUMENTS = {"memories": DocumentKind.MEMORY.value, "documents": None}
+_VERDICTS = {"forget": forget, "release": release, "reject": reject}
 _LINKING = {"link": link_identity, "unlink": unlink_identity}
 _BINDING = {"trust": bindings.trust, "unbind": bindings.unbind}
 _CONTROLS = {
@@ -110,8 +138,34 @@ def _each(
     return [path(f"v1/{prefix}/{verb}", view.as_view(), {name: one}) for verb, one in verbs.items()]
 
 
+def _one_document(prefix: str) -> list[URLPattern]:
+    one = f"{prefix}/<str:id>"
+    return [
+        path(f"v1/{one}", memories.OneDocument.as_view()),
+        path(f"v1/{one}/history", memories.DocumentHistory.as_view()),
+        path(f"v1/{one}/feedback", memories.GiveFeedback.as_view()),
+        path(f"v1/{one}/reaffirm", memories.Reaffirm.as_view()),
+        *_each(one, memories.Verdict, "action", _VERDICTS),
+    ]
+
+
+# Routes are tried in order, so those that agents take on every turn come first.
 urlpatterns = [
+    path("v1/conversations/<str:id>/items", conversations.ConversationItems.as_view()),
+    *(
+        path(f"v1/{prefix}{rest}", view.as_view(), {"kind": kind})
+        for prefix, kind in _DOCUMENTS.items()
+        for rest, view in (("", memories.Documents), ("/search", memories.Recall))
+    ),
     *(path(f"v1/{route}", view.as_view()) for route, view in _VIEWS.items()),
+    *(route for prefix in _DOCUMENTS for route in _one_document(prefix)),
+    *_each("library/<str:id>", artifacts.Review, "verb", {verb: verb for verb in REVIEWS}),
+    *_each(
+        "nodes/<str:id>",
+        catalog.Transition,
+        "action",
+        {"trash": states.trash, "restore": states.restore},
+    ),
     *_each("conversations/<str:id>", catalog.Transition, "action", _MOVES),
     *_each("people/<str:id>", people.Linking, "action", _LINKING),
     *_each("data", operations.TenantControl, "action", _CONTROLS),
@@ -120,6 +174,7 @@ urlpatterns = [
     *_each("spaces/<str:name>", directory.BindingChange, "action", _BINDING),
     *_each("agents/<str:name>", directory.AgentSwitch, "state", AGENT_VERBS),
     path("v1/offboarded/<str:id>", erasures.offboarding_receipt),
+    path("v1/published/<str:secret>", artifacts.published),
     path("v1/schema", operations.schema),
     path("healthz", operations.healthz),
 ]

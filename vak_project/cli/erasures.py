@@ -8,10 +8,11 @@ import click
 from tqdm import tqdm
 
 from erasure import receipts, requests
+from erasure.counts import in_words
 from erasure.limits import BACKUPS, OUTSIDE_REACH
 from erasure.models import RUNNABLE, ErasureRequest, Reason, RequestStatus
 from erasure.preview import Preview, consequences, preview_erasure
-from erasure.reach import Target, in_words
+from erasure.reach import Target
 from governance.exports import building
 from lifecycle.access.actor import Permission
 from lifecycle.access.models import Login

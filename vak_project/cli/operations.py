@@ -7,7 +7,7 @@ import click
 from governance.notices import acknowledge, list_notices
 from governance.retention.settings import resume_expiry
 from lifecycle.audit.log import records
-from lifecycle.catalog.models import Kind
+from lifecycle.catalog.kinds import Kind
 from lifecycle.ids import parse_id
 from lifecycle.journal.pinning import adopt_database
 from lifecycle.keystore.signing import public_key_pem

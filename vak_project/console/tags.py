@@ -8,8 +8,8 @@ from django import template
 from django.utils.html import format_html, format_html_join
 from django.utils.safestring import SafeString
 
+from erasure.counts import in_words
 from erasure.models import EXPORT_SCOPE, FILTER_SCOPE, RETENTION_SCOPE
-from erasure.reach import in_words
 from governance.holds import RETAINED
 from governance.models import QUERY
 from governance.retention.rules import describe, period

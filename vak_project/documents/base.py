@@ -4,7 +4,7 @@ from typing import Any
 from rest_framework import serializers as s
 
 from lifecycle.access.actor import Actor
-from lifecycle.catalog.models import Kind
+from lifecycle.catalog.kinds import ref
 from lifecycle.ids import conversation_ref
 
 
@@ -33,8 +33,7 @@ class AboutASubject(Document):
     subject_id = s.SerializerMethodField()
 
     def get_subject_id(self, row: Any) -> str:
-        is_conversation = row.subject_kind == Kind.CONVERSATION
-        return conversation_ref(row.subject_id) if is_conversation else str(row.subject_id)
+        return ref(row.subject_kind, row.subject_id)
 
 
 def when(at: datetime | None) -> str | None:

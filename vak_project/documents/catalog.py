@@ -1,13 +1,18 @@
+from typing import Any
+
 from rest_framework import serializers as s
 
 from governance.coverage import covering
 from governance.holds import RETAINED, may_know_of_holds
+from lifecycle.catalog.graph import Graph
+from lifecycle.catalog.kinds import Kind, ref
 from lifecycle.catalog.models import Node, OnExpiry
-from vak_project.documents.base import AboutASubject, ConversationRef, Document, when
+from lifecycle.search.query import Hit
+from vak_project.documents.base import AboutASubject, Document, when
 
 
 class NodeDocument(Document):
-    id = ConversationRef()
+    id = s.CharField(source="ref")
     kind = s.CharField()
     status = s.CharField()
     space = s.CharField(source="space.name", allow_null=True)
@@ -37,10 +42,38 @@ class NodeDetailDocument(NodeDocument):
 
 
 class HitDocument(Document):
-    conversation = ConversationRef(source="node_id")
+    id = s.SerializerMethodField()
+    kind = s.CharField()
+    conversation = s.SerializerMethodField()
     item = s.CharField(source="item_id", allow_null=True)
     snippet = s.CharField()
     damaged = s.BooleanField()
+
+    def get_id(self, hit: Hit) -> str:
+        return ref(hit.kind, hit.node_id)
+
+    def get_conversation(self, hit: Hit) -> str | None:
+        """Its id again, if it is a conversation."""
+        return self.get_id(hit) if hit.kind == Kind.CONVERSATION else None
+
+
+class EdgeDocument(Document):
+    node = s.CharField(source="node.ref")
+    relation = s.CharField(default="derived_from")
+    source_node = s.CharField(source="source.ref")
+
+
+class LineageDocument(Document):
+    nodes = NodeDocument(many=True)
+    edges = EdgeDocument(many=True)
+    truncated = s.BooleanField()
+
+    def to_representation(self, graph: Graph) -> dict[str, Any]:
+        """Each node also has its `depth`: steps below this one, or negative for a source."""
+        shown = super().to_representation(graph)
+        for node, entry in zip(graph.nodes, shown["nodes"], strict=True):
+            entry["depth"] = graph.depths[node.id]
+        return shown
 
 
 class AuditDocument(AboutASubject):

@@ -64,6 +64,9 @@ class StorageDocument(Document):
     largest = NodeDocument(many=True)
     growth = DayDocument(many=True)
     search_index_bytes = s.IntegerField()
+    object_bytes_granted = s.IntegerField()
+    object_bytes_stored = s.IntegerField()
+    dedupe_ratio = s.FloatField(allow_null=True)
 
 
 class NoticeDocument(Document):
@@ -110,6 +113,7 @@ class HealthDocument(Document):
     open_requests = RequestDocument(many=True)
     overdue_subject_requests = SubjectRequestDocument(many=True)
     reviews_waiting = s.IntegerField()
+    documents_waiting = s.DictField(child=s.IntegerField())
     quotas = QuotaDocument(many=True)
     unread_notices = s.IntegerField()
     last_tick = TickDocument(allow_null=True)

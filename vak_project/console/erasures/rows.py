@@ -5,8 +5,8 @@ from typing import NamedTuple
 
 from django.urls import reverse
 
+from erasure.counts import Counts, in_words
 from erasure.models import EXPORT_SCOPE, FILTER_SCOPE, RUNNABLE, ErasureRequest, Receipt
-from erasure.reach import Counts, in_words
 from erasure.requests import stated_reason
 from erasure.selections import filter_of
 from lifecycle.access.actor import Actor, Permission

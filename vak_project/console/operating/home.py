@@ -2,7 +2,7 @@ from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect
 
 from lifecycle.access.actor import Permission
-from lifecycle.catalog.models import Kind
+from lifecycle.catalog.kinds import Kind
 from lifecycle.tenants.models import Pressure
 from reconciler.health import data_health
 from vak_project.console.operating.quotas import describe_quotas

@@ -17,7 +17,8 @@ from governance.retention.settings import resume_expiry
 from lifecycle import clock
 from lifecycle.access.actor import Actor, Permission
 from lifecycle.audit.log import records
-from lifecycle.catalog.models import Kind, OnExpiry
+from lifecycle.catalog.kinds import Kind
+from lifecycle.catalog.models import OnExpiry
 from lifecycle.errors import InvalidInput
 from lifecycle.phrases import counted
 from lifecycle.search.index import replace_index_key

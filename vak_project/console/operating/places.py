@@ -12,8 +12,8 @@ from erasure.requests import list_requests
 from governance.quotas import list_quotas
 from governance.storage import shares
 from lifecycle.access.actor import Actor, Permission
+from lifecycle.catalog.kinds import Kind
 from lifecycle.catalog.listing import usage
-from lifecycle.catalog.models import Kind
 from lifecycle.catalog.scopes import Scope, ScopeKind
 from lifecycle.tenants import directory
 from lifecycle.tenants.bindings import bindings_of

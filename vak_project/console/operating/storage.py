@@ -8,8 +8,8 @@ from governance.quotas import index_bytes, list_quotas
 from governance.storage import growth, largest, shares
 from lifecycle import clock
 from lifecycle.access.actor import Permission
+from lifecycle.catalog.kinds import Kind
 from lifecycle.catalog.listing import usage
-from lifecycle.catalog.models import Kind
 from lifecycle.catalog.scopes import Scope, ScopeKind
 from lifecycle.tenants.directory import list_agents, list_spaces
 from vak_project.console import names

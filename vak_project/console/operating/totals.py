@@ -5,8 +5,8 @@ from collections.abc import Iterable
 from typing import NamedTuple
 
 from governance.storage import Share
+from lifecycle.catalog.kinds import Kind
 from lifecycle.catalog.listing import Usage
-from lifecycle.catalog.models import Kind
 from lifecycle.tenants.models import Agent, Space
 
 

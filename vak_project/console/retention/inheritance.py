@@ -89,7 +89,7 @@ def branches(actor: Actor) -> tuple[list[Branch], int]:
     named = names.scopes([scope for scope, _, _ in walked], actor)
 
     def branch(scope: Scope, place: Place, depth: int) -> Branch:
-        chain = tree.chain(place, attached.get(scope.id), scope.id)
+        chain = tree.chain(place, attached.get(scope.id), scope)
         is_own = chain[-1].scope == scope
         return Branch(
             scope,

@@ -1,0 +1,121 @@
+"""Counting what an erasure takes, and saying it in words."""
+
+from collections import Counter
+from collections.abc import Collection
+from uuid import UUID
+
+from django.db.models import Count, QuerySet, Sum
+
+from erasure.reach import Reach
+from lifecycle import sql
+from lifecycle.access.models import Membership
+from lifecycle.catalog.kinds import KIND_OF_PURPOSE, KINDS, PIECED, Kind, counted_kinds
+from lifecycle.catalog.models import Node
+from lifecycle.keystore.keys import all_live_keys, live_keys
+from lifecycle.keystore.models import DataKey
+from lifecycle.people.models import Person
+from lifecycle.phrases import counted, listed
+
+Counts = dict[str, int]
+
+_NOUNS = (
+    ("partly_erased", ("other item in part", "other items in part")),
+    ("identities", ("identity", "identities")),
+    ("sign_ins", ("sign-in",)),
+    ("exports", ("export bundle",)),
+)
+# For each node: the messages and bytes under some of its keys.
+_PART_SIZES = """
+    SELECT node_id, sum(messages)::int8, coalesce(sum(size), 0)::int8 FROM (
+        SELECT node_id, key_id, length(body) AS size,
+            CASE WHEN offsets = '' THEN stop - start ELSE length(offsets) END AS messages
+        FROM lifecycle_segment
+        UNION ALL SELECT node_id, key_id, length(body), 0 FROM lifecycle_details
+        UNION ALL SELECT node_id, key_id, size, 0 FROM lifecycle_piece
+    ) stored
+    WHERE node_id = ANY(%s::uuid[]) AND key_id IN (SELECT unnest(%s::uuid[]))
+    GROUP BY node_id
+"""
+
+
+def part_sizes(reach: Reach) -> list[tuple[UUID, int, int]]:
+    return (
+        sql.run(_PART_SIZES, [[*reach.shared_ids], [*reach.part_key_ids]])
+        if reach.shared_ids
+        else []
+    )
+
+
+def count(
+    tenant_id: UUID,
+    reach: Reach,
+    export_ids: Collection[UUID] = (),
+    person_ids: Collection[UUID] = (),
+) -> Counts:
+    """Conversations, messages, bytes and keys, and any other figure that isn't zero."""
+    subjects, parts = reach.node_ids.plus(export_ids), part_sizes(reach)
+    totals = Node.objects.filter(id__among=subjects).aggregate(Sum("length"), Sum("size"))
+    members = Membership.objects.filter(person_id__among=person_ids)
+    keys, whole = _by_kind(live_keys(tenant_id, subjects.plus(person_ids)))
+    part_keys, shared = _by_kind(DataKey.objects.filter(id__among=reach.part_key_ids))
+    others = {
+        **{KINDS[kind].plural: whole[kind] for kind in PIECED},
+        "shared_conversations": shared[Kind.CONVERSATION],
+        "partly_erased": sum(shared[kind] for kind in PIECED),
+        "pieces": sum(keys[kind] + part_keys[kind] for kind in PIECED),
+        "kept_with_another_source": len(reach.flagged),
+        "kept_by_hold_or_label": len(reach.spared),
+        "exports": len(export_ids),
+        "identities": len(person_ids),
+        "sign_ins": members.count() if person_ids else 0,
+    }
+    return {
+        "conversations": len(reach.node_ids) - sum(whole[kind] for kind in PIECED),
+        "messages": int(totals["length__sum"] or 0) + sum(part[1] for part in parts),
+        "bytes": int(totals["size__sum"] or 0) + sum(part[2] for part in parts),
+        "keys": keys.total() + len(reach.part_key_ids),
+        **{name: number for name, number in others.items() if number},
+    }
+
+
+def _by_kind(keys: QuerySet[DataKey]) -> tuple[Counter[str], Counter[str]]:
+    """How many of these keys each kind of subject has, and how many subjects they are of."""
+    totals = keys.values_list("purpose").annotate(Count("id"), Count("subject_id", distinct=True))
+    rows = [(KIND_OF_PURPOSE.get(use, use), *numbers) for use, *numbers in totals]
+    return Counter({row[0]: row[1] for row in rows}), Counter({row[0]: row[2] for row in rows})
+
+
+def by_class(counts: Counts) -> Counts:
+    totals: Counter[str] = Counter()
+    for kind in KINDS.values():
+        totals[kind.data_class.value] += counts.get(kind.plural, 0)
+    return dict(totals)
+
+
+def count_tenant(tenant_id: UUID, reach: Reach) -> Counts:
+    """A tenant's end takes every key, identity, bundle and sign-in too."""
+    own = {"tenant_id": tenant_id}
+    bundles = Node.objects.filter(kind=Kind.EXPORT, **own).stored().values_list("id", flat=True)
+    return count(tenant_id, reach, list(bundles)) | {
+        "keys": all_live_keys(tenant_id).count(),
+        "identities": Person.objects.filter(erased_at=None, **own).count(),
+        "sign_ins": Membership.objects.filter(**own).count(),
+    }
+
+
+def in_words(counts: Counts) -> str:
+    """For example "1 conversation with 32 messages, plus 2 export bundles"."""
+    said, messages = (
+        counted(counts.get("conversations", 0), "conversation"),
+        counts.get("messages", 0),
+    )
+    if shared := counts.get("shared_conversations"):
+        said += f" and their turns in {counted(shared, 'shared conversation')}"
+    said += (
+        f" ({counted(messages, 'message')})" if shared else f" with {counted(messages, 'message')}"
+    )
+    rest = [counted(counts[name], *noun) for name, noun in _NOUNS if counts.get(name)]
+    others = listed([*counted_kinds(counts), *rest])
+    if others and not (counts.get("conversations") or shared):
+        return others
+    return f"{said}, plus {others}" if others else said

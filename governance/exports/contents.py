@@ -1,0 +1,98 @@
+"""Choosing what goes into a bundle."""
+
+from collections import defaultdict
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass
+from uuid import UUID
+
+from django.db.models import Q
+
+from governance.coverage import covered_by
+from governance.models import Export, Hold
+from lifecycle.access.actor import Role, Via
+from lifecycle.access.models import Membership
+from lifecycle.catalog.kinds import Kind
+from lifecycle.catalog.lineage import descendants, fallout
+from lifecycle.catalog.models import Node, NodeQuerySet, Participant
+from lifecycle.catalog.scopes import Scope, ScopeKind, node_keys
+from lifecycle.people.models import Person
+from lifecycle.pieces.bodies import Body
+from lifecycle.pieces.opening import Opened
+
+
+@dataclass(frozen=True)
+class Contents:
+    # Its conversations, and by kind its other nodes.
+    node_ids: Sequence[UUID]
+    others: Mapping[str, Sequence[UUID]]
+    # Those whose identities are listed.
+    person_ids: Sequence[UUID]
+    # With the trash, retracted items, earlier metadata and earlier versions.
+    hidden_too: bool = False
+    # Without other people's turns, and of the other nodes with only these keys' pieces.
+    their_key_ids: Collection[UUID] | None = None
+
+    @property
+    def only_their_turns(self) -> bool:
+        return self.their_key_ids is not None
+
+    def takes(self, piece: Opened[Body]) -> bool:
+        return self.their_key_ids is None or piece.key.id in self.their_key_ids
+
+    def every_id(self) -> list[UUID]:
+        others = (one for ids in self.others.values() for one in ids)
+        return [*self.node_ids, *others, *self.person_ids]
+
+
+def contents_of(export: Export) -> Contents:
+    """What is in its scope, and what was derived from that."""
+    scope, stored = export.scope, Node.objects.filter(tenant_id=export.tenant_id).content().stored()
+    people = Person.objects.filter(tenant_id=export.tenant_id, erased_at=None)
+    their_key_ids = None
+    if scope is None:
+        nodes = covered_by(Hold.objects.get(pk=export.scope_id))
+    elif scope.kind is ScopeKind.PERSON:
+        keys = _derived_keys(scope, export.tenant_id)
+        theirs = Participant.objects.filter(node_id__among=keys.values(), key_id__among=keys)
+        # So that a missing key shows as damage, and isn't passed over.
+        theirs |= Participant.objects.filter(person_id__among=scope.ids())
+        theirs = theirs.filter(erasure_id=None, node__erasure_id=None)
+        their_key_ids = set(theirs.values_list("key_id", flat=True))
+        nodes = stored.filter(pk__in=theirs.values("node_id"))
+        people = people.filter(id__among=scope.ids())
+    else:
+        nodes = _readable_in(scope, stored, export)
+    if their_key_ids is None and not (scope and scope.kind is ScopeKind.TENANT):
+        parts = Participant.objects.filter(node__in=nodes)
+        people = people.filter(pk__in=parts.values("person_id"))
+    by_kind = defaultdict(list)
+    for kind, node_id in nodes.order_by("created_at", "id").values_list("kind", "id"):
+        by_kind[kind].append(node_id)
+    return Contents(
+        by_kind.pop(Kind.CONVERSATION, []),
+        by_kind,
+        list(people.order_by("created_at", "id").values_list("id", flat=True)),
+        hidden_too=scope is None or their_key_ids is not None,
+        their_key_ids=their_key_ids,
+    )
+
+
+def _derived_keys(person: Scope, tenant_id: UUID) -> dict[UUID, UUID]:
+    """Each key that names nobody and was derived from theirs alone, with its node."""
+    own = dict(person.keys(tenant_id).values_list("id", "subject_id"))
+    found = fallout(tenant_id, (), own)
+    reached = Q(subject_id__among=found.node_ids) | Q(id__among=found.parts)
+    unnamed = node_keys(tenant_id).filter(reached, person_id=None)
+    return dict(unnamed.values_list("id", "subject_id"))
+
+
+def _readable_in(scope: Scope, stored: NodeQuerySet, export: Export) -> NodeQuerySet:
+    """A member gets only what they could open themselves."""
+    within = scope.nodes()
+    if scope.kind is not ScopeKind.TENANT:
+        within |= Q(id__among=descendants(list(stored.filter(within).values_list("id", flat=True))))
+    if export.run.requested_role == Role.MEMBER:
+        users = Membership.objects.filter(tenant_id=export.tenant_id)
+        member = users.filter(Q(login_id=export.run.requested_by)).first()
+        stored = stored.visible_to(member.actor(Via.API)) if member else stored.none()
+    return stored.filter(within).readable()

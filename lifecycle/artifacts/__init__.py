@@ -1,0 +1,1 @@
+"""Artifacts: their versions, review, comments, shares, publication and promotion."""

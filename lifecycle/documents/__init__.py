@@ -1,0 +1,1 @@
+"""Memories and the other documents: intake, recall, review and forgetting."""

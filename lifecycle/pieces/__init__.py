@@ -1,0 +1,1 @@
+"""What memories, documents, files, artifacts and checkpoints share: separately keyed pieces."""
