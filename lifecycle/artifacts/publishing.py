@@ -12,7 +12,7 @@ from lifecycle.audit.events import Event
 from lifecycle.audit.log import Fact
 from lifecycle.catalog.kinds import Kind
 from lifecycle.catalog.models import PieceStatus
-from lifecycle.errors import Conflict, NotAllowed, NotFound
+from lifecycle.errors import Conflict, NotFound
 from lifecycle.journal.decisions import decide, stay_current
 from lifecycle.journal.entries import Applying, Entry
 from lifecycle.keystore.root import TenantKeys
@@ -54,8 +54,6 @@ def approved_version(work: Work, number: int | None) -> Version:
 
 def publish(node_id: UUID, number: int | None = None, *, actor: Actor) -> str:
     """Give the secret of its link, which can't be shown again. Any earlier link stops working."""
-    if actor.agent_id:
-        raise NotAllowed("An agent can't publish an artifact. Its owner or a steward does that.")
     secret = secrets.token_urlsafe(32)
 
     def check() -> Published:

@@ -125,6 +125,8 @@ def controlled(node_id: UUID, actor: Actor, *, widening: bool = False) -> Node:
     if node.kind != Kind.ARTIFACT or (widening and node.status != Status.ACTIVE):
         raise NotFound(NO_SUCH_NODE)
     require_control(node_id, actor=actor)
+    if widening and actor.agent_id:
+        raise NotAllowed("An agent can't share or publish. The owner or a steward does that.")
     if widening:
         lock_ancestors(node.place, growing=False)
     return node

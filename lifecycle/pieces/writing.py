@@ -26,6 +26,7 @@ from lifecycle.pieces.sources import Setting
 from lifecycle.search.marks import Marker
 from lifecycle.tenants.admission import lock_ancestors
 
+_WORTH_COMPRESSING = 2048
 _CHARGE = meters.CHARGE.format(
     size="%(size)s",
     refusing="%(refusing)s",
@@ -105,7 +106,8 @@ def key_for(tenant: TenantKeys, kind: str, node_id: UUID, setting: Setting) -> K
 
 
 def seal(key: Key, node_id: UUID, role: str, body: Body, sources: list[Source]) -> Sealed:
-    sealed = key.seal(jsontext.encode(body), b"body", compress=True)
+    plain = jsontext.encode(body)
+    sealed = key.seal(plain, b"body", compress=len(plain) > _WORTH_COMPRESSING)
     size = len(sealed) + sum(blob.size for blob in body.blobs())
     return Sealed(node_id, key.id, key.person_id, role, size, sealed, sources)
 

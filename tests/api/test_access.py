@@ -26,6 +26,8 @@ F = {"foreign"}
 OWNER, MEMBERS = {"owner"}, {"member", "member2"}
 
 SCOPE = {"scope": "conversation:{chat}"}
+FIRST = {"expected_revision": 1}
+SHARE = {"user": "member@acme.example", "role": "viewer"}
 # Each route, who gets through, and a body. Everyone else must get 403 or 404.
 ROUTES = {
     "GET conversations": (EVERYONE, None),
@@ -45,6 +47,57 @@ ROUTES = {
     "POST search": (READERS | OUTSIDERS, {"q": "shared"}),
     "GET nodes/{chat}": (OVERSEERS | READERS, None),
     "GET lineage/{chat}": (OVERSEERS | READERS, None),
+    "GET nodes": (EVERYONE, None),
+    "POST nodes/{file}/trash": (READERS, None),
+    "POST nodes/{file}/restore": (READERS, None),
+    "POST nodes/{flagged}/keep": (STEWARDS, None),
+    **{
+        route.replace("*", prefix): rule
+        for prefix in ("memories", "documents")
+        for route, rule in {
+            "GET *": (READERS | OUTSIDERS, None),
+            "POST *": (WRITERS, {"content": "x", "kind": "memory", "derived_from": "{chat}"}),
+            "POST */search": (READERS | OUTSIDERS, {"query": "shared", "kind": "memory"}),
+            "GET */{memory}": (READERS, None),
+            "POST */{memory}": (WRITERS, {"content": "x", **FIRST}),
+            "GET */{memory}/history": (READERS, None),
+            "POST */{memory}/feedback": (WRITERS, {"helpful": True}),
+            "POST */{memory}/reaffirm": (READERS, FIRST),
+            "POST */{memory}/forget": (READERS, FIRST),
+            "POST */{quarantined}/release": (STEWARDS, FIRST),
+            "POST */{quarantined}/reject": (STEWARDS, FIRST),
+        }.items()
+    },
+    "POST memories/forget": (READERS | OUTSIDERS, {"person": "nobody"}),
+    "GET data/screening": (OVERSEERS | F, None),
+    "PUT data/screening": (STEWARDS | F, {"email": "redact"}),
+    "GET files": (READERS | OUTSIDERS, None),
+    "POST files?name=a&conversation={chat}": (WRITERS, None),
+    "GET files/{file}": (READERS, None),
+    "DELETE files/{file}": (READERS, None),
+    "GET files/{file}/content": (READERS, None),
+    "GET checkpoints": (READERS | OUTSIDERS, None),
+    "POST checkpoints": (WRITERS - MEMBERS, {"conversation": "{chat}", "files": {}}),
+    "GET checkpoints/{checkpoint}": (READERS - MEMBERS, None),
+    "GET checkpoints/{checkpoint}/files/{a}": (READERS - MEMBERS, None),
+    "GET library": (READERS | OUTSIDERS, None),
+    "POST library": (WRITERS, {"file": "{file}"}),
+    "GET library/{artifact}": (READERS, None),
+    "DELETE library/{artifact}": (READERS, None),
+    "POST library/{artifact}/versions": (WRITERS, {"content": "x"}),
+    "GET library/{artifact}/content": (READERS, None),
+    "GET library/{artifact}/compare?before=1": (READERS, None),
+    "POST library/{artifact}/comments": (READERS, {"text": "x"}),
+    "POST library/{artifact}/submit": (READERS, None),
+    "POST library/{artifact}/approve": (READERS - {"agent"}, None),
+    "POST library/{artifact}/reject": (READERS - {"agent"}, None),
+    "GET library/{artifact}/shares": (READERS, None),
+    "POST library/{artifact}/shares": (READERS - {"agent"}, SHARE),
+    "POST library/{artifact}/inheritance": (READERS, {"inherits": False}),
+    "POST library/{approved}/publish": (READERS - {"agent"}, None),
+    "POST library/{approved}/unpublish": (READERS, None),
+    "GET spaces/{space}/shares": (STEWARDS, None),
+    "POST spaces/{space}/shares": (STEWARDS, SHARE),
     "GET data/holds": (OVERSEERS | F, None),
     "POST data/holds": (STEWARDS, SCOPE | {"reason": "x"}),
     "POST data/holds/{hold}/release": (STEWARDS, {"reason": "x"}),
@@ -140,7 +193,7 @@ ROUTES = {
     "POST spaces/{space}/trust": (OPERATORS, {"machine": "pc"}),
     "POST spaces/{space}/unbind": (OPERATORS, {"machine": "pc"}),
 }
-PUBLIC = {"v1/schema", "healthz", "v1/offboarded/<str:id>"}
+PUBLIC = {"v1/schema", "healthz", "v1/offboarded/<str:id>", "v1/published/<str:secret>"}
 
 
 def test_the_table_has_every_route():
@@ -166,6 +219,15 @@ def test_who_gets_through(acme, rival, route):
     apis |= {"no token": Api(None), "unknown token": Api("vak_unknown")}
     made = Subjects(acme, secret)
     assert made["chat"]
+    if route.split("/")[0].split()[1] in (
+        "nodes",
+        "memories",
+        "documents",
+        "files",
+        "checkpoints",
+        "library",
+    ):
+        assert all(made[name] for name in ("memory", "artifact", "checkpoint"))
     journal = JournalEntry.objects.filter(tenant_id=acme.id)
 
     # Those who must be refused go first, while the subjects are untouched.

@@ -5,6 +5,7 @@ from typing import Annotated, Any
 from uuid import UUID
 
 from django.http import HttpRequest, HttpResponse
+from drf_spectacular.openapi import AutoSchema
 from msgspec import Meta, Struct
 from rest_framework import serializers as s
 
@@ -164,7 +165,16 @@ class ForgetAll(View):
         return json_response(ForgottenCount(forgetting.forget_all(scopes, actor=self.actor)))
 
 
+class _OfOne(AutoSchema):
+    """It serves two routes, so neither can be given a fixed name."""
+
+    def get_operation_id(self) -> str:
+        return f"{super().get_operation_id()}_one"
+
+
 class OneDocument(DocumentView):
+    schema = _OfOne()
+
     @described(None, d.Detail)
     def get(self, request: HttpRequest, id: str) -> HttpResponse:
         return json_response(d.detail(get_document(parse_id(id), actor=self.actor), self.actor))
@@ -178,8 +188,6 @@ class OneDocument(DocumentView):
             raise InvalidInput("A document's person and place can't change.", param="person")
         args = parse_id(id), given.expected_revision, given.offer(), origin.derived_from
         return self.written(lambda: amend_document(*args, actor=self.actor), 200)
-
-    put = post
 
 
 class DocumentHistory(View):
