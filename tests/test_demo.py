@@ -1,5 +1,13 @@
+from collections import Counter
+
 from erasure.models import ErasureRequest
+from governance.storage import storage
+from lifecycle.artifacts.reading import opened_artifacts
+from lifecycle.catalog.listing import list_nodes
 from lifecycle.catalog.models import Node
+from lifecycle.checkpoints.captures import list_checkpoints
+from lifecycle.documents.reading import DocumentKind, list_documents
+from lifecycle.pieces.models import Provenance
 from reconciler.health import data_health
 from vak_project.demo.company import provide_demo
 
@@ -29,3 +37,15 @@ def test_the_demo_shows_every_outcome_and_leaves_real_tenants_alone(acme):
         [],
     )
     assert acme.texts(node_id) == ["real"]
+
+    actor = owner.actor("cli")
+    assert health.documents_waiting == {"quarantined": 2, "flagged": 1}
+    assert all(list_documents(kind, actor=actor).exists() for kind in DocumentKind)
+    events = set(Provenance.objects.values_list("event", flat=True))
+    assert events >= {"amended", "superseded", "possible_conflict", "forgotten", "reaffirmed"}
+    works = opened_artifacts(list_nodes(["artifact"], actor=actor), actor=actor)
+    statuses = Counter(work.status_of(work.latest) for work in works)
+    assert statuses == {"draft": 2, "candidate": 1, "shared": 1, "published": 1}
+    assert sum(not work.settings.inherits for work in works) == 1
+    assert list_checkpoints(actor=actor).count() == 2
+    assert storage(actor=actor).dedupe_ratio > 1

@@ -9,7 +9,6 @@ from lifecycle.access.tokens import issue_token, list_tokens
 from lifecycle.ids import parse_id
 from lifecycle.tenants.directory import create_tenant
 from vak_project.cli.calls import Call, with_call
-from vak_project.demo.company import provide_demo
 from vak_project.documents.directory import TokenDocument, UserDocument
 from vak_project.server.install import base_url, prepare
 
@@ -38,6 +37,8 @@ def init(call: Call, owner: str) -> None:
 @with_call
 def demo(call: Call) -> None:
     """Fill a separate demo tenant, and print a sign-in link for each role."""
+    from vak_project.demo.company import provide_demo  # It loads numpy and the detectors.
+
     prepare()
     owner = provide_demo()
     actor = owner.actor(Via.CLI)

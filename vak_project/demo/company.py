@@ -1,9 +1,8 @@
 """Building the demo tenant. The clock is set back for each step, so that it has a history."""
 
-from collections.abc import Callable
 from datetime import timedelta
 from functools import partial
-from uuid import UUID
+from itertools import groupby
 
 from erasure.preview import preview_erasure
 from erasure.requests import request_erasure
@@ -18,7 +17,8 @@ from lifecycle.conversations.writing import append_items, create_conversation
 from lifecycle.tenants.directory import create_tenant, provide_agent
 from reconciler.controls import tick_until_settled
 from reconciler.integrity import verify_integrity
-from vak_project.demo import governance, scripts
+from vak_project.demo import governance, library, memories, scripts
+from vak_project.demo.cast import Cast, History
 from vak_project.demo.scripts import Script
 
 NAME = "Larkspur Cycles (demo)"
@@ -46,21 +46,16 @@ class _Company:
                 role: add_user(email, role, actor=self._owner).actor(Via.CLI)
                 for role, email in _STAFF.items()
             }
-            self._agents = {
-                name: provide_agent(name, space, actor=self._owner).id
-                for name, space in scripts.SPACES.items()
-            }
-        self._ids: dict[str, UUID] = {}
+            agents = {name: self._agent(name, space) for name, space in scripts.SPACES.items()}
+        self._cast = Cast(self._staff, agents, {})
 
     def live(self) -> Membership:
         s, steward = scripts, self._staff[Role.STEWARD]
-        told = (s.FORK, s.CLOSED_ACCOUNT, s.OLD_DRAFT, s.WRONG_CHAT, s.WINTER_HOURS, s.SICK_NOTE)
         hold_reason = "Injury claim SAFE-114. Keep everything until counsel says otherwise."
-        history: list[tuple[float, Callable[[], object]]] = [
-            *(
-                (script.days_ago, partial(self._talk, script))
-                for script in (*told, s.GROUP_RIDE, *s.OTHERS)
-            ),
+        history: History = [
+            *((script.days_ago, partial(self._talk, script)) for script in s.ALL),
+            *memories.history(self._cast),
+            *library.history(self._cast),
             *governance.history(self._owner, self._staff),
             (
                 50,
@@ -78,27 +73,31 @@ class _Company:
             (1, lambda: self._erase(s.SICK_NOTE, self._staff[Role.MEMBER])),
             (0, lambda: verify_integrity(actor=self._staff[Role.OPERATOR])),
         ]
+        history.sort(key=lambda event: -event[0])
         # Keep a running worker, whose clock is the real one, from ticking in the middle of this.
         with sql.locked(sql.Lock.TICK, self._owner.tenant_id):
-            for days_ago, step in sorted(history, key=lambda event: -event[0]):
+            for days_ago, events in groupby(history, lambda event: event[0]):
                 with clock.shifted(-timedelta(days=days_ago)):
-                    step()
+                    for _, step in events:
+                        step()
                     tick_until_settled(actor=self._owner)
         return self._founder
 
+    def _agent(self, name: str, space: str) -> Actor:
+        agent_id = provide_agent(name, space, actor=self._owner).id
+        return Actor(self._owner.tenant_id, Role.AGENT, Via.CLI, agent_id=agent_id)
+
     def _talk(self, script: Script) -> None:
-        agent = Actor(
-            self._owner.tenant_id, Role.AGENT, Via.CLI, agent_id=self._agents[script.agent]
-        )
+        agent = self._cast.agents[script.agent]
         first, *later = script.turns
-        node_id = self._ids[script.title] = create_conversation(
+        node_id = self._cast.conversations[script.title] = create_conversation(
             first.items, {"title": script.title}, person=first.person, actor=agent
         )
         for turn in later:
             append_items(node_id, turn.items, person=turn.person, actor=agent)
 
     def _scope(self, script: Script) -> Scope:
-        return Scope(ScopeKind.CONVERSATION, self._ids[script.title])
+        return Scope(ScopeKind.CONVERSATION, self._cast.id_of(script))
 
     def _erase(self, script: Script, actor: Actor) -> None:
         scope = self._scope(script)

@@ -1,6 +1,6 @@
 """What the demo company's steward and operator did, each step with how many days ago."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from datetime import timedelta
 from uuid import UUID
 
@@ -24,6 +24,7 @@ from lifecycle.catalog.filters import parse_filter
 from lifecycle.catalog.scopes import Scope, parse_scope
 from lifecycle.tenants import bindings
 from vak_project.demo import scripts as s
+from vak_project.demo.cast import History
 
 MATTER = "SAFE-114: Heron fork"
 _CARE, _WORKSHOP, _PAYROLL = (s.SPACES[one] for one in (s.SUPPORT, s.WORKSHOP, s.PEOPLE_OPS))
@@ -44,7 +45,7 @@ _LABELS = (
 )
 
 
-def history(owner: Actor, staff: Mapping[Role, Actor]) -> list[tuple[float, Callable[[], object]]]:
+def history(owner: Actor, staff: Mapping[Role, Actor]) -> History:
     office = _Office(owner, staff[Role.STEWARD], staff[Role.OPERATOR])
     return [
         (59, office.label_spaces),

@@ -74,58 +74,60 @@ GROUP_RIDE = Script(WORKSHOP, "Saturday group ride", 27, [
     turn(JONAS, "I'll lead it. How many riders do we have?",
          "Nine so far, so you'll want a second guide."),
 ])  # fmt: skip
+WARRANTY = Script(SUPPORT, "Moving my warranty to a new owner", 33, [
+    turn(LEAVER, "I've sold my Wren. Can the buyer take over the warranty?",
+         "Yes. I've sent you a transfer form for both of you to sign."),
+])  # fmt: skip
+REFERENCE = Script(PEOPLE_OPS, "Reference for a former mechanic", 55, [
+    turn(MEMBER, "Which dates should the reference for our last apprentice give?",
+         "From March two years ago to this August, as a workshop apprentice."),
+])  # fmt: skip
+DELIVERY = Script(SUPPORT, "Delivery photo", 8, [
+    turn(INES_ON_TELEGRAM, "The courier left the box outside in the rain.",
+         "I'm sorry. If anything inside is damp, we'll replace it."),
+])  # fmt: skip
+PARCEL = Script(SUPPORT, "Where is my Wren commuter?", 12, [
+    turn(INES, "I ordered a Wren two weeks ago and the tracking hasn't moved.",
+         "It is at the Porto depot, because the address has no flat number.",
+         "track_parcel", {"order": "LC-90457"}, {"status": "held", "depot": "Porto"}),
+    turn(INES, "It's Rua das Tílias 48, 3º esquerdo.",
+         "Thank you, I've added that. It should arrive on Thursday.",
+         "change_address", {"order": "LC-90457", "flat": "3º esquerdo"}, {"changed": True}),
+])  # fmt: skip
+REFUND = Script(SUPPORT, "Refund for a pannier rack", 4, [
+    turn(INES, "The pannier rack doesn't fit with mudguards. Can I get a refund?",
+         "Yes. A return label is on its way, and the refund of €49 follows once we have it.",
+         "start_return", {"order": "LC-90502"}, {"label": "sent", "refund_eur": 49}),
+])  # fmt: skip
+BATTERY = Script(SUPPORT, "电池保修", 9, [
+    turn(_WEI, "我的电动自行车电池充不满，还在保修期内吗？",  # noqa: RUF001
+         "在保修期内。我们会寄出一块新电池。",
+         "check_warranty", {"customer": _WEI}, {"part": "battery", "months_left": 14}),
+])  # fmt: skip
+FRAME_SIZE = Script(SUPPORT, "Which frame size?", 1.2, [
+    turn(None, "I'm 172 cm tall. Which Heron frame should I pick?",
+         "A 54 cm frame suits most riders of your height. Test rides are free."),
+])  # fmt: skip
+FIRST_SERVICE = Script(SUPPORT, "Booking a first service", 0.001, [
+    turn(PRIYA, "My gears have started to skip. Can I book the first service?",
+         "Of course. You're booked for Friday at 10:30, and it is free.",
+         "book_service", {"kind": "first"}, {"slot": "Friday 10:30"}),
+])  # fmt: skip
+BRAKE_PADS = Script(WORKSHOP, "Brake pads are running low", 2, [
+    turn(JONAS, "How many sintered brake pads do we have?",
+         "Six pairs, which is about four days of work.",
+         "stock_level", {"part": "sintered pads"}, {"pairs": 6, "used_per_day": 1.5}),
+    turn(MEMBER, "Order forty, and add ten rotors.",
+         "Ordered. They arrive on Wednesday.",
+         "order_parts", {"sintered pads": 40, "rotors": 10}, {"order": "PO-3318"}),
+])  # fmt: skip
+HOLIDAY = Script(PEOPLE_OPS, "Holiday balance", 16, [
+    turn(MEMBER, "How many days of holiday do I have left?",
+         "You have 11 days, and can carry 5 into next year.",
+         "holiday_balance", {"employee": "E-031"}, {"days": 11, "carry_over": 5}),
+])  # fmt: skip
 
-OTHERS = [
-    Script(SUPPORT, "Moving my warranty to a new owner", 33, [
-        turn(LEAVER, "I've sold my Wren. Can the buyer take over the warranty?",
-             "Yes. I've sent you a transfer form for both of you to sign."),
-    ]),
-    Script(PEOPLE_OPS, "Reference for a former mechanic", 55, [
-        turn(MEMBER, "Which dates should the reference for our last apprentice give?",
-             "From March two years ago to this August, as a workshop apprentice."),
-    ]),
-    Script(SUPPORT, "Delivery photo", 8, [
-        turn(INES_ON_TELEGRAM, "The courier left the box outside in the rain.",
-             "I'm sorry. If anything inside is damp, we'll replace it."),
-    ]),
-    Script(SUPPORT, "Where is my Wren commuter?", 12, [
-        turn(INES, "I ordered a Wren two weeks ago and the tracking hasn't moved.",
-             "It is at the Porto depot, because the address has no flat number.",
-             "track_parcel", {"order": "LC-90457"}, {"status": "held", "depot": "Porto"}),
-        turn(INES, "It's Rua das Tílias 48, 3º esquerdo.",
-             "Thank you, I've added that. It should arrive on Thursday.",
-             "change_address", {"order": "LC-90457", "flat": "3º esquerdo"}, {"changed": True}),
-    ]),
-    Script(SUPPORT, "Refund for a pannier rack", 4, [
-        turn(INES, "The pannier rack doesn't fit with mudguards. Can I get a refund?",
-             "Yes. A return label is on its way, and the refund of €49 follows once we have it.",
-             "start_return", {"order": "LC-90502"}, {"label": "sent", "refund_eur": 49}),
-    ]),
-    Script(SUPPORT, "电池保修", 9, [
-        turn(_WEI, "我的电动自行车电池充不满，还在保修期内吗？",  # noqa: RUF001
-             "在保修期内。我们会寄出一块新电池。",
-             "check_warranty", {"customer": _WEI}, {"part": "battery", "months_left": 14}),
-    ]),
-    Script(SUPPORT, "Which frame size?", 1.2, [
-        turn(None, "I'm 172 cm tall. Which Heron frame should I pick?",
-             "A 54 cm frame suits most riders of your height. Test rides are free."),
-    ]),
-    Script(SUPPORT, "Booking a first service", 0.001, [
-        turn(PRIYA, "My gears have started to skip. Can I book the first service?",
-             "Of course. You're booked for Friday at 10:30, and it is free.",
-             "book_service", {"kind": "first"}, {"slot": "Friday 10:30"}),
-    ]),
-    Script(WORKSHOP, "Brake pads are running low", 2, [
-        turn(JONAS, "How many sintered brake pads do we have?",
-             "Six pairs, which is about four days of work.",
-             "stock_level", {"part": "sintered pads"}, {"pairs": 6, "used_per_day": 1.5}),
-        turn(MEMBER, "Order forty, and add ten rotors.",
-             "Ordered. They arrive on Wednesday.",
-             "order_parts", {"sintered pads": 40, "rotors": 10}, {"order": "PO-3318"}),
-    ]),
-    Script(PEOPLE_OPS, "Holiday balance", 16, [
-        turn(MEMBER, "How many days of holiday do I have left?",
-             "You have 11 days, and can carry 5 into next year.",
-             "holiday_balance", {"employee": "E-031"}, {"days": 11, "carry_over": 5}),
-    ]),
-]  # fmt: skip
+ALL = (
+    FORK, CLOSED_ACCOUNT, OLD_DRAFT, WRONG_CHAT, WINTER_HOURS, SICK_NOTE, GROUP_RIDE, WARRANTY,
+    REFERENCE, DELIVERY, PARCEL, REFUND, BATTERY, FRAME_SIZE, FIRST_SERVICE, BRAKE_PADS, HOLIDAY,
+)  # fmt: skip
