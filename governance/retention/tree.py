@@ -14,11 +14,12 @@ from lifecycle.catalog.kinds import CONTENT
 from lifecycle.catalog.models import NodeQuerySet, Place
 from lifecycle.catalog.scopes import Scope, ScopeKind
 
-# Every new conversation reads these two.
-_LABELS = "SELECT id, rules::text, locked_at FROM governance_label WHERE tenant_id = %s"
-_ATTACHED = """
-    SELECT scope_id, label_id, breaks FROM governance_attachment
-    WHERE tenant_id = %s AND scope_kind IN ('tenant', 'space', 'agent')
+# Every new node reads this. A label has rules, and an attachment has a scope.
+_TREE = """
+    SELECT id, rules::text, locked_at IS NOT NULL, NULL FROM governance_label
+    WHERE tenant_id = %(tenant)s
+    UNION ALL SELECT label_id, NULL, breaks, scope_id FROM governance_attachment
+    WHERE tenant_id = %(tenant)s AND scope_kind IN ('tenant', 'space', 'agent')
 """
 # Stands for a node in the chain of a whole group of them.
 _ANY_NODE = Scope(ScopeKind.CONVERSATION, UUID(int=0))
@@ -74,12 +75,12 @@ class Tree:
 
 
 def load_tree(tenant_id: UUID) -> Tree:
-    labels, attached = (sql.run(statement, [tenant_id]) for statement in (_LABELS, _ATTACHED))
+    rows = sql.run(_TREE, {"tenant": tenant_id})
     return Tree(
         {tenant_id: DEFAULTS}
-        | {one: msgspec.json.decode(text, type=Rules) for one, text, _ in labels},
-        frozenset(one for one, _, locked_at in labels if locked_at),
-        {scope_id: Attached(*rest) for scope_id, *rest in attached},
+        | {one: msgspec.json.decode(text, type=Rules) for one, text, _, _ in rows if text},
+        frozenset(one for one, text, is_locked, _ in rows if text and is_locked),
+        {scope_id: Attached(one, breaks) for one, _, breaks, scope_id in rows if scope_id},
     )
 
 

@@ -1,7 +1,7 @@
 """Making an artifact, adding versions and comments, and reviewing a version."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from typing import Any, NamedTuple
 from uuid import UUID
@@ -57,7 +57,8 @@ REVIEWS = {
 class Submission(NamedTuple):
     """A version, from either text or an uploaded file. What it leaves out is the last one's."""
 
-    content: str | None = None
+    # Text, or a stream of bytes.
+    content: str | Iterable[bytes] | None = None
     file_id: UUID | None = None
     path: str | None = None
     title: str | None = None
@@ -195,7 +196,8 @@ def _drafted(
     if file:
         yield Draft(blob=file.piece.body.blob, **fields)
     else:
-        with blobs.received(actor.tenant_id, [(given.content or "").encode()]) as blob:
+        chunks = [given.content.encode()] if isinstance(given.content, str) else given.content
+        with blobs.received(actor.tenant_id, chunks or ()) as blob:
             yield Draft(blob=blob, **fields)
 
 

@@ -1,34 +1,32 @@
-"""Hiding what was derived only from hidden things, and showing it again."""
+"""Hiding the pieces of hidden nodes, and all that was derived only from them, and the reverse."""
 
 from collections.abc import Collection
 from uuid import UUID
 
 from lifecycle import sql
 
-_REFRESH = """
-    WITH near AS (
-        SELECT unnest(%(ids)s::uuid[]) AS id
-        UNION SELECT node_id FROM lifecycle_edge WHERE source_id = ANY(%(ids)s::uuid[])
-    ), wanted AS (
-        SELECT p.key_id, own.erasure_id IS NOT NULL OR coalesce((
+# Each lookup is a subquery by primary key, so that no plan made for empty tables can be slow later.
+_IS_CLOSED = """
+    (SELECT state NOT IN ('active', 'archived') OR erasure_id IS NOT NULL
+        FROM lifecycle_node WHERE id = {node})
+    OR (SELECT erasure_id IS NOT NULL
+        FROM lifecycle_participant WHERE node_id = {node} AND key_id = {key})
+"""
+_REFRESH = f"""
+    UPDATE lifecycle_piece p SET hidden = NOT hidden
+    WHERE node_id = ANY(
+        %(ids)s::uuid[]
+        || ARRAY(SELECT node_id FROM lifecycle_edge WHERE source_id = ANY(%(ids)s::uuid[]))
+    ) AND hidden <> (
+        {_IS_CLOSED.format(node="p.node_id", key="p.key_id")} OR coalesce((
             SELECT bool_and(
-                s.state NOT IN ('active', 'archived') OR s.erasure_id IS NOT NULL
-                OR part.erasure_id IS NOT NULL OR coalesce(above.hidden, false)
+                {_IS_CLOSED.format(node="e.source_id", key="e.source_key_id")}
+                OR EXISTS (SELECT FROM lifecycle_piece WHERE key_id = e.source_key_id AND hidden)
             )
-            FROM lifecycle_edge e
-            JOIN lifecycle_node s ON s.id = e.source_id
-            JOIN lifecycle_participant part ON (part.node_id, part.key_id) = (s.id, e.source_key_id)
-            LEFT JOIN lifecycle_piece above ON above.key_id = e.source_key_id
-            WHERE (e.node_id, e.key_id) = (p.node_id, p.key_id)
-        ), false) AS hidden
-        FROM near JOIN lifecycle_node n USING (id)
-        JOIN lifecycle_piece p ON p.node_id = n.id
-        JOIN lifecycle_participant own ON (own.node_id, own.key_id) = (p.node_id, p.key_id)
-        WHERE n.erasure_id IS NULL
+            FROM lifecycle_edge e WHERE e.node_id = p.node_id AND e.key_id = p.key_id
+        ), false)
     )
-    UPDATE lifecycle_piece p SET hidden = wanted.hidden FROM wanted
-    WHERE p.key_id = wanted.key_id AND p.hidden <> wanted.hidden
-    RETURNING p.node_id
+    RETURNING node_id
 """
 
 

@@ -314,6 +314,9 @@ class Piece(NodeOwned):
 
     key_id = models.UUIDField(primary_key=True)
     person_id = models.UUIDField(null=True)
+    # Its node's, so that a recall reads this table alone.
+    space_id = models.UUIDField()
+    agent_id = models.UUIDField(null=True)
     # What its body is: a kind of document, or "file", "version", "comment", "manifest" or "link".
     role = models.CharField(max_length=24)
     number = models.IntegerField()
@@ -322,7 +325,7 @@ class Piece(NodeOwned):
     # When it was or will be replaced, expired or pruned, and when policy then erases it.
     past_since = models.DateTimeField(null=True)
     due_at = models.DateTimeField(null=True)
-    # It is being erased, or each of its sources is hidden or gone.
+    # It or its node is in the trash or being erased, or each of its sources is hidden or gone.
     hidden = models.BooleanField(default=False, db_default=False)
     lost = models.CharField(max_length=4, choices=Lost, default=Lost.NONE, db_default=Lost.NONE)
     # Helpful votes less unhelpful ones.
@@ -338,7 +341,9 @@ class Piece(NodeOwned):
     class Meta:
         indexes = [
             models.Index(fields=["node"], name="piece_node"),
-            models.Index(fields=["person_id"], name="piece_person"),
+            models.Index(fields=["person_id", "key_id"], name="piece_person"),
+            models.Index(fields=["agent_id", "key_id"], name="piece_agent"),
+            models.Index(fields=["space_id", "key_id"], name="piece_space"),
             models.Index(
                 fields=["tenant", "due_at"], name="piece_due", condition=Q(due_at__isnull=False)
             ),

@@ -90,6 +90,11 @@ def capture(
     return node_id
 
 
+def check_count(files: int) -> None:
+    if files > MAX_FILES:
+        raise InvalidInput(f"A checkpoint has at most {MAX_FILES:,} files.", param="files")
+
+
 def get_checkpoint(node_id: UUID, *, writing: bool = False, actor: Actor) -> Checkpoint:
     node, pieces = open_node(node_id, [Kind.CHECKPOINT], writing=writing, actor=actor)
     for checkpoint in _assembled([node], {node_id: pieces}):
@@ -150,9 +155,7 @@ def _renew(captures: QuerySet[Capture]) -> None:
 def _manifest(
     tenant: TenantKeys, base: Mapping[str, Blob], files: Mapping[str, UUID | None], actor: Actor
 ) -> Manifest:
-    too_many = InvalidInput(f"A checkpoint has at most {MAX_FILES:,} files.", param="files")
-    if len(files) > MAX_FILES:
-        raise too_many
+    check_count(len(files))
     uploads = Node.objects.visible_to(actor).filter(kind=Kind.FILE)
     ids = uploads.filter(id__among={*filter(None, files.values())}).values_list("id", flat=True)
     opened, found = open_stored(tenant, list(ids), hidden_too=False), dict(base)
@@ -164,8 +167,7 @@ def _manifest(
             found[path] = pieces[0].body.blob
         else:
             raise NotFound("One of `files` names no file.", param="files")
-    if len(found) > MAX_FILES:
-        raise too_many
+    check_count(len(found))
     return Manifest(files=found)
 
 

@@ -2,9 +2,11 @@
 
 import base64
 import os
+import threading
+import time
 from contextlib import suppress
-from functools import cache
 from importlib import import_module
+from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -16,6 +18,12 @@ from lifecycle.jsontext import check_text
 MAX_DIMENSIONS = 8192
 # fastembed lists other exports of these, so it is told how to run them.
 _UNLISTED = {"Xenova/all-MiniLM-L6-v2": 384}
+# A download that fails takes many seconds to give up, so not every request may try one.
+_RETRY_SECONDS = 60
+
+_loading = threading.Lock()
+_loaded: dict[tuple[str, str], Any] = {}
+_failed: dict[tuple[str, str], tuple[float, str]] = {}
 
 
 class Embedding(NamedTuple):
@@ -59,22 +67,43 @@ def embed(text: str) -> Embedding | None:
     return parse_embedding(vector.tolist(), name)
 
 
-@cache
-def _model(name: str, folder: str) -> Any:
+def load_model(name: str, cache: Path, folder: str = "") -> Any:
+    """A fastembed model, from the folder if one is given, or else downloaded once to the cache."""
     os.environ["ORT_DISABLE_TELEMETRY"] = os.environ["HF_HUB_DISABLE_TELEMETRY"] = "1"
     try:
-        fastembed = import_module("fastembed")
+        models = import_module("fastembed").TextEmbedding
     except ImportError:
         raise NoEmbedder(
             "VAK_EMBEDDING_MODEL is set, but Vak was installed without its `embeddings` extra."
         ) from None
-    models = fastembed.TextEmbedding
-    if name in _UNLISTED and all(m["model"] != name for m in models.list_supported_models()):
+    if name.lower() not in {one["model"].lower() for one in models.list_supported_models()}:
+        if name not in _UNLISTED:
+            raise NoEmbedder(
+                f"VAK_EMBEDDING_MODEL names an unknown model, {name}. "
+                f"Use {', '.join(_UNLISTED)}, or a text model that fastembed lists."
+            )
         described = import_module("fastembed.common.model_description")
         source = described.ModelSource(hf=name)
         models.add_custom_model(name, described.PoolingType.MEAN, True, source, _UNLISTED[name])
     try:
-        cache_dir = str(settings.VAK_HOME.path / "models")
-        return models(name, cache_dir=cache_dir, specific_model_path=folder or None)
+        # Requests already run side by side, and more threads would only compete with them.
+        return models(name, str(cache), threads=1, specific_model_path=folder or None)
     except Exception as error:
-        raise NoEmbedder(f"The embedding model {name} can't be loaded: {error}") from None
+        origin = " from VAK_EMBEDDING_FOLDER" if folder else ""
+        raise NoEmbedder(f"The embedding model {name} can't be loaded{origin}: {error}") from None
+
+
+def _model(name: str, folder: str) -> Any:
+    """Requests that come together load it once."""
+    key = name, folder
+    with _loading:
+        if key not in _loaded:
+            until, reason = _failed.get(key, (0, ""))
+            if time.monotonic() < until:
+                raise NoEmbedder(reason)
+            try:
+                _loaded[key] = load_model(name, settings.VAK_HOME.path / "models", folder)
+            except NoEmbedder as error:
+                _failed[key] = time.monotonic() + _RETRY_SECONDS, str(error)
+                raise
+        return _loaded[key]

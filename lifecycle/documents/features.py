@@ -5,7 +5,7 @@ the embedding, and then the stems, each between two spaces.
 """
 
 import struct
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from hashlib import sha256
 from uuid import UUID
 
@@ -27,10 +27,13 @@ def pack(text: str, model: str = "", vector: bytes = b"") -> bytes:
     return head_of(model, vector) + vector + "".join(f" {stem} " for stem in stems(text)).encode()
 
 
-def split(features: bytes) -> tuple[bytes, bytes]:
-    """The embedding and the stems."""
-    stop = HEAD.size + HEAD.unpack_from(features)[1]
-    return features[HEAD.size : stop], features[stop:]
+def stems_in(batch: Sequence[bytes]) -> list[bytes]:
+    start, head = HEAD.size, HEAD.unpack_from
+    return [one[start + head(one)[1] :] for one in batch]
+
+
+def _vector_in(features: bytes) -> bytes:
+    return features[HEAD.size : HEAD.size + HEAD.unpack_from(features)[1]]
 
 
 def of(version: Opened[Observation]) -> bytes:
@@ -46,4 +49,4 @@ def vectors_of(pieces: Collection[Opened[Body]]) -> dict[UUID, bytes]:
         if isinstance(one.body, Observation) and one.body.embedding_model
     }
     rows = Piece.objects.filter(key_id__among=keys).values_list("key_id", "features")
-    return {one: split(keys[one].open(bytes(sealed or b""), RECORD))[0] for one, sealed in rows}
+    return {one: _vector_in(keys[one].open(bytes(sealed or b""), RECORD)) for one, sealed in rows}

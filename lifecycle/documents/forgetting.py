@@ -78,6 +78,7 @@ class Reaffirmed(Entry, tag="document.reaffirmed"):
             retire_earlier(node, self.piece.number, to.at)
             # Marks under no key rule nothing out, and the next indexing renews them.
             store(self.piece, to.trace, to.at, Prints(0, [0]), refusing=False)
+            refresh_hiding([node.id])
             to.audit(*facts_about([node], Event.REAFFIRMED))
 
 

@@ -14,11 +14,12 @@ from lifecycle.catalog.kinds import Kind
 from lifecycle.catalog.models import Node, PieceStatus, Place
 from lifecycle.catalog.nodes import check_revision, require_control
 from lifecycle.documents import features
+from lifecycle.documents.choices import choices_of
 from lifecycle.documents.embeddings import Embedding
 from lifecycle.documents.offers import Candidate, Offer, screened
 from lifecycle.documents.reading import DocumentKind, Version, get_document
 from lifecycle.documents.succession import same_subject
-from lifecycle.documents.versions import Taken, write_version
+from lifecycle.documents.versions import Taken, Writer
 from lifecycle.errors import Conflict, InvalidInput
 from lifecycle.keystore.keys import Source
 from lifecycle.keystore.root import TenantKeys
@@ -41,29 +42,50 @@ from lifecycle.pieces.writing import (
 )
 from lifecycle.search.marks import Marker
 
+MAX_BATCH = 100
+
 
 def add_document(
     offer: Offer, origin: Origin, kind: str = DocumentKind.MEMORY, *, actor: Actor
 ) -> Taken:
     """Any kind but a memory becomes a new version of the document that has its name, if one has."""
+    return add_documents([offer], origin, kind, actor=actor)[0]
+
+
+def add_documents(
+    offers: Sequence[Offer], origin: Origin, kind: str = DocumentKind.MEMORY, *, actor: Actor
+) -> list[Taken]:
+    """As if they were added in turn, except that either all are stored or none is."""
     actor.require(Permission.WRITE_CONTENT)
-    candidate, tenant = screened(offer, kind, actor), TenantKeys(actor.tenant_id)
-    body, is_memory = candidate.body, kind == DocumentKind.MEMORY
+    if not 0 < len(offers) <= MAX_BATCH:
+        raise InvalidInput(f"Send from 1 to {MAX_BATCH} at once.", param="memories")
+    tenant, choices = TenantKeys(actor.tenant_id), choices_of(actor.tenant_id)
+    candidates = [screened(offer, kind, choices, actor) for offer in offers]
     with transaction.atomic():
-        setting = settle(tenant, origin, personal=is_memory, actor=actor)
+        setting = settle(tenant, origin, personal=kind == DocumentKind.MEMORY, actor=actor)
         meters.check_room(setting.place, 1)
-        marker = Marker(tenant)
-        known = neighbours(tenant, marker, body, setting.place, setting.person_id)
-        named = [one for one in known if same_subject(body, one.body) and not is_memory]
-        if same := next((one for one in known if _repeats(candidate, one)), None):
-            return _repeat(tenant, marker, candidate, setting, same, actor)
-        if named:
-            node = lock_for_piece(Node.objects.get(pk=named[-1].node_id), setting.person_id, actor)
-            sources = setting.sources or inherited_sources(node.id, named[-1].key.id)
-            setting = setting._replace(sources=sources)
-            return write_version(tenant, marker, candidate, setting, node, (), actor)
-        others = with_superseded(body, known, setting.person_id, actor) if is_memory else []
-        return write_version(tenant, marker, candidate, setting, None, others, actor)
+        take_turn(setting.place, setting.person_id)
+        writer = Writer(tenant, Marker(tenant), actor)
+        taken = [_take(writer, candidate, setting) for candidate in candidates]
+        log.record(actor, *writer.facts)
+    return taken
+
+
+def _take(writer: Writer, candidate: Candidate, setting: Setting) -> Taken:
+    body, (place, person_id, sources), actor = candidate.body, setting, writer.actor
+    known = neighbours(writer.tenant, writer.marker, body, place, person_id)
+    if same := next((one for one in known if _repeats(candidate, one)), None):
+        return _repeat(writer, candidate, setting, same)
+    if body.document_kind == DocumentKind.MEMORY:
+        return writer.write(
+            candidate, setting, None, with_superseded(body, known, person_id, actor)
+        )
+    for named in reversed(known):
+        if same_subject(body, named.body):
+            node = lock_for_piece(Node.objects.get(pk=named.node_id), person_id, actor)
+            sources = sources or inherited_sources(node.id, named.key.id)
+            return writer.write(candidate, setting._replace(sources=sources), node)
+    return writer.write(candidate, setting, None)
 
 
 def amend_document(
@@ -83,10 +105,12 @@ def amend_document(
         subject=last.body.subject if offer.subject is None else offer.subject,
         metadata=last.body.metadata if offer.metadata is None else offer.metadata,
     )
-    candidate, person_id = screened(offer, last.role, actor), last.key.person_id
+    candidate = screened(offer, last.role, choices_of(actor.tenant_id), actor)
+    body, person_id = candidate.body, last.key.person_id
     with transaction.atomic():
-        marker, body = Marker(tenant), candidate.body
-        known = neighbours(tenant, marker, body, last.place, person_id)
+        take_turn(last.place, person_id)
+        writer = Writer(tenant, Marker(tenant), actor)
+        known = neighbours(tenant, writer.marker, body, last.place, person_id)
         known = [one for one in known if one.node_id != node_id]
         node = lock_for_piece(document.node, person_id, actor)
         check_revision(node, expected_revision)
@@ -97,15 +121,22 @@ def amend_document(
         sources = cited_sources(tenant, derived_from, person_id, actor)
         setting = Setting(node.place, person_id, sources or inherited_sources(node_id, last.key.id))
         others = with_superseded(body, known, person_id, actor) if node.kind == Kind.MEMORY else []
-        return write_version(tenant, marker, candidate, setting, node, others, actor)
+        taken = writer.write(candidate, setting, node, others)
+        log.record(actor, *writer.facts)
+    return taken
+
+
+def take_turn(place: Place, person_id: UUID | None) -> None:
+    """Wait for whoever else writes for this person here, so that no duplicate slips past."""
+    owners = jsontext.encode((place, person_id))
+    sql.lock(sql.Lock.INTAKE, UUID(bytes=sha256(owners).digest()[:16]))
 
 
 def neighbours(
     tenant: TenantKeys, marker: Marker, body: Observation, place: Place, person_id: UUID | None
 ) -> list[Version]:
-    """The current versions that this may repeat or conflict with. Their writers take turns."""
+    """The current versions that this may repeat or conflict with."""
     owners: Owners = (place.space_id, place.agent_id, person_id)
-    sql.lock(sql.Lock.INTAKE, UUID(bytes=sha256(jsontext.encode(owners)).digest()[:16]))
     found = open_by_key(tenant, marker.candidates(*body.marks(owners)), Observation)
     own = (place, person_id, body.document_kind)
     return [one for one in found if (one.place, one.key.person_id, one.role) == own]
@@ -137,15 +168,9 @@ def _repeats(candidate: Candidate, version: Version) -> bool:
     )
 
 
-def _repeat(
-    tenant: TenantKeys,
-    marker: Marker,
-    candidate: Candidate,
-    setting: Setting,
-    same: Version,
-    actor: Actor,
-) -> Taken:
+def _repeat(writer: Writer, candidate: Candidate, setting: Setting, same: Version) -> Taken:
     """Seen in a new source, it gets a version with both, so that it outlives either one."""
+    actor = writer.actor
     node = lock_for_piece(Node.objects.get(pk=same.node_id), setting.person_id, actor)
     sources, body = inherited_sources(node.id, same.key.id), candidate.body
     new = [one for one in setting.sources if one not in sources] if sources else []
@@ -158,13 +183,13 @@ def _repeat(
         candidate = Candidate(body, candidate.embedding or embedding_of(same), held)
         body.embedding_model = candidate.embedding.model if candidate.embedding else None
         setting = setting._replace(sources=[*sources, *new][-MAX_SOURCES:])
-        taken = write_version(tenant, marker, candidate, setting, node, (), actor, same)
+        taken = writer.write(candidate, setting, node, repeating=same)
         return taken._replace(is_duplicate=True)
     seen = {"observed_at": body.observed_at, "source_ref": body.source_ref, "model": body.model}
     own, by = Source(node.id, same.key.id), log.Trace.of(actor)
     detail = seal_detail(same.key, seen)
     step(actor.tenant_id, own, Happened.REPEATED, same.status, by, detail=detail).save()
-    return Taken(same, sources, is_duplicate=True)
+    return Taken(same, is_duplicate=True)
 
 
 def embedding_of(version: Version) -> Embedding | None:

@@ -1,5 +1,6 @@
 """Checking and screening what a writer offers as a document."""
 
+from collections.abc import Mapping
 from datetime import datetime, timedelta
 from hashlib import sha256
 from typing import Any, NamedTuple
@@ -7,7 +8,7 @@ from uuid import UUID
 
 from lifecycle import clock, jsontext
 from lifecycle.access.actor import Actor
-from lifecycle.documents.choices import Action, choices_of
+from lifecycle.documents.choices import Action
 from lifecycle.documents.embeddings import Embedding, embed, parse_embedding
 from lifecycle.documents.reading import DocumentKind
 from lifecycle.documents.screening import PREPROCESSING, Screen
@@ -49,7 +50,7 @@ class Candidate(NamedTuple):
     is_quarantined: bool
 
 
-def screened(offer: Offer, kind: str, actor: Actor) -> Candidate:
+def screened(offer: Offer, kind: str, choices: Mapping[str, str], actor: Actor) -> Candidate:
     _check(offer, kind)
     observed_at = offer.observed_at or clock.now()
     # What ended before it was observed, and has no start, was valid until then.
@@ -63,7 +64,7 @@ def screened(offer: Offer, kind: str, actor: Actor) -> Candidate:
         )
     )
     embedding = parse_embedding(offer.embedding, offer.embedding_model)
-    screen = Screen(choices_of(actor.tenant_id), instructions=kind in _FACTS)
+    screen = Screen(choices, instructions=kind in _FACTS)
     content = screen.cleaned(offer.content)
     if embedding is None or content != offer.content:  # Theirs was made from what was redacted.
         embedding = embed(content)

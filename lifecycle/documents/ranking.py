@@ -26,13 +26,14 @@ class Ranking:
 
     def add(self, batch: Sequence[bytes]) -> None:
         if self._terms:
-            texts = [features.split(one)[1] for one in batch]
+            texts = features.stems_in(batch)
             rows = [[text.count(term) for text in texts] for term in (b"  ", *self._terms)]
             self._counts.append(np.array(rows, np.float64))
         if self._embedding:
             head, query = features.head_of(*self._embedding), self._embedding.vector
             like = [at for at, one in enumerate(batch) if one.startswith(head)]
-            vectors = b"".join([batch[at][len(head) : len(head) + len(query)] for at in like])
+            span = slice(len(head), len(head) + len(query))
+            vectors = b"".join([batch[at][span] for at in like])
             matrix = np.frombuffer(vectors, "<f4").reshape(-1, len(query) // 4)
             cosines = np.zeros(len(batch))
             # Unlike a matrix product, this starts no threads to compete with other requests.

@@ -5,6 +5,7 @@ version in its scope. What is hidden is left out before anything is ranked or cu
 """
 
 from collections.abc import Iterator, Sequence
+from itertools import product
 from typing import Any, NamedTuple
 from uuid import UUID
 
@@ -35,18 +36,17 @@ LONGEST_QUERY = 4000
 MAX_RECALLED = 1000
 _AT_ONCE = 5000
 _SHOWING = """
-    SELECT encode(uuid_send(p.key_id), 'hex'), uuid_send(p.node_id) || uuid_send(p.key_id),
-        p.features, p.votes
-    FROM lifecycle_piece p JOIN lifecycle_node n ON n.id = p.node_id
-    WHERE p.tenant_id = %(tenant)s AND p.role = %(role)s AND p.key_id < %(before)s {}
-        AND n.state = 'active' AND n.erasure_id IS NULL AND NOT p.hidden
-        AND p.status <> 'quarantined' AND (p.past_since IS NULL OR p.past_since > %(now)s)
-    ORDER BY p.key_id DESC LIMIT %(limit)s
+    SELECT encode(uuid_send(key_id), 'hex'), uuid_send(node_id) || uuid_send(key_id),
+        features, votes
+    FROM lifecycle_piece
+    WHERE tenant_id = %(tenant)s AND role = %(role)s AND key_id < %(before)s {}
+        AND NOT hidden AND status <> 'quarantined' AND (past_since IS NULL OR past_since > %(now)s)
+    ORDER BY key_id DESC LIMIT %(limit)s
 """
 _WITHIN = {
-    ScopeKind.PERSON: "AND p.person_id = ANY(%(person)s::uuid[])",
-    ScopeKind.AGENT: "AND n.agent_id = ANY(%(agent)s::uuid[]) AND n.kind <> 'conversation'",
-    ScopeKind.SPACE: "AND n.space_id = ANY(%(space)s::uuid[]) AND n.kind <> 'conversation'",
+    ScopeKind.PERSON: "AND person_id = %(person)s",
+    ScopeKind.AGENT: "AND agent_id = %(agent)s",
+    ScopeKind.SPACE: "AND space_id = %(space)s",
 }
 
 
@@ -76,11 +76,9 @@ def recall(
     ranking, tenant = _ranking(query, embedding, mode), TenantKeys(actor.tenant_id)
     key_ids: list[str] = []
     votes: list[int] = []
-    for rows in _showing(kind, scopes, actor):
-        opened = open_each(tenant, rows, features.RECORD)
-        if None in opened:  # Erased since it was read.
-            rows = [row for row, one in zip(rows, opened, strict=True) if one]
-        ranking.add([one for one in opened if one])
+    for batch in _showing(kind, scopes, actor):
+        rows, opened = open_each(tenant, batch, features.RECORD)
+        ranking.add(opened)
         key_ids += [row[0] for row in rows]
         votes += [row[3] for row in rows]
     scores = {UUID(key_ids[at]): score for at, score in ranking.best(votes, limit)} if votes else {}
@@ -135,14 +133,15 @@ def _showing(kind: str, scopes: Sequence[Scope], actor: Actor) -> Iterator[list[
         ids = scope.ids()
         within[scope.kind] = within.get(scope.kind, ids) & ids
     statement = _SHOWING.format(" ".join(text for one, text in _WITHIN.items() if one in within))
-    params: dict[str, object] = {one.value: list(ids) for one, ids in within.items()}
-    params |= {"tenant": actor.tenant_id, "role": str(kind), "now": clock.now(), "limit": _AT_ONCE}
-    before = UUID(int=2**128 - 1)
-    while rows := sql.run(statement, params | {"before": before}):
-        yield rows
-        if len(rows) < _AT_ONCE:
-            return
-        before = UUID(rows[-1][0])
+    always = {"tenant": actor.tenant_id, "role": str(kind), "now": clock.now(), "limit": _AT_ONCE}
+    for ids in product(*within.values()):  # A person has an id for each linked identity.
+        params = always | {one.value: id_ for one, id_ in zip(within, ids, strict=True)}
+        before = UUID(int=2**128 - 1)
+        while rows := sql.run(statement, params | {"before": before}):
+            yield rows
+            if len(rows) < _AT_ONCE:
+                break
+            before = UUID(rows[-1][0])
 
 
 def _own_scope(actor: Actor) -> Scope:

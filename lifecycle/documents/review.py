@@ -14,7 +14,7 @@ from lifecycle.catalog.models import Lost, Node, Piece, PieceStatus
 from lifecycle.catalog.nodes import check_revision, get_node
 from lifecycle.catalog.states import facts_about
 from lifecycle.documents.forgetting import Forgotten
-from lifecycle.documents.intake import neighbours
+from lifecycle.documents.intake import neighbours, take_turn
 from lifecycle.documents.reading import Version, get_document
 from lifecycle.documents.succession import relate, relations, retire, retire_earlier
 from lifecycle.errors import Conflict
@@ -33,6 +33,7 @@ def release(node_id: UUID, expected_revision: int, *, actor: Actor) -> Node:
     version, tenant = _pending(node_id, actor), TenantKeys(actor.tenant_id)
     body, own = version.body, Source(node_id, version.key.id)
     with transaction.atomic():
+        take_turn(version.place, version.key.person_id)
         known = neighbours(tenant, Marker(tenant), body, version.place, version.key.person_id)
         check_revision(node := lock_node(node_id, actor), expected_revision)
         retire_earlier(node, version.number, clock.now())

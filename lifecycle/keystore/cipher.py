@@ -2,6 +2,7 @@
 
 import os
 import threading
+from collections.abc import Iterable
 from hashlib import blake2b
 
 import zstandard
@@ -12,6 +13,7 @@ from lifecycle.errors import Damaged
 
 _PLAIN = b"\x01"
 _ZSTD = b"\x02"
+_CHANGED = "Stored data was changed, or belongs to another key."
 
 
 class _Codecs(threading.local):
@@ -41,8 +43,24 @@ class Cipher:
         try:
             payload = self._aead.decrypt(sealed[1:13], sealed[13:], form + context)
         except (InvalidTag, ValueError):
-            raise Damaged("Stored data was changed, or belongs to another key.") from None
+            raise Damaged(_CHANGED) from None
         return _codecs.decompress(payload) if form == _ZSTD else payload
+
+    def open_each(self, records: Iterable[tuple[bytes, bytes, bytes, bytes]]) -> list[bytes]:
+        """Open uncompressed records, each under a key of its own that this one wraps.
+
+        Each is a wrapped key and its context, then a ciphertext and its context.
+        """
+        unwrap = self._aead.decrypt
+        try:
+            return [
+                AESGCM(unwrap(key[1:13], key[13:], _PLAIN + of_key)[:32]).decrypt(
+                    sealed[1:13], memoryview(sealed)[13:], _PLAIN + context
+                )
+                for key, of_key, sealed, context in records
+            ]
+        except (InvalidTag, ValueError):
+            raise Damaged(_CHANGED) from None
 
 
 def fingerprint(key: bytes, data: bytes, size: int = 16) -> bytes:

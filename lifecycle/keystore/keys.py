@@ -103,23 +103,22 @@ def open_keys(tenant: TenantKeys, subject_ids: Collection[UUID]) -> dict[UUID, l
 
 def open_each(
     tenant: TenantKeys, records: Sequence[tuple[Any, ...]], name: bytes
-) -> list[bytes | None]:
-    """Open many records, each under a key of its own, without making an object for each key.
+) -> tuple[Sequence[tuple[Any, ...]], list[bytes]]:
+    """Give those records whose keys weren't destroyed, and the plaintext of each.
 
     A record starts with its key's id as hex, the ids of its node and its key as bytes, and its
-    ciphertext. One whose key was destroyed gives None.
+    ciphertext. This makes no object for each key, since a recall opens thousands.
     """
     statement = f"SELECT {database.as_hex('id')}, wrapped FROM keystore_datakey WHERE id"
     wrapped = dict(database.query_among(statement, [record[0] for record in records]))
     if len(wrapped) < len(records):
         raise Damaged("A key is missing, and nobody erased it.", code="key_missing")
-    own, unwrap = tenant.tenant_id.bytes, tenant.kek.open
-    return [
-        Cipher(unwrap(key, own + ids)[:32]).open(sealed, own + ids[:16] + name)
-        if (key := wrapped[key_id])[0]
-        else None
-        for key_id, ids, sealed, *_ in records
-    ]
+    if ZEROS in wrapped.values():
+        records = [record for record in records if wrapped[record[0]] != ZEROS]
+    own = tenant.tenant_id.bytes
+    return records, tenant.kek.open_each(
+        [(wrapped[one[0]], own + one[1], one[2], own + one[1][:16] + name) for one in records]
+    )
 
 
 def provide_keys(tenant: TenantKeys, specs: Sequence[KeySpec]) -> list[Key]:

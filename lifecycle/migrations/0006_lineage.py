@@ -62,6 +62,8 @@ class Migration(migrations.Migration):
             fields=[
                 ("key_id", models.UUIDField(primary_key=True, serialize=False)),
                 ("person_id", models.UUIDField(null=True)),
+                ("space_id", models.UUIDField()),
+                ("agent_id", models.UUIDField(null=True)),
                 ("role", models.CharField(max_length=24)),
                 ("number", models.IntegerField()),
                 (
@@ -426,7 +428,15 @@ class Migration(migrations.Migration):
         ),
         migrations.AddIndex(
             model_name="piece",
-            index=models.Index(fields=["person_id"], name="piece_person"),
+            index=models.Index(fields=["person_id", "key_id"], name="piece_person"),
+        ),
+        migrations.AddIndex(
+            model_name="piece",
+            index=models.Index(fields=["agent_id", "key_id"], name="piece_agent"),
+        ),
+        migrations.AddIndex(
+            model_name="piece",
+            index=models.Index(fields=["space_id", "key_id"], name="piece_space"),
         ),
         migrations.AddIndex(
             model_name="piece",

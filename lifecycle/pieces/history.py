@@ -15,9 +15,8 @@ from lifecycle.pieces.models import Provenance
 from lifecycle.pieces.opening import Opened
 
 _SOURCES = """
-    SELECT DISTINCT e.key_id, n.kind, n.id
-    FROM lifecycle_edge e JOIN lifecycle_node n ON n.id = e.source_id
-    WHERE e.node_id = ANY(%s::uuid[]) ORDER BY n.id
+    SELECT DISTINCT key_id, (SELECT kind FROM lifecycle_node WHERE id = source_id), source_id
+    FROM lifecycle_edge WHERE node_id = ANY(%s::uuid[]) ORDER BY source_id
 """
 
 

@@ -24,11 +24,12 @@ from lifecycle.pieces.bodies import Body, decode_body
 B = TypeVar("B", bound=Body, covariant=True)
 
 _SELECT = """
-    SELECT p.key_id, p.body, n.space_id, n.agent_id, n.id, n.kind, n.revision,
+    SELECT p.key_id, p.body, p.space_id, p.agent_id, p.node_id, n.kind, n.revision,
         n.state = 'active' AND n.erasure_id IS NULL AND NOT p.hidden,
         p.role, p.number, p.status, p.created_at, p.past_since, p.due_at, p.lost, p.votes
-    FROM lifecycle_piece p JOIN lifecycle_node n ON n.id = p.node_id
-    WHERE p.{} = ANY(%s::uuid[]) AND p.tenant_id = %s AND n.state <> 'erased'
+    FROM lifecycle_piece p,
+        LATERAL (SELECT * FROM lifecycle_node WHERE id = p.node_id LIMIT 1) n
+    WHERE p.{} = ANY(%s::uuid[]) AND n.tenant_id = %s AND n.state <> 'erased'
     ORDER BY p.number, p.created_at
 """
 _OF_NODES, _OF_KEYS = _SELECT.format("node_id"), _SELECT.format("key_id")

@@ -13,7 +13,7 @@ from lifecycle.conversations.speakers import join, named_person
 from lifecycle.errors import InvalidInput, NotAllowed, NotFound
 from lifecycle.keystore.keys import Source
 from lifecycle.keystore.root import TenantKeys
-from lifecycle.people.identities import find_person
+from lifecycle.people.identities import find_person, living_person
 from lifecycle.people.links import with_linked
 from lifecycle.tenants.admission import lock_ancestors
 from lifecycle.tenants.directory import find
@@ -58,18 +58,24 @@ class Setting(NamedTuple):
 
 
 def settle(tenant: TenantKeys, origin: Origin, *, personal: bool, actor: Actor) -> Setting:
-    """Call it inside the write's transaction. It locks the place and the sources.
+    """Call it inside the write's transaction. It locks the place, the person and the sources.
 
     What is `personal` and names nobody is about the one person that its sources name, if so.
     """
     actor.require(Permission.WRITE_CONTENT)
     place = place_for(origin, actor)
-    lock_ancestors(place, growing=True)  # First, so that a refused write makes no person.
+    known = (
+        None if actor.person_id or origin.person is None else living_person(tenant, origin.person)
+    )
+    # This comes first, so that a refused write makes no person.
+    lock_ancestors(place, [known] if known else [], growing=True)
     nodes = _locked(origin.derived_from, actor)
-    person_id = named_person(tenant, origin.person, actor)
+    person_id = known or named_person(tenant, origin.person, actor)
     keys = _keys_of(tenant, origin.derived_from, nodes, person_id)
     if person_id is None and personal and len(people := set(keys.values()) - {None}) == 1:
         (person_id,) = people
+    if person_id and not known:
+        lock_ancestors(place, [person_id], growing=True)
     return Setting(place, person_id, list(keys))
 
 

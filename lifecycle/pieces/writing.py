@@ -46,11 +46,12 @@ _STORE = f"""
         SELECT tenant_id, id, %(key_id)s, %(person_id)s FROM node
     ), piece AS (
         INSERT INTO lifecycle_piece (
-            tenant_id, node_id, key_id, person_id, role, number, status, created_at,
-            past_since, due_at, votes, size, body, features
+            tenant_id, space_id, agent_id, node_id, key_id, person_id, role, number, status,
+            created_at, past_since, due_at, votes, size, body, features
         )
-        SELECT tenant_id, id, %(key_id)s, %(person_id)s, %(role)s, %(number)s, %(status)s, %(at)s,
-            %(past_since)s, %(due_at)s, %(votes)s, %(size)s, %(body)s, %(features)s
+        SELECT tenant_id, space_id, agent_id, id, %(key_id)s, %(person_id)s, %(role)s, %(number)s,
+            %(status)s, %(at)s, %(past_since)s, %(due_at)s, %(votes)s, %(size)s, %(body)s,
+            %(features)s
         FROM node
     ), edges AS (
         INSERT INTO lifecycle_edge (tenant_id, node_id, key_id, source_id, source_key_id)

@@ -10,21 +10,21 @@ from lifecycle.keystore.root import TenantKeys
 
 # A guess opens no more than this many pieces.
 _LIKELY = 5
+# The prints are keyed by tenant already, and naming the tenant would tempt a worse plan.
 _FOUND = """
-    SELECT m.key_id FROM lifecycle_marks m
-    JOIN lifecycle_piece p USING (key_id) JOIN lifecycle_node n ON n.id = p.node_id
-    WHERE m.tenant_id = %(tenant)s AND {}
-        AND n.state = 'active' AND n.erasure_id IS NULL
-        AND NOT p.hidden AND (p.past_since IS NULL OR p.past_since > %(now)s)
+    SELECT key_id FROM lifecycle_marks m WHERE {} AND (
+        SELECT NOT hidden AND (past_since IS NULL OR past_since > %(now)s)
+        FROM lifecycle_piece WHERE key_id = m.key_id
+    )
 """
 # Marks under a key that is gone say nothing, so those pieces can't be ruled out.
 _CANDIDATES = f"""
     ({_FOUND.format("m.prints && %(sure)s::int8[]")})
-    UNION ({_FOUND.format("m.generation < %(oldest)s")})
+    UNION ({_FOUND.format("tenant_id = %(tenant)s AND generation < %(oldest)s")})
     UNION (
         {_FOUND.format("m.prints && %(likely)s::int8[]")}
         ORDER BY (SELECT count(*) FROM unnest(m.prints) one WHERE one = ANY(%(likely)s::int8[]))
-            DESC, p.created_at DESC
+            DESC, key_id DESC
         LIMIT {_LIKELY}
     )
 """

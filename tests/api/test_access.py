@@ -68,6 +68,7 @@ ROUTES = {
             "POST */{quarantined}/reject": (STEWARDS, FIRST),
         }.items()
     },
+    "POST memories/batch": (WRITERS, {"memories": [{"content": "x"}], "derived_from": "{chat}"}),
     "POST memories/forget": (READERS | OUTSIDERS, {"person": "nobody"}),
     "GET data/screening": (OVERSEERS | F, None),
     "PUT data/screening": (STEWARDS | F, {"email": "redact"}),

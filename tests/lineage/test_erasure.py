@@ -48,13 +48,17 @@ def test_no_version_embedding_or_link_gives_a_memory_back(acme):
         (p.key_id.hex, p.node_id.bytes + p.key_id.bytes, bytes(p.features))
         for p in Piece.objects.filter(node_id=memory)
     ]
-    assert all(secret.encode()[:8] in one for one in open_each(TenantKeys(acme.id), saved, features.RECORD))
+    opened = open_each(TenantKeys(acme.id), saved, features.RECORD)[1]
+    assert [secret.encode()[:8] in one for one in opened] == [True, True]
 
     request = acme.erase(chat)
 
-    assert receipt_of(request)["erased"].items() >= {"conversations": 1, "memories": 1, "documents": 1}.items()
+    assert (
+        receipt_of(request)["erased"].items()
+        >= {"conversations": 1, "memories": 1, "documents": 1}.items()
+    )
     assert f"mem_{memory.hex}" in receipt_of(request)["erased_ids"]
-    assert open_each(TenantKeys(acme.id), saved, features.RECORD) == [None, None]
+    assert open_each(TenantKeys(acme.id), saved, features.RECORD) == ([], [])
     for model in models_that_end(Ends.WITH_KEY):
         assert not model.objects.filter(node_id__in=[memory, summary]).exists()
     assert not Provenance.objects.filter(other_id=memory).exists()
@@ -123,7 +127,9 @@ def test_a_version_goes_alone_and_no_earlier_one_stands_in(acme):
     third = acme.talk("c")
     acme.amend(new, "Bo works in Oslo", third)
     assert receipt_of(acme.erase(first))["erased"]["partly_erased"] == 1
-    assert [v.body.content for v in get_document(new, actor=acme.agent).versions] == ["Bo works in Oslo"]
+    assert [v.body.content for v in get_document(new, actor=acme.agent).versions] == [
+        "Bo works in Oslo"
+    ]
     assert (erased(old, new), acme.find("Paris")) == ([True, False], [])
     assert Piece.objects.count() == Edge.objects.count() == 1
 
@@ -206,7 +212,9 @@ def test_erasing_a_commenter_leaves_the_artifact(acme, whole):
     add_comment(artifact, "Bo's view", person="bo", actor=acme.agent)
     add_comment(artifact, "Cy's view", person="cy", actor=acme.agent)
     acme.erase("person:bo", whole_conversations=whole)
-    assert [one.body.comment for one in get_artifact(artifact, actor=acme.agent).comments] == ["Cy's view"]
+    assert [one.body.comment for one in get_artifact(artifact, actor=acme.agent).comments] == [
+        "Cy's view"
+    ]
     acme.erase("person:ana")
     assert erased(artifact) == [True]
 

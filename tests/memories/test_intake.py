@@ -188,3 +188,18 @@ def test_a_quota_counts_memories(acme, agent):
         "/v1/memories", {"content": marker() * 10 + "".join(marker() for _ in range(80))}
     )
     assert answer.json()["error"]["code"] == "quota_exceeded"
+
+
+def test_a_batch_is_taken_in_order_and_whole_or_not_at_all(acme, agent):
+    memories = [
+        {"content": "Lives in Rome", "subject": "home"},
+        {"content": "Likes tea"},
+        {"content": "Likes tea"},
+        {"content": "Lives in Oslo", "subject": "home"},
+    ]
+    bad = {"content": "x", "supersedes": ["mem_" + "0" * 32]}
+    refused = acme.api().post("/v1/memories/batch", {"person": "ana", "memories": [*memories, bad]})
+    assert (refused.status_code, Node.objects.count()) == (404, 0)
+    made = acme.api().post("/v1/memories/batch", {"person": "ana", "memories": memories}).json()
+    assert [one["duplicate"] for one in made["data"]] == [False, False, True, False]
+    assert set(agent.recall("lives likes", person="ana")) == {"Likes tea", "Lives in Oslo"}

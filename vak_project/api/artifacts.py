@@ -21,7 +21,7 @@ from lifecycle.tenants.directory import find_space
 from vak_project.api.base import Input, Narrowed, View
 from vak_project.api.errors import json_response
 from vak_project.api.files import BYTES
-from vak_project.api.structs import Body, Derived, Page, described, one_person
+from vak_project.api.structs import Body, Derived, Page, described, one_person, origin_of
 from vak_project.documents import library as d
 from vak_project.documents.memories import Outcome
 from vak_project.downloads import published_path, upload_response
@@ -110,7 +110,7 @@ class Artifacts(ArtifactView):
     @described(NewVersion, d.ArtifactDetail, 201)
     def post(self, request: HttpRequest) -> HttpResponse:
         given = self.read(NewVersion)
-        args = given.submission(), given.origin(self.header("Vak-Person"))
+        args = given.submission(), origin_of(given, self.header("Vak-Person"))
         return self.shown(self.once(lambda: writing.create_artifact(*args, actor=self.actor)), 201)
 
 
@@ -132,7 +132,7 @@ class Versions(ArtifactView):
         given = self.read(NewVersion)
         if given.agent or given.space:
             raise InvalidInput("An artifact's place can't change.", param="agent")
-        args = given.submission(), given.origin(self.header("Vak-Person"))
+        args = given.submission(), origin_of(given, self.header("Vak-Person"))
         return self.changed(id, lambda one: writing.add_version(one, *args, actor=self.actor), 201)
 
 

@@ -14,7 +14,7 @@ from lifecycle.catalog.models import Node
 from lifecycle.catalog.nodes import get_node
 from lifecycle.documents import choices, forgetting, reading, review
 from lifecycle.documents.embeddings import parse_embedding
-from lifecycle.documents.intake import add_document, amend_document
+from lifecycle.documents.intake import add_document, add_documents, amend_document
 from lifecycle.documents.offers import Offer
 from lifecycle.documents.reading import DocumentKind, get_document
 from lifecycle.documents.recall import MAX_RECALLED, Mode, give_feedback, recall
@@ -23,11 +23,11 @@ from lifecycle.errors import InvalidInput
 from lifecycle.ids import parse_id
 from vak_project.api.base import Narrowed, View
 from vak_project.api.errors import json_response
-from vak_project.api.structs import Body, Derived, Page, described
+from vak_project.api.structs import Body, Derived, Page, Sources, cited, described, origin_of
 from vak_project.documents import memories as d
 
 
-class Observed(Derived, kw_only=True):
+class Observed(Body, kw_only=True):
     content: str
     subject: str | None = None
     name: str | None = None
@@ -65,10 +65,19 @@ class Observed(Derived, kw_only=True):
 
 class NewDocument(Observed, kw_only=True):
     kind: DocumentKind | None = None
+    person: str | None = None
+    derived_from: Sources = None
+    agent: str | None = None
+    space: str | None = None
+
+
+class Batch(Derived, kw_only=True):
+    memories: list[Observed]
 
 
 class Amendment(Observed, kw_only=True):
     expected_revision: int
+    derived_from: Sources = None
 
 
 class Fenced(Body):
@@ -114,7 +123,7 @@ class DocumentView(View):
             return taken[0].version.node_id
 
         node_id = self.once(act, atomic=True)
-        first = taken[0] if taken else Taken(get_document(node_id, actor=self.actor).shown, ())
+        first = taken[0] if taken else Taken(get_document(node_id, actor=self.actor).shown)
         return json_response(d.written(first, self.actor), 200 if first.is_duplicate else status)
 
 
@@ -135,10 +144,23 @@ class Documents(DocumentView):
     @described(NewDocument, d.Written, 201)
     def post(self, request: HttpRequest, kind: str | None) -> HttpResponse:
         given = self.read(NewDocument)
-        origin, kind = given.origin(self.header("Vak-Person")), _kind(kind, given.kind)
+        origin, kind = origin_of(given, self.header("Vak-Person")), _kind(kind, given.kind)
         return self.written(
             lambda: add_document(given.offer(), origin, kind, actor=self.actor), 201
         )
+
+
+class AddMany(View):
+    @described(Batch, Page[d.Written], 201, operation_id="add_memories")
+    def post(self, request: HttpRequest) -> HttpResponse:
+        """Sending it again stores nothing twice, since each is then an exact duplicate."""
+        given = self.read(Batch)
+        offers, origin = (
+            [one.offer() for one in given.memories],
+            origin_of(given, self.header("Vak-Person")),
+        )
+        taken = add_documents(offers, origin, actor=self.actor)
+        return json_response(Page(d.all_written(taken, self.actor)), 201)
 
 
 class Recall(View):
@@ -183,10 +205,7 @@ class OneDocument(DocumentView):
     def post(self, request: HttpRequest, id: str) -> HttpResponse:
         """Write a new version."""
         given = self.read(Amendment)
-        origin = given.origin(None)
-        if origin.person or origin.agent or origin.space:
-            raise InvalidInput("A document's person and place can't change.", param="person")
-        args = parse_id(id), given.expected_revision, given.offer(), origin.derived_from
+        args = parse_id(id), given.expected_revision, given.offer(), cited(given.derived_from)
         return self.written(lambda: amend_document(*args, actor=self.actor), 200)
 
 

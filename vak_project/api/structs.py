@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Callable, Sequence
-from typing import Any, Generic, TypeVar
+from typing import Any, Generic, Protocol, TypeVar
 
 import msgspec
 from drf_spectacular.utils import extend_schema
@@ -26,20 +26,22 @@ class Turns(Body):
     person: str
 
 
+# Ids. With a person, only their turns in that conversation.
+Sources = list[str | Turns] | str | None
+
+
+class HasOrigin(Protocol):
+    person: str | None
+    derived_from: Sources
+    agent: str | None
+    space: str | None
+
+
 class Derived(Body):
     person: str | None = None
-    # Ids. With a person, only their turns in that conversation.
-    derived_from: list[str | Turns] | str | None = None
+    derived_from: Sources = None
     agent: str | None = None
     space: str | None = None
-
-    def origin(self, header: str | None) -> Origin:
-        given = [self.derived_from] if isinstance(self.derived_from, str) else self.derived_from
-        cited = [
-            Cited(parse_id(one)) if isinstance(one, str) else Cited(parse_id(one.id), one.person)
-            for one in given or ()
-        ]
-        return Origin(one_person(self.person, header), cited, self.agent, self.space)
 
 
 class Page(msgspec.Struct, Generic[T]):
@@ -47,6 +49,18 @@ class Page(msgspec.Struct, Generic[T]):
     has_more: bool = False
     last_id: str | None = None
     object: str = "list"
+
+
+def cited(given: Sources) -> list[Cited]:
+    return [
+        Cited(parse_id(one)) if isinstance(one, str) else Cited(parse_id(one.id), one.person)
+        for one in ([given] if isinstance(given, str) else given or ())
+    ]
+
+
+def origin_of(given: HasOrigin, header: str | None) -> Origin:
+    person = one_person(given.person, header)
+    return Origin(person, cited(given.derived_from), given.agent, given.space)
 
 
 def one_person(given: str | None, header: str | None) -> str | None:

@@ -35,6 +35,7 @@ _VIEWS: dict[str, type[View]] = {
     "conversations/<str:id>": conversations.OneConversation,
     "conversations/<str:id>/items/<path:item_id>": conversations.OneItem,
     "search": catalog.Search,
+    "memories/batch": memories.AddMany,
     "memories/forget": memories.ForgetAll,
     "files": files.Files,
     "files/<str:id>": files.OneFile,

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from datetime import datetime
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from msgspec import Struct
 
@@ -19,10 +19,12 @@ from lifecycle.documents.reading import (
     ref_of,
     standing,
 )
-from lifecycle.documents.recall import Recalled
-from lifecycle.documents.versions import Taken
 from lifecycle.pieces.bodies import Finding
 from vak_project.documents.pieces import HistoryStep, Placed, Surroundings
+
+if TYPE_CHECKING:  # These load numpy and the detectors.
+    from lifecycle.documents.recall import Recalled
+    from lifecycle.documents.versions import Taken
 
 
 class Memory(Placed, kw_only=True):
@@ -100,15 +102,25 @@ def memories(versions: Sequence[Version], actor: Actor) -> list[Memory]:
     return [Memory(**_fields(one, around, actor)) for one in versions]
 
 
-def hits(recalled: Sequence[Recalled], actor: Actor) -> list[Hit]:
+def hits(recalled: Sequence["Recalled"], actor: Actor) -> list[Hit]:
     around = Surroundings([one.version for one in recalled], actor)
     return [Hit(**_fields(version, around, actor), score=score) for version, score in recalled]
 
 
-def written(taken: Taken, actor: Actor) -> Written:
-    fields = _fields(taken.version, Surroundings([taken.version], actor), actor)
-    links = [Link(event.value, ref_of(other)) for event, other in taken.relations]
-    return Written(**fields, duplicate=taken.is_duplicate, links=links)
+def written(taken: "Taken", actor: Actor) -> Written:
+    return all_written([taken], actor)[0]
+
+
+def all_written(taken: Sequence["Taken"], actor: Actor) -> list[Written]:
+    around = Surroundings([one.version for one in taken], actor)
+    return [
+        Written(
+            **_fields(version, around, actor),
+            duplicate=is_duplicate,
+            links=[Link(event.value, ref_of(other)) for event, other in relations],
+        )
+        for version, is_duplicate, relations in taken
+    ]
 
 
 def detail(document: Document, actor: Actor) -> Detail:
