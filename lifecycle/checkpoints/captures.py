@@ -77,7 +77,6 @@ def capture(
         key = add_piece(tenant, Kind.CHECKPOINT, node_id, setting, link, actor)
         series = Capture.objects.filter(conversation_id=conversation_id)
         number = (series.aggregate(last=Max("number"))["last"] or 0) + 1
-        _renew(series.filter(pruned=False))
         series.filter(number__gt=1, pruned=False).update(spare=True)
         Capture.objects.create(
             tenant_id=actor.tenant_id,
@@ -86,6 +85,7 @@ def capture(
             conversation_id=conversation_id,
             number=number,
         )
+        _renew(series.filter(pruned=False))
         _prune(series.filter(spare=True, number__lte=number - KEPT_WHILE_OPEN), actor.tenant_id)
     return node_id
 
