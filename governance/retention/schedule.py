@@ -16,9 +16,11 @@ from governance.retention.settings import end_of_cooling
 from governance.retention.tree import Attached, Group, groups_of, load_tree
 from lifecycle.catalog.kinds import DOCUMENTS
 from lifecycle.catalog.models import Lost, Node, NodeQuerySet, OnExpiry, Piece, Place, State
+from lifecycle.journal.settled import until_next_decision
 from lifecycle.tenants.models import Tenant
 
 _NEVER = Cast(Value(None), DateTimeField())
+_settled_tree = until_next_decision(load_tree)
 
 
 class Terms(NamedTuple):
@@ -86,7 +88,7 @@ def by_terms(
 
 def for_new(kind: str, place: Place, now: datetime) -> dict[str, Any]:
     """What is made under a label that was just shortened waits out that change's cooling too."""
-    terms = Terms.of(load_tree(place.tenant_id).chain(place), kind, State.ACTIVE)
+    terms = Terms.of(_settled_tree(place.tenant_id).chain(place), kind, State.ACTIVE)
     due_at = None
     if terms.expire_days is not None:
         due_at = max(now + timedelta(terms.expire_days), _shortened_until(place.tenant_id) or now)

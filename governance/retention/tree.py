@@ -14,7 +14,7 @@ from lifecycle.catalog.kinds import CONTENT
 from lifecycle.catalog.models import NodeQuerySet, Place
 from lifecycle.catalog.scopes import Scope, ScopeKind
 
-# Every new node reads this. A label has rules, and an attachment has a scope.
+# A label has rules, and an attachment has a scope.
 _TREE = """
     SELECT id, rules::text, locked_at IS NOT NULL, NULL FROM governance_label
     WHERE tenant_id = %(tenant)s

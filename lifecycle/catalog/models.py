@@ -341,9 +341,9 @@ class Piece(NodeOwned):
     class Meta:
         indexes = [
             models.Index(fields=["node"], name="piece_node"),
-            models.Index(fields=["person_id", "key_id"], name="piece_person"),
-            models.Index(fields=["agent_id", "key_id"], name="piece_agent"),
-            models.Index(fields=["space_id", "key_id"], name="piece_space"),
+            models.Index(fields=["person_id"], name="piece_person"),
+            models.Index(fields=["agent_id"], name="piece_agent"),
+            models.Index(fields=["space_id"], name="piece_space"),
             models.Index(
                 fields=["tenant", "due_at"], name="piece_due", condition=Q(due_at__isnull=False)
             ),

@@ -30,16 +30,15 @@ _INSERT = """
 _AGENTS_SPACE = "SELECT space_id FROM lifecycle_agent WHERE id = %s"
 
 
-def create_node(
-    kind: Kind, place: Place, *, person_id: UUID | None = None, locked: bool = False
-) -> UUID:
-    """Add a node, inside the transaction that writes its content.
+def create_node(kind: Kind, place: Place, *, person_id: UUID | None = None) -> UUID:
+    """Add a node, inside the transaction that writes its content."""
+    lock_ancestors(place, [person_id] if person_id else [], growing=True)
+    return insert_node(new_id(), kind, place, person_id)
 
-    Say if that has `locked` the place and the person already.
-    """
-    if not locked:
-        lock_ancestors(place, [person_id] if person_id else [], growing=True)
-    node_id, now = new_id(), clock.now()
+
+def insert_node(node_id: UUID, kind: Kind, place: Place, person_id: UUID | None) -> UUID:
+    """Like `create_node`, where the transaction has already locked the place and the person."""
+    now = clock.now()
     own = {"id": node_id, "kind": kind.value, "person_id": person_id, "now": now}
     sql.run(_INSERT, own | place._asdict() | hooks.due_dates.for_new(kind, place, now))
     return node_id

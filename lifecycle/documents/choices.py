@@ -13,6 +13,7 @@ from lifecycle.audit.log import Fact
 from lifecycle.errors import InvalidInput
 from lifecycle.journal.decisions import decide
 from lifecycle.journal.entries import Applying, Entry
+from lifecycle.journal.settled import until_next_decision
 from lifecycle.jsontext import decode
 from lifecycle.tenants.models import Tenant
 
@@ -55,6 +56,7 @@ class ScreeningSet(Entry, tag="screening.set"):
         to.audit(Fact(Event.SCREENING_SET, "tenant", to.tenant_id))
 
 
+@until_next_decision
 def choices_of(tenant_id: UUID) -> dict[str, str]:
     ((own,),) = sql.run("SELECT screening::text FROM lifecycle_tenant WHERE id = %s", [tenant_id])
     return DEFAULTS | dict(decode(own))

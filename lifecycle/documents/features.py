@@ -1,12 +1,12 @@
 """What recall ranks a version by, as it is sealed under that version's key.
 
 Version 1 is an 8-byte tag of the embedding's model and size, the embedding's length in 4 bytes,
-the embedding, and then the stems, each between two spaces.
+the embedding, and then 8 bytes of hash for each stem.
 """
 
 import struct
-from collections.abc import Collection, Sequence
-from hashlib import sha256
+from collections.abc import Collection
+from hashlib import blake2b, sha256
 from uuid import UUID
 
 from lifecycle.catalog.models import Piece
@@ -23,17 +23,18 @@ def head_of(model: str, vector: bytes) -> bytes:
     return HEAD.pack(sha256(model.encode()).digest(), len(vector))
 
 
+def hashed_stems(text: str) -> bytes:
+    return b"".join([blake2b(stem.encode(), digest_size=8).digest() for stem in stems(text)])
+
+
 def pack(text: str, model: str = "", vector: bytes = b"") -> bytes:
-    return head_of(model, vector) + vector + "".join(f" {stem} " for stem in stems(text)).encode()
+    return head_of(model, vector) + vector + hashed_stems(text)
 
 
-def stems_in(batch: Sequence[bytes]) -> list[bytes]:
-    start, head = HEAD.size, HEAD.unpack_from
-    return [one[start + head(one)[1] :] for one in batch]
-
-
-def _vector_in(features: bytes) -> bytes:
-    return features[HEAD.size : HEAD.size + HEAD.unpack_from(features)[1]]
+def split(features: bytes) -> tuple[bytes, bytes]:
+    """The embedding, and the hashes of the stems."""
+    stop = HEAD.size + HEAD.unpack_from(features)[1]
+    return features[HEAD.size : stop], features[stop:]
 
 
 def of(version: Opened[Observation]) -> bytes:
@@ -49,4 +50,4 @@ def vectors_of(pieces: Collection[Opened[Body]]) -> dict[UUID, bytes]:
         if isinstance(one.body, Observation) and one.body.embedding_model
     }
     rows = Piece.objects.filter(key_id__among=keys).values_list("key_id", "features")
-    return {one: _vector_in(keys[one].open(bytes(sealed or b""), RECORD)) for one, sealed in rows}
+    return {one: split(keys[one].open(bytes(sealed or b""), RECORD))[0] for one, sealed in rows}

@@ -17,7 +17,7 @@ from lifecycle.documents import features
 from lifecycle.documents.choices import choices_of
 from lifecycle.documents.embeddings import Embedding
 from lifecycle.documents.offers import Candidate, Offer, screened
-from lifecycle.documents.reading import DocumentKind, Version, get_document
+from lifecycle.documents.reading import DocumentKind, Version, get_document, node_kind
 from lifecycle.documents.succession import same_subject
 from lifecycle.documents.versions import Taken, Writer
 from lifecycle.errors import Conflict, InvalidInput
@@ -66,9 +66,17 @@ def add_documents(
         meters.check_room(setting.place, 1)
         take_turn(setting.place, setting.person_id)
         writer = Writer(tenant, Marker(tenant), actor)
+        if len(candidates) > 1 and _are_all_new(writer.marker, candidates, setting):
+            writer.prepare(len(candidates), node_kind(kind), setting)
         taken = [_take(writer, candidate, setting) for candidate in candidates]
         log.record(actor, *writer.facts)
     return taken
+
+
+def _are_all_new(marker: Marker, candidates: Sequence[Candidate], setting: Setting) -> bool:
+    owners = (*setting.place[1:], setting.person_id)
+    sure = [mark for one in candidates for mark in one.body.sure_marks(owners)]
+    return len(set(sure)) == len(sure) and not marker.candidates(sure)
 
 
 def _take(writer: Writer, candidate: Candidate, setting: Setting) -> Taken:
@@ -137,7 +145,9 @@ def neighbours(
 ) -> list[Version]:
     """The current versions that this may repeat or conflict with."""
     owners: Owners = (place.space_id, place.agent_id, person_id)
-    found = open_by_key(tenant, marker.candidates(*body.marks(owners)), Observation)
+    found = open_by_key(
+        tenant, marker.candidates(body.sure_marks(owners), body.likely_marks(owners)), Observation
+    )
     own = (place, person_id, body.document_kind)
     return [one for one in found if (one.place, one.key.person_id, one.role) == own]
 

@@ -1,13 +1,14 @@
 """Scoring versions against a query: BM25 over stems, cosine over embeddings, or their mean."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping
+from uuid import UUID
 
 import numpy as np
 from numpy.typing import NDArray
 
 from lifecycle.documents import features
 from lifecycle.documents.embeddings import Embedding
-from lifecycle.search.likeness import stems
+from lifecycle.documents.sheets import Sheet
 
 Scores = NDArray[np.float64]
 _K1, _B = 1.2, 0.75
@@ -16,46 +17,54 @@ _SWAY = 0.2
 
 
 class Ranking:
-    """Takes the versions a batch at a time, and keeps only a few numbers for each."""
+    """Takes the versions a sheet at a time, and keeps only a few numbers for each."""
 
     def __init__(self, words: str | None, embedding: Embedding | None) -> None:
-        self._terms = [f" {stem} ".encode() for stem in dict.fromkeys(stems(words or ""))]
-        self._embedding = embedding
-        self._counts: list[Scores] = []
-        self._cosines: list[Scores] = []
+        self._terms = np.unique(np.frombuffer(features.hashed_stems(words or ""), "<u8"))
+        self._query = np.frombuffer(embedding.vector if embedding else b"", "<f4")
+        # What the features of a version start with, if its embedding is comparable.
+        self.head = features.head_of(*(embedding or ("", b"")))
+        self._key_ids: list[str] = []
+        self._lengths: list[NDArray[np.int64]] = []
+        # For each match of a term: its row times the number of terms, plus which term it is.
+        self._matches: list[NDArray[np.intp]] = []
+        self._cosines: list[NDArray[np.float32]] = []
 
-    def add(self, batch: Sequence[bytes]) -> None:
-        if self._terms:
-            texts = features.stems_in(batch)
-            rows = [[text.count(term) for text in texts] for term in (b"  ", *self._terms)]
-            self._counts.append(np.array(rows, np.float64))
-        if self._embedding:
-            head, query = features.head_of(*self._embedding), self._embedding.vector
-            like = [at for at, one in enumerate(batch) if one.startswith(head)]
-            span = slice(len(head), len(head) + len(query))
-            vectors = b"".join([batch[at][span] for at in like])
-            matrix = np.frombuffer(vectors, "<f4").reshape(-1, len(query) // 4)
-            cosines = np.zeros(len(batch))
+    def add(self, sheet: Sheet) -> None:
+        if terms := len(self._terms):
+            nearest = np.searchsorted(self._terms, sheet.stems).clip(max=terms - 1)
+            at = np.flatnonzero(self._terms[nearest] == sheet.stems)
+            rows = np.searchsorted(sheet.lengths.cumsum(), at, side="right") + len(self._key_ids)
+            self._matches.append(rows * terms + nearest[at])
+            self._lengths.append(sheet.lengths.copy())
+        if len(self._query):
             # Unlike a matrix product, this starts no threads to compete with other requests.
-            cosines[like] = np.einsum("ij,j->i", matrix, np.frombuffer(query, "<f4"))
-            self._cosines.append(cosines)
+            self._cosines.append(np.einsum("ij,j->i", sheet.vectors, self._query))
+        self._key_ids += sheet.key_ids
 
-    def best(self, votes: Sequence[int], limit: int) -> list[tuple[int, float]]:
-        """Positions and scores. One that shares nothing with the query is left out."""
-        parts = [self._bm25()] if self._counts else []
+    def best(self, votes: Mapping[str, int], limit: int) -> dict[UUID, float]:
+        """Keys and scores, the newer first if equal. One that shares nothing is left out."""
+        parts = [self._bm25()] if self._matches else []
         if self._cosines:
-            parts.append(np.concatenate(self._cosines).clip(0))
+            parts.append(np.concatenate(self._cosines).clip(0).astype(np.float64))
         if not parts:
-            return []
-        scores = np.mean(parts, axis=0) * (1 + _SWAY * np.tanh(np.array(votes) / 3))
-        order = np.argsort(-scores, kind="stable")[:limit]
-        return [(int(at), float(scores[at])) for at in order if scores[at] > 0]
+            return {}
+        scores = sum(parts[1:], parts[0]) / len(parts)
+        if votes:
+            scores *= 1 + _SWAY * np.tanh(
+                np.array([votes.get(one, 0) for one in self._key_ids]) / 3
+            )
+        order = np.argsort(scores, kind="stable")[: -limit - 1 : -1]
+        return {UUID(self._key_ids[at]): float(scores[at]) for at in order if scores[at] > 0}
 
     def _bm25(self) -> Scores:
-        """As a share of what a text of average length with every term once would score."""
-        gaps, counts = np.split(np.concatenate(self._counts, axis=1), [1])
-        lengths, having = gaps + 1, np.count_nonzero(counts, axis=1)
-        rarity = np.log(1 + (counts.shape[1] - having + 0.5) / (having + 0.5)) * (having > 0)
-        damping = _K1 * (1 - _B + _B * lengths / lengths.mean())
-        scores: Scores = (rarity[:, None] * counts * (_K1 + 1) / (counts + damping)).sum(axis=0)
-        return scores / (rarity.sum() or 1)
+        """As a share of what a text of average length with every known term once would score."""
+        lengths, terms = np.concatenate(self._lengths), len(self._terms)
+        pairs, counts = np.unique(np.concatenate(self._matches), return_counts=True)
+        rows, which = np.divmod(pairs, terms)
+        having = np.bincount(which, minlength=terms)
+        rarity = np.log(1 + (len(lengths) - having + 0.5) / (having + 0.5)) * (having > 0)
+        damping = _K1 * (1 - _B + _B * lengths[rows] / (lengths.mean() or 1))
+        each = rarity[which] * counts * (_K1 + 1) / (counts + damping)
+        scores: Scores = np.bincount(rows, each, len(lengths)) / (rarity.sum() or 1)
+        return scores

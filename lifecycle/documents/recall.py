@@ -1,30 +1,29 @@
 """Recalling documents, and feedback on what was recalled.
 
-Each version has its own key and nothing decrypted is cached, so a recall opens every current
-version in its scope. What is hidden is left out before anything is ranked or cut to the limit.
+What is hidden is left out before anything is ranked or cut to the limit.
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from itertools import product
-from typing import Any, NamedTuple
+from typing import NamedTuple
 from uuid import UUID
 
 from django.db import models, transaction
 from django.db.models import F
 
-from lifecycle import clock, sql
+from lifecycle import clock, jsontext, sql
 from lifecycle.access.actor import Actor, Permission
 from lifecycle.audit import log
 from lifecycle.audit.events import Event
 from lifecycle.catalog.models import Piece
 from lifecycle.catalog.scopes import Scope, ScopeKind
-from lifecycle.documents import features
 from lifecycle.documents.embeddings import Embedding, embed
 from lifecycle.documents.ranking import Ranking
 from lifecycle.documents.reading import DocumentKind, Version, get_document
+from lifecycle.documents.sheets import sheets_of
 from lifecycle.errors import Conflict, InvalidInput
 from lifecycle.jsontext import check_text
-from lifecycle.keystore.keys import Source, open_each
+from lifecycle.keystore.keys import Source
 from lifecycle.keystore.root import TenantKeys
 from lifecycle.pieces.bodies import Observation
 from lifecycle.pieces.models import Happened
@@ -34,14 +33,12 @@ from lifecycle.tenants.admission import lock_ancestors
 
 LONGEST_QUERY = 4000
 MAX_RECALLED = 1000
-_AT_ONCE = 5000
 _SHOWING = """
-    SELECT encode(uuid_send(key_id), 'hex'), uuid_send(node_id) || uuid_send(key_id),
-        features, votes
+    SELECT encode(string_agg(uuid_send(key_id), ''), 'hex'),
+        jsonb_object_agg(encode(uuid_send(key_id), 'hex'), votes) FILTER (WHERE votes <> 0)::text
     FROM lifecycle_piece
-    WHERE tenant_id = %(tenant)s AND role = %(role)s AND key_id < %(before)s {}
+    WHERE tenant_id = %(tenant)s AND role = %(role)s {}
         AND NOT hidden AND status <> 'quarantined' AND (past_since IS NULL OR past_since > %(now)s)
-    ORDER BY key_id DESC LIMIT %(limit)s
 """
 _WITHIN = {
     ScopeKind.PERSON: "AND person_id = %(person)s",
@@ -74,14 +71,10 @@ def recall(
     """The best first, from within all of the scopes. By default it ranks by all that it has."""
     actor.require(Permission.READ_CONTENT)
     ranking, tenant = _ranking(query, embedding, mode), TenantKeys(actor.tenant_id)
-    key_ids: list[str] = []
-    votes: list[int] = []
-    for batch in _showing(kind, scopes, actor):
-        rows, opened = open_each(tenant, batch, features.RECORD)
-        ranking.add(opened)
-        key_ids += [row[0] for row in rows]
-        votes += [row[3] for row in rows]
-    scores = {UUID(key_ids[at]): score for at, score in ranking.best(votes, limit)} if votes else {}
+    key_ids, votes = _showing(kind, scopes, actor)
+    for sheet in sheets_of(tenant, key_ids, ranking.head):
+        ranking.add(sheet)
+    scores = ranking.best(votes, limit)
     found = {one.key.id: one for one in open_by_key(tenant, scores, Observation) if one.is_showing}
     if actor.can(Permission.OVERSEE):
         log.record(actor, log.Fact(Event.SEARCHED, "tenant", actor.tenant_id))
@@ -125,23 +118,22 @@ def _ranking(query: str | None, embedding: Embedding | None, mode: str | None) -
     )
 
 
-def _showing(kind: str, scopes: Sequence[Scope], actor: Actor) -> Iterator[list[tuple[Any, ...]]]:
-    """In batches, newest first."""
+def _showing(kind: str, scopes: Sequence[Scope], actor: Actor) -> tuple[list[str], dict[str, int]]:
+    """The key of each version in scope as hex, in order, and the votes of those that have any."""
     own = [] if actor.can(Permission.OVERSEE) else [_own_scope(actor)]
     within: dict[ScopeKind, set[UUID]] = {}
     for scope in (*own, *scopes):
         ids = scope.ids()
         within[scope.kind] = within.get(scope.kind, ids) & ids
     statement = _SHOWING.format(" ".join(text for one, text in _WITHIN.items() if one in within))
-    always = {"tenant": actor.tenant_id, "role": str(kind), "now": clock.now(), "limit": _AT_ONCE}
+    always = {"tenant": actor.tenant_id, "role": str(kind), "now": clock.now()}
+    key_ids, votes = [], {}
     for ids in product(*within.values()):  # A person has an id for each linked identity.
         params = always | {one.value: id_ for one, id_ in zip(within, ids, strict=True)}
-        before = UUID(int=2**128 - 1)
-        while rows := sql.run(statement, params | {"before": before}):
-            yield rows
-            if len(rows) < _AT_ONCE:
-                break
-            before = UUID(rows[-1][0])
+        ((packed, voted),) = sql.run(statement, params)
+        key_ids += [packed[at : at + 32] for at in range(0, len(packed or ""), 32)]
+        votes |= jsontext.decode(voted or "{}")
+    return sorted(key_ids), votes
 
 
 def _own_scope(actor: Actor) -> Scope:

@@ -10,13 +10,15 @@ from lifecycle import clock, hooks
 from lifecycle.access.actor import Actor
 from lifecycle.audit import log
 from lifecycle.audit.events import Event
+from lifecycle.catalog.kinds import Kind
 from lifecycle.catalog.models import Lost, Node, PieceStatus
-from lifecycle.catalog.nodes import create_node
+from lifecycle.catalog.nodes import insert_node
 from lifecycle.documents import features
 from lifecycle.documents.offers import Candidate
 from lifecycle.documents.reading import Version, node_kind
 from lifecycle.documents.succession import Relation, relate, relations, retire_earlier
-from lifecycle.keystore.keys import Key, Source
+from lifecycle.ids import new_id
+from lifecycle.keystore.keys import Key, Source, new_keys
 from lifecycle.keystore.root import TenantKeys
 from lifecycle.pieces.bodies import Observation
 from lifecycle.pieces.models import Happened
@@ -30,6 +32,7 @@ from lifecycle.pieces.writing import (
     key_for,
     next_number,
     seal,
+    spec_for,
     store,
 )
 from lifecycle.search.marks import Marker
@@ -51,6 +54,14 @@ class Writer:
     actor: Actor
     # To be audited as the transaction's last step.
     facts: list[log.Fact] = field(default_factory=list)
+    # Node ids and their keys, made ahead.
+    spare: list[tuple[UUID, Key]] = field(default_factory=list)
+
+    def prepare(self, number: int, kind: Kind, setting: Setting) -> None:
+        """Make the keys of so many new nodes in one commit. Every one must then be written."""
+        ids = [new_id() for _ in range(number)]
+        keys = new_keys(self.tenant, [spec_for(kind, one, setting) for one in ids], setting.sources)
+        self.spare = [*zip(ids, keys, strict=True)][::-1]
 
     def write(
         self,
@@ -64,8 +75,13 @@ class Writer:
         """Into a node that is locked, or with None into a new one."""
         (body, _, is_quarantined), (place, person_id, _) = candidate, setting
         kind, now = node_kind(body.document_kind), clock.now()
-        node_id = node.id if node else create_node(kind, place, person_id=person_id, locked=True)
-        key = key_for(self.tenant, kind, node_id, setting)
+        if node:
+            node_id, key = node.id, key_for(self.tenant, kind, node.id, setting)
+        else:
+            if not self.spare:
+                self.prepare(1, kind, setting)
+            node_id, key = self.spare.pop()
+            insert_node(node_id, kind, place, person_id)
         piece = _sealed(key, node_id, candidate, setting, now)
         if node:
             piece.number, piece.event = next_number(node_id), Happened.AMENDED.value
@@ -76,8 +92,8 @@ class Writer:
             self.facts.append(fact._replace(space_id=place.space_id, agent_id=place.agent_id))
         elif node:
             retire_earlier(node, piece.number, now)
-        sure, likely = body.marks((place.space_id, place.agent_id, person_id))
-        prints = Prints(self.marker.generation, self.marker.prints(sure + likely))
+        marks = body.marks((place.space_id, place.agent_id, person_id))
+        prints = Prints(self.marker.generation, self.marker.prints(marks))
         revision = store(piece, log.Trace.of(self.actor), now, prints)
         version = Opened(
             *(key, body, place, node_id, kind, revision, True),

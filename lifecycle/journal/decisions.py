@@ -72,7 +72,7 @@ def between_decisions(tenant_id: UUID) -> Iterator[None]:
 
 def catch_up(tenant_id: UUID) -> None:
     """Apply every journal entry that the database lacks, after a crash or a restore."""
-    while _cursor(tenant_id) != journal_head(tenant_id):
+    while applied(tenant_id) != journal_head(tenant_id):
         with transaction.atomic(durable=True):
             _lock_and_replay(tenant_id)
 
@@ -83,11 +83,11 @@ def stay_current(tenant_id: UUID) -> bool:
         pinning.check_pins()
         _pinned.add(connection)
     head = journal_head(tenant_id)
-    if _cursor(tenant_id) == head:
+    if applied(tenant_id) == head:
         return False
     # A decision is in the journal a moment before the database. Waiting that out needs no lock.
     for _ in range(_POLLS):
-        if head <= _cursor(tenant_id) <= journal_head(tenant_id):
+        if head <= applied(tenant_id) <= journal_head(tenant_id):
             return True
         time.sleep(0.002)
     catch_up(tenant_id)
@@ -113,7 +113,8 @@ def journal_head(tenant_id: UUID) -> int:
     return int(database.query(statement, [tenant_id.hex])[0][0] or 0)
 
 
-def _cursor(tenant_id: UUID) -> int:
+def applied(tenant_id: UUID) -> int:
+    """The number of the latest decision that the database has."""
     return int(
         sql.run("SELECT n FROM lifecycle_journalcursor WHERE tenant_id = %s", [tenant_id])[0][0]
     )
@@ -121,7 +122,7 @@ def _cursor(tenant_id: UUID) -> int:
 
 def _lock_and_replay(tenant_id: UUID) -> tuple[int, bool]:
     sql.lock(sql.Lock.DECISION, tenant_id)
-    n, head = _cursor(tenant_id), journal_head(tenant_id)
+    n, head = applied(tenant_id), journal_head(tenant_id)
     if head < n:
         raise StoreRefused(
             "The key store is older than the database: its journal ends at decision "
@@ -134,7 +135,7 @@ def _lock_and_replay(tenant_id: UUID) -> tuple[int, bool]:
     for to, number, entry in _loaded(missed):
         _apply(to, number, entry)
         records += to.records()
-    if _cursor(tenant_id) == n:
+    if applied(tenant_id) == n:
         raise StoreRefused(f"The key store's journal has a gap after decision {n}.")
     log.append(tenant_id, records)
     return n, True

@@ -40,8 +40,10 @@ class Cipher:
 
     def open(self, sealed: bytes, context: bytes) -> bytes:
         form = sealed[:1]
+        # A view saves copying a large body, and costs more than copying a small one.
+        body = memoryview(sealed)[13:] if len(sealed) > 16_384 else sealed[13:]
         try:
-            payload = self._aead.decrypt(sealed[1:13], sealed[13:], form + context)
+            payload = self._aead.decrypt(sealed[1:13], body, form + context)
         except (InvalidTag, ValueError):
             raise Damaged(_CHANGED) from None
         return _codecs.decompress(payload) if form == _ZSTD else payload

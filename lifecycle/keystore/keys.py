@@ -28,6 +28,7 @@ _COLUMNS = (
     "person_id",
     "wrapped",
 )
+_SOURCE_COLUMNS = ("tenant_id", "node_id", "key_id", "source_id", "source_key_id")
 
 
 class KeySpec(NamedTuple):
@@ -101,36 +102,32 @@ def open_keys(tenant: TenantKeys, subject_ids: Collection[UUID]) -> dict[UUID, l
     return found
 
 
-def open_each(
-    tenant: TenantKeys, records: Sequence[tuple[Any, ...]], name: bytes
-) -> tuple[Sequence[tuple[Any, ...]], list[bytes]]:
-    """Give those records whose keys weren't destroyed, and the plaintext of each.
-
-    A record starts with its key's id as hex, the ids of its node and its key as bytes, and its
-    ciphertext. This makes no object for each key, since a recall opens thousands.
-    """
+def wrapped_keys(key_ids: Sequence[str]) -> list[tuple[Any, ...]]:
+    """The id and the wrapped key of each that wasn't destroyed, in order of id. Ids are hex."""
     statement = f"SELECT {database.as_hex('id')}, wrapped FROM keystore_datakey WHERE id"
-    wrapped = dict(database.query_among(statement, [record[0] for record in records]))
-    if len(wrapped) < len(records):
+    rows = database.query_among(statement, key_ids)
+    if len(rows) < len(key_ids):
         raise Damaged("A key is missing, and nobody erased it.", code="key_missing")
-    if ZEROS in wrapped.values():
-        records = [record for record in records if wrapped[record[0]] != ZEROS]
+    return sorted([row for row in rows if row[1] != ZEROS])
+
+
+def open_each(
+    tenant: TenantKeys, records: Sequence[tuple[bytes, bytes, bytes]], name: bytes
+) -> list[bytes]:
+    """Open many records, each under its own key, without making an object for each key.
+
+    Each is a wrapped key, the ids of its node and of that key, and a ciphertext.
+    """
     own = tenant.tenant_id.bytes
-    return records, tenant.kek.open_each(
-        [(wrapped[one[0]], own + one[1], one[2], own + one[1][:16] + name) for one in records]
+    return tenant.kek.open_each(
+        [(key, own + ids, sealed, own + ids[:16] + name) for key, ids, sealed in records]
     )
 
 
 def provide_keys(tenant: TenantKeys, specs: Sequence[KeySpec]) -> list[Key]:
     """Give the key for each spec, making those that are missing. They are durable on return."""
     with database.writing(tenant.tenant_id):
-        scopes = {
-            scope
-            for spec in specs
-            for scope in (spec.subject_id, spec.person_id, spec.space_id, spec.agent_id)
-            if scope
-        }
-        refuse_if_erased([tenant.tenant_id, *scopes])
+        refuse_if_erased([tenant.tenant_id, *_scopes(specs)])
         keys = {
             (subject_id, key.person_id): key
             for subject_id, ring in open_keys(tenant, {s.subject_id for s in specs}).items()
@@ -146,21 +143,26 @@ def provide_keys(tenant: TenantKeys, specs: Sequence[KeySpec]) -> list[Key]:
     return [keys[spec.subject_id, spec.person_id] for spec in specs]
 
 
-def new_key(tenant: TenantKeys, spec: KeySpec, sources: Collection[Source] = ()) -> Key:
-    """A key for one piece of a node, with the keys that it is derived from."""
-    scopes = (spec.subject_id, spec.person_id, spec.space_id, spec.agent_id)
-    key, row = _make(tenant, spec)
-    own = (tenant.tenant_id.hex, spec.subject_id.hex, key.id.hex)
+def new_keys(
+    tenant: TenantKeys, specs: Sequence[KeySpec], sources: Collection[Source]
+) -> list[Key]:
+    """A key for one piece of each node, all derived from the same keys."""
+    made = [_make(tenant, spec) for spec in specs]
+    edges = [
+        (tenant.tenant_id.hex, spec.subject_id.hex, key.id.hex, node_id.hex, key_id.hex)
+        for spec, (key, _) in zip(specs, made, strict=True)
+        for node_id, key_id in sources
+    ]
     with database.writing(tenant.tenant_id):
-        refuse_if_erased([tenant.tenant_id, *filter(None, scopes), *(s.key_id for s in sources)])
-        database.insert(DataKey, _COLUMNS, [row])
-        if sources:
-            database.insert(
-                KeySource,
-                ("tenant_id", "node_id", "key_id", "source_id", "source_key_id"),
-                [(*own, source.node_id.hex, source.key_id.hex) for source in sources],
-            )
-    return key
+        refuse_if_erased([tenant.tenant_id, *_scopes(specs), *(one.key_id for one in sources)])
+        database.insert(DataKey, _COLUMNS, [row for _, row in made])
+        if edges:
+            database.insert(KeySource, _SOURCE_COLUMNS, edges)
+    return [key for key, _ in made]
+
+
+def _scopes(specs: Sequence[KeySpec]) -> set[UUID]:
+    return {scope for spec in specs for scope in spec[1:] if isinstance(scope, UUID)}
 
 
 def _make(tenant: TenantKeys, spec: KeySpec) -> tuple[Key, tuple[object, ...]]:

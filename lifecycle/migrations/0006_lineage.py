@@ -428,15 +428,15 @@ class Migration(migrations.Migration):
         ),
         migrations.AddIndex(
             model_name="piece",
-            index=models.Index(fields=["person_id", "key_id"], name="piece_person"),
+            index=models.Index(fields=["person_id"], name="piece_person"),
         ),
         migrations.AddIndex(
             model_name="piece",
-            index=models.Index(fields=["agent_id", "key_id"], name="piece_agent"),
+            index=models.Index(fields=["agent_id"], name="piece_agent"),
         ),
         migrations.AddIndex(
             model_name="piece",
-            index=models.Index(fields=["space_id", "key_id"], name="piece_space"),
+            index=models.Index(fields=["space_id"], name="piece_space"),
         ),
         migrations.AddIndex(
             model_name="piece",

@@ -101,7 +101,7 @@ def add_upload(
     so the writer can't tell which.
     """
     marker, (_, space_id, _) = Marker(tenant), setting.place
-    marks, _ = body.marks((space_id, None, None))
+    marks = body.marks((space_id, None, None))
     for twin in open_by_key(tenant, marker.candidates((), marks), Upload):
         blob = twin.body.blob
         is_same = (blob.sha256, twin.place.space_id) == (body.blob.sha256, space_id)

@@ -28,9 +28,16 @@ class Body(msgspec.Struct, omit_defaults=True, kw_only=True):
     def blobs(self) -> Sequence[Blob]:
         return ()
 
-    def marks(self, owners: Owners) -> tuple[list[bytes], list[bytes]]:
-        """What a piece that repeats it would surely share with it, and what it likely would."""
-        return [], []
+    def sure_marks(self, owners: Owners) -> list[bytes]:
+        """What a piece that repeats it, or is about the same subject, surely shares with it."""
+        return []
+
+    def likely_marks(self, owners: Owners) -> list[bytes]:
+        """What one that is like it probably does."""
+        return []
+
+    def marks(self, owners: Owners) -> list[bytes]:
+        return self.sure_marks(owners) + self.likely_marks(owners)
 
 
 class Finding(msgspec.Struct, frozen=True):
@@ -64,13 +71,17 @@ class Observation(Body, tag="document"):
     def text(self, read: Reader) -> str:
         return data_text([self.content, self.subject, self.source_ref, self.metadata])
 
-    def marks(self, owners: Owners) -> tuple[list[bytes], list[bytes]]:
-        scope = encode((self.document_kind, owners))
-        sure = [b"content" + self.sha256.encode()]
-        if self.subject:
-            sure.append(b"subject" + self.subject.casefold().encode())
-        likely = bands(self.content) if self.document_kind == "memory" else []
-        return [scope + mark for mark in sure], [scope + mark for mark in likely]
+    def sure_marks(self, owners: Owners) -> list[bytes]:
+        named = [("subject", self.subject.casefold())] if self.subject else []
+        return [
+            encode((self.document_kind, owners, *one)) for one in (("content", self.sha256), *named)
+        ]
+
+    def likely_marks(self, owners: Owners) -> list[bytes]:
+        scope = encode(owners)
+        return (
+            [scope + band for band in bands(self.content)] if self.document_kind == "memory" else []
+        )
 
 
 class Upload(Body, tag="file"):
@@ -93,8 +104,8 @@ class Upload(Body, tag="file"):
     def blobs(self) -> Sequence[Blob]:
         return (self.blob,)
 
-    def marks(self, owners: Owners) -> tuple[list[bytes], list[bytes]]:
-        return [encode(("object", owners[0], self.blob.sha256))], []
+    def sure_marks(self, owners: Owners) -> list[bytes]:
+        return [encode(("object", owners[0], self.blob.sha256))]
 
 
 class Draft(Upload, tag="version"):

@@ -72,8 +72,7 @@ class Opened(Generic[B]):
         return self.body.text(self.read)
 
     def marks(self) -> list[bytes]:
-        sure, likely = self.body.marks((*self.place[1:], self.key.person_id))
-        return sure + likely
+        return self.body.marks((*self.place[1:], self.key.person_id))
 
 
 def open_stored(

@@ -16,7 +16,7 @@ from lifecycle.catalog.models import Node, PieceStatus
 from lifecycle.catalog.nodes import refuse_unreadable
 from lifecycle.errors import NotAllowed
 from lifecycle.keystore import database, grants
-from lifecycle.keystore.keys import Key, KeySpec, Source, new_key
+from lifecycle.keystore.keys import Key, KeySpec, Source, new_keys
 from lifecycle.keystore.root import TenantKeys
 from lifecycle.objects import blobs
 from lifecycle.objects.blobs import Blob
@@ -100,10 +100,13 @@ class Prints(NamedTuple):
     prints: Sequence[int]
 
 
+def spec_for(kind: str, node_id: UUID, setting: Setting) -> KeySpec:
+    _, space_id, agent_id = setting.place
+    return KeySpec(KINDS[kind].purpose, node_id, setting.person_id, space_id, agent_id)
+
+
 def key_for(tenant: TenantKeys, kind: str, node_id: UUID, setting: Setting) -> Key:
-    (_, space_id, agent_id), person_id, sources = setting
-    spec = KeySpec(KINDS[kind].purpose, node_id, person_id, space_id, agent_id)
-    return new_key(tenant, spec, sources)
+    return new_keys(tenant, [spec_for(kind, node_id, setting)], setting.sources)[0]
 
 
 def seal(key: Key, node_id: UUID, role: str, body: Body, sources: list[Source]) -> Sealed:
@@ -138,7 +141,7 @@ def add_piece(
     if upload and is_new:
         blobs.keep(tenant.tenant_id, upload)
     piece = seal(key, node_id, str(body.__struct_config__.tag), body, setting.sources)
-    marker, (marks, _) = Marker(tenant), body.marks((*setting.place[1:], setting.person_id))
+    marker, marks = Marker(tenant), body.marks((*setting.place[1:], setting.person_id))
     prints = Prints(marker.generation, marker.prints(marks))
     store(msgspec.structs.replace(piece, **columns), Trace.of(actor), clock.now(), prints)
     return key

@@ -11,7 +11,7 @@ from lifecycle.artifacts.reading import get_artifact
 from lifecycle.artifacts.writing import add_comment
 from lifecycle.catalog.models import Edge, Node, Piece
 from lifecycle.catalog.states import restore, trash
-from lifecycle.documents import features
+from lifecycle.documents import features, sheets
 from lifecycle.documents.embeddings import parse_embedding
 from lifecycle.documents.forgetting import reaffirm
 from lifecycle.documents.reading import get_document, list_documents
@@ -19,7 +19,7 @@ from lifecycle.documents.recall import recall
 from lifecycle.documents.review import keep
 from lifecycle.errors import Gone, NotAllowed, NotFound
 from lifecycle.fates import Ends, models_that_end
-from lifecycle.keystore.keys import open_each
+from lifecycle.keystore.keys import open_keys
 from lifecycle.keystore.models import KeySource
 from lifecycle.keystore.root import TenantKeys
 from lifecycle.pieces.models import Provenance
@@ -44,12 +44,22 @@ def test_no_version_embedding_or_link_gives_a_memory_back(acme):
     acme.settle()
     assert Provenance.objects.filter(node_id=twin, other_id=memory).exists()
     assert set(acme.find(secret)) == {memory, summary}
-    saved = [
-        (p.key_id.hex, p.node_id.bytes + p.key_id.bytes, bytes(p.features))
-        for p in Piece.objects.filter(node_id=memory)
-    ]
-    opened = open_each(TenantKeys(acme.id), saved, features.RECORD)[1]
-    assert [secret.encode()[:8] in one for one in opened] == [True, True]
+    saved = list(Piece.objects.filter(node_id=memory))
+    stem = features.hashed_stems(secret)
+
+    def opened():
+        keys = open_keys(TenantKeys(acme.id), [memory])[memory]
+        return [
+            k.open(bytes(p.features), features.RECORD)
+            for p in saved
+            for k in keys
+            if k.id == p.key_id
+        ]
+
+    assert [stem in one for one in opened()] == [True, True]
+    assert len(recall(secret, parse_embedding([1, 2, 3], "m"), actor=acme.agent)) == 2
+    assert sheets.cache.sealed
+    assert not any(stem in one for one in sheets.cache.sealed.values())
 
     request = acme.erase(chat)
 
@@ -58,7 +68,9 @@ def test_no_version_embedding_or_link_gives_a_memory_back(acme):
         >= {"conversations": 1, "memories": 1, "documents": 1}.items()
     )
     assert f"mem_{memory.hex}" in receipt_of(request)["erased_ids"]
-    assert open_each(TenantKeys(acme.id), saved, features.RECORD) == ([], [])
+    assert opened() == []
+    head = features.head_of(*parse_embedding([1, 2, 3], "m"))
+    assert list(sheets.sheets_of(TenantKeys(acme.id), [p.key_id.hex for p in saved], head)) == []
     for model in models_that_end(Ends.WITH_KEY):
         assert not model.objects.filter(node_id__in=[memory, summary]).exists()
     assert not Provenance.objects.filter(other_id=memory).exists()

@@ -203,3 +203,12 @@ def test_a_batch_is_taken_in_order_and_whole_or_not_at_all(acme, agent):
     made = acme.api().post("/v1/memories/batch", {"person": "ana", "memories": memories}).json()
     assert [one["duplicate"] for one in made["data"]] == [False, False, True, False]
     assert set(agent.recall("lives likes", person="ana")) == {"Likes tea", "Lives in Oslo"}
+
+
+def test_a_batch_of_new_memories_has_one_key_each_and_follows_its_source(acme, agent):
+    chat = acme.talk("a", person="ana")
+    body = {"derived_from": str(chat), "memories": [{"content": f"fact {n}"} for n in range(5)]}
+    first, again = (acme.api().post("/v1/memories/batch", body).json()["data"] for _ in "12")
+    assert [one["id"] for one in first] == [one["id"] for one in again]
+    assert DataKey.objects.filter(purpose="memory").count() == len(agent.recall("fact")) == 5
+    assert acme.erase(chat).erased["memories"] == 5

@@ -8,7 +8,7 @@ from datetime import timedelta
 from governance.people import link_identity
 from lifecycle import clock
 from lifecycle.catalog.states import trash
-from lifecycle.documents import recall
+from lifecycle.documents import sheets
 from tests.memories.conftest import Memories
 
 
@@ -75,7 +75,7 @@ def test_feedback_changes_the_order_and_not_the_revision(agent):
 def test_list_search_recall_counts_and_export_agree_and_pages_are_full(
     acme, agent, steward, wait, monkeypatch
 ):
-    monkeypatch.setattr(recall, "_AT_ONCE", 4)
+    monkeypatch.setattr(sheets, "_MOST_ROWS", 4)
     chat, soon = acme.talk("a", person="ana"), (clock.now() + timedelta(1)).isoformat()
     live = {agent.add(f"tea is a drink, number {n}", **vector(1, 1))["id"] for n in range(7)}
     # Each of these is newer, and a better match, than any that stays.
