@@ -196,6 +196,8 @@ def _repeat(writer: Writer, candidate: Candidate, setting: Setting, same: Versio
         taken = writer.write(candidate, setting, node, repeating=same)
         return taken._replace(is_duplicate=True)
     seen = {"observed_at": body.observed_at, "source_ref": body.source_ref, "model": body.model}
+    if setting.sources and not sources:  # This key would outlive the source that these came from.
+        seen = {"observed_at": body.observed_at}
     own, by = Source(node.id, same.key.id), log.Trace.of(actor)
     detail = seal_detail(same.key, seen)
     step(actor.tenant_id, own, Happened.REPEATED, same.status, by, detail=detail).save()

@@ -1,4 +1,4 @@
-"""Binding a space to a folder on a machine. Vak records the folder, and never touches it."""
+"""Binding a space to a folder on a machine. Only a promotion ever touches the folder."""
 
 from datetime import datetime
 from typing import NamedTuple
