@@ -1,17 +1,32 @@
 import os
 import platform
 import tempfile
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from functools import partial
 from itertools import chain
 from pathlib import Path
 
 import click
 
-from benchmarks import corpus, governance, measures
+from benchmarks import corpus, files, governance, measures, memories, replay, vectors
+from benchmarks.histories import History, read_all
+from benchmarks.memory_peer import offline_mem0
 from benchmarks.peer import Peer
 from benchmarks.vak import Vak
 
+PARTS = ("conversations", "mem0", "memories", "files", "recall")
+
 
 @click.command()
+@click.option(
+    "--only",
+    "parts",
+    multiple=True,
+    type=click.Choice(PARTS),
+    default=PARTS,
+    help="Run this part, and no others but those also given.",
+)
 @click.option("--messages", type=click.IntRange(1000), default=250_000, show_default=True)
 @click.option(
     "--bulk",
@@ -27,34 +42,104 @@ from benchmarks.vak import Vak
     type=click.Path(exists=True, dir_okay=False, path_type=Path),
     help="Also measure on this JSON array of chats with `messages` or `traj`.",
 )
-def main(messages: int, bulk: int, paths: tuple[Path, ...]) -> None:
-    """Time Vak beside the Agents SDK's encrypted session, each corpus on a new install."""
+@click.option(
+    "--memories",
+    "each",
+    type=click.IntRange(100),
+    default=1000,
+    show_default=True,
+    help="How many memories a person has.",
+)
+@click.option(
+    "--samples",
+    envvar="SAMPLES",
+    type=click.Path(file_okay=False, path_type=Path),
+    default=Path(__file__).resolve().parents[2] / "shared" / "samples",
+    help="The folder that holds `memory-benchmark`. Also read from SAMPLES.",
+)
+def main(
+    parts: tuple[str, ...],
+    messages: int,
+    bulk: int,
+    paths: tuple[Path, ...],
+    each: int,
+    samples: Path,
+) -> None:
+    """Time Vak beside the Agents SDK's encrypted session and Mem0, each part on a new install."""
     os.environ["OPENAI_AGENTS_DISABLE_TRACING"] = "1"
     click.echo(f"{os.cpu_count()} cores, {platform.machine()}, Python {platform.python_version()}")
-    _report(corpus.prose(messages), bulk)
-    for path in paths:
-        _report(corpus.recorded(path, messages), bulk)
+    if "conversations" in parts:
+        _conversations(corpus.prose(messages), bulk)
+        for path in paths:
+            _conversations(corpus.recorded(path, messages), bulk)
+    benchmark = samples / "memory-benchmark"
+    histories = read_all(benchmark) if benchmark.is_dir() else []
+    said = [chat.messages for one in histories for chat in one.chats]
+    pool = corpus.sentences(said or corpus.prose(messages).conversations)
+    texts = f"{len(pool):,} sentences of {'the samples' if said else 'prose'}"
+    if "mem0" in parts:
+        with _install() as (vak, folder), offline_mem0(folder / "mem0", vak) as mem0:
+            rows = memories.beside_mem0(vak, mem0, pool, each)
+            _report(f"{each:,} memories a person, from {texts}", rows)
+            click.echo(f"\n{mem0.describe()}")
+    if "memories" in parts:
+        with _install() as (vak, _):
+            sizes = memories.at_other_sizes(vak, pool, (each // 10, each * 10))
+            _report(
+                f"memories, from {texts}", chain(memories.erasing_sources(vak, pool, each), sizes)
+            )
+    if "files" in parts:
+        with _install() as (vak, _):
+            _report("files", files.measure(vak))
+    if "recall" in parts:
+        _recall(histories)
 
 
-def _report(chats: corpus.Corpus, bulk: int) -> None:
-    click.echo(f"\n| {chats.name} | Vak | peer | Vak is better by |\n|---|---|---|---|")
-    with tempfile.TemporaryDirectory() as folder:
-        vak = Vak(Path(folder).resolve() / "home")
+@contextmanager
+def _install() -> Iterator[tuple[Vak, Path]]:
+    with tempfile.TemporaryDirectory() as name:
+        folder = Path(name).resolve()
+        vak = Vak(folder / "home")
         try:
             vak.start()
-            peer = Peer(vak)
-            for row in chain(
-                measures.importing(vak, peer, chats, Path(folder)),
-                measures.searching(vak, chats),
-                measures.governing(vak),
-                measures.erasing(vak, chats),
-                measures.turns(vak, peer, chats, Path(folder)),
-                governance.measure(vak, peer, chats, Path(folder), bulk),
-            ):
-                click.echo(_line(row))
-            peer.close()
+            with vak.connect() as database:
+                for setting in ("fsync", "synchronous_commit"):
+                    assert database.execute(f"SHOW {setting}").fetchone() == ("on",)
+            yield vak, folder
         finally:
             vak.stop()
+
+
+def _conversations(chats: corpus.Corpus, bulk: int) -> None:
+    with _install() as (vak, folder):
+        peer = Peer(vak)
+        rows = chain(
+            measures.importing(vak, peer, chats, folder),
+            measures.searching(vak, chats),
+            measures.governing(vak),
+            measures.erasing(vak, chats),
+            measures.turns(vak, peer, chats, folder),
+            governance.measure(vak, peer, chats, folder, bulk),
+        )
+        _report(chats.name, rows)
+        peer.close()
+
+
+def _recall(histories: list[History]) -> None:
+    if not histories:
+        click.echo("\nRecall was not measured: --samples has no `memory-benchmark` folder.")
+        return
+    embed = vectors.local_model()
+    with _install() as (vak, _):
+        scores, counts = replay.replay_all(histories, partial(vak.call, "POST"), embed)
+    click.echo("\n".join(["", *replay.table(scores), ""]))
+    click.echo(", ".join(f"{number:,} {name}" for name, number in counts.items()))
+
+
+def _report(title: str, rows: Iterable[measures.Row]) -> None:
+    click.echo(f"\n| {title} | Vak | peer | Vak is better by |\n|---|---|---|---|")
+    for row in rows:
+        click.echo(_line(row))
 
 
 def _line(row: measures.Row) -> str:

@@ -2,6 +2,8 @@
 
 import json
 import random
+import re
+from collections.abc import Iterable
 from itertools import cycle, islice
 from pathlib import Path
 from pydoc_data.topics import topics
@@ -50,6 +52,22 @@ def recorded(path: Path, messages: int) -> Corpus:
     count = max(1, messages * len(real) // sum(map(len, real)))
     chats = islice(cycle(real), count)
     return Corpus(path.stem, [_with_own_word(chat, n) for n, chat in enumerate(chats)])
+
+
+def sentences(chats: Iterable[list[Message]]) -> list[str]:
+    """Each distinct one of 8 to 40 words in these conversations."""
+    texts = (" ".join(message["content"].split()) for chat in chats for message in chat)
+    found = {one for text in texts for one in re.split(r"(?<=[.!?]) ", text)}
+    return sorted(one for one in found if 8 <= len(re.findall(r"\w+", one)) <= 40)
+
+
+def distinct(pool: list[str], number: int, seed: str) -> list[str]:
+    """Sentences in a random order, and pairs of them once there are no more."""
+    draw = random.Random(seed)
+    texts = dict.fromkeys(draw.sample(pool, min(number, len(pool))))
+    while len(texts) < number:
+        texts[" ".join(draw.sample(pool, 2))] = None
+    return list(texts)
 
 
 def own_word(number: int) -> str:

@@ -9,7 +9,7 @@ from statistics import median
 from typing import Any
 
 from benchmarks.corpus import Corpus
-from benchmarks.measures import Row, receipt_for, seconds, typical
+from benchmarks.measures import Row, erase_verified, seconds, typical
 from benchmarks.peer import DATABASE, Peer
 from benchmarks.vak import Vak
 
@@ -37,26 +37,14 @@ def measure(vak: Vak, peer: Peer, corpus: Corpus, folder: Path, number: int) -> 
         vak.reconnect()
         if not times:
             yield from _governing(vak, f"agent:{agent}", number)
-        times.append(_erase(vak, f"agent:{agent}", number, sum(map(len, marked))))
+        messages = sum(map(len, marked))
+        times.append(erase_verified(vak, f"agent:{agent}", conversations=number, messages=messages))
     ours, work = median(times), f"erase {number:,} conversations, confirmation to receipt"
     cleared, deleted = _peer_erases(vak, peer, corpus, number)
     yield Row(work, "s", ours, cleared)
     yield Row("the same, beside one bare SQL DELETE of the peer's rows", "s", ours, deleted)
     yield from _people(vak)
     yield from _under_a_quota(vak)
-
-
-def _erase(vak: Vak, scope: str, number: int, messages: int) -> float:
-    """Both admins' requests, the wait for the worker, and fetching the receipt are all timed."""
-    steward = partial(vak.call, "POST", token=vak.steward_token)
-    digest = steward("/v1/data/erasure/preview", {"scope": scope})["confirm_digest"]
-    started = time.perf_counter()
-    request = steward("/v1/data/erasure", {"scope": scope, "confirm_digest": digest})
-    vak.call("POST", f"/v1/data/erasure/{request['id']}/approve", {}, token=vak.owner_token)
-    erased = receipt_for(vak, request["id"])["erased"]
-    taken = time.perf_counter() - started
-    assert (erased["conversations"], erased["messages"]) == (number, messages)
-    return taken
 
 
 def _peer_erases(vak: Vak, peer: Peer, corpus: Corpus, number: int) -> tuple[float, float]:
@@ -120,7 +108,7 @@ def _people(vak: Vak) -> Iterator[Row]:
         vak.call("POST", f"/v1/conversations/{group}/items", {"items": [item]})
         for _ in range(2):
             vak.call("POST", "/v1/conversations", {"items": [item], "metadata": {"person": name}})
-    times = [_erase(vak, f"person:{name}", 2, 3) for name in names]
+    times = [erase_verified(vak, f"person:{name}", conversations=2, messages=3) for name in names]
     yield Row("erase a person, confirmation to receipt", "s", median(times))
 
 

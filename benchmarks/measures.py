@@ -53,6 +53,20 @@ def receipt_for(vak: Vak, request_id: str) -> Any:
     return receipt
 
 
+def erase_verified(vak: Vak, scope: str, **expected: int) -> float:
+    """The admins' requests, the wait for the worker, and fetching the receipt are all timed."""
+    steward = partial(vak.call, "POST", token=vak.steward_token)
+    digest = steward("/v1/data/erasure/preview", {"scope": scope})["confirm_digest"]
+    started = time.perf_counter()
+    request = steward("/v1/data/erasure", {"scope": scope, "confirm_digest": digest})
+    if request["status"] == "previewed":
+        vak.call("POST", f"/v1/data/erasure/{request['id']}/approve", {}, token=vak.owner_token)
+    erased = receipt_for(vak, request["id"])["erased"]
+    taken = time.perf_counter() - started
+    assert erased.items() >= expected.items(), erased
+    return taken
+
+
 def importing(vak: Vak, peer: Peer, corpus: Corpus, folder: Path) -> Iterator[Row]:
     """Vak's time has the command's start-up, parsing and the index. The peer's has none of them."""
     file = folder / f"{corpus.name}.jsonl"

@@ -63,17 +63,19 @@ class Vak:
     def fetch(
         self, method: str, path: str, body: object = None, *, token: str | None = None
     ) -> bytes:
+        encoded = None if body is None else json.dumps(body).encode()
+        return self.send(method, path, encoded, "application/json", token=token).read()
+
+    def send(
+        self, method: str, path: str, body: bytes | None, kind: str, *, token: str | None = None
+    ) -> http.client.HTTPResponse:
         """As the agent, unless given another token."""
-        token = token or self.agent_token
-        headers = {"Authorization": f"Bearer {token}", "Content-Type": "application/json"}
-        self._http.request(
-            method, path, None if body is None else json.dumps(body).encode(), headers
-        )
+        headers = {"Authorization": f"Bearer {token or self.agent_token}", "Content-Type": kind}
+        self._http.request(method, path, body, headers)
         response = self._http.getresponse()
-        answer = response.read()
         if response.status >= 400:
-            raise RuntimeError(answer)
-        return answer
+            raise RuntimeError(response.read())
+        return response
 
     def sign_in(self) -> Callable[[str], bytes]:
         """Give a function that fetches a console page as the owner."""
