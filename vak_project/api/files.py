@@ -41,6 +41,7 @@ class NewFile(Input):
     agent = s.CharField(required=False)
     space = s.CharField(required=False)
     temporary = s.BooleanField(default=False, help_text="It goes after a day.")
+    size = s.IntegerField(required=False, min_value=0, help_text="Needed if it is sent in chunks.")
 
 
 class InConversation(Narrowed):
@@ -84,7 +85,8 @@ class Files(View):
         cited = [
             Cited(parse_id(one.strip())) for one in given.get("derived_from", "").split(",") if one
         ]
-        conversation, chunks, sent = given.get("conversation"), self._chunks(), []
+        size = self._declared(given.get("size"))
+        conversation, chunks, sent = given.get("conversation"), self._chunks(size), []
 
         def store() -> UUID:
             sent.append(True)
@@ -95,7 +97,7 @@ class Files(View):
                 media_type=media_type,
                 conversation_id=parse_id(conversation) if conversation else None,
                 temporary=given["temporary"],
-                size=self._declared() or 0,
+                size=size or 0,
                 actor=self.actor,
             )
 
@@ -106,17 +108,29 @@ class Files(View):
             raise replays.key_reused()
         return json_response(d.files([file], self.actor)[0], 201)
 
-    def _declared(self) -> int | None:
+    def _declared(self, size: int | None) -> int | None:
+        """The web server ends a chunked body that was cut off just as it ends a whole one."""
+        if size is not None:
+            return size
+        if "HTTP_TRANSFER_ENCODING" in self.request.META:
+            raise InvalidInput(
+                "Send Content-Length, or give `size`, so that a cut-off upload can be noticed.",
+                code="length_required",
+                param="size",
+            )
         length = self.request.META.get("CONTENT_LENGTH") or ""
         return int(length) if length.isdecimal() else None
 
-    def _chunks(self) -> Iterator[bytes]:
+    def _chunks(self, declared: int | None) -> Iterator[bytes]:
         size = 0
         while chunk := self.stream.read(CHUNK_BYTES):
             size += len(chunk)
             yield chunk
-        if self._declared() not in (None, size):
-            raise InvalidInput("The upload was cut short, so nothing was stored.", code="cut_short")
+        if declared not in (None, size):
+            raise InvalidInput(
+                "The upload was cut short, or isn't of the size given, so nothing was stored.",
+                code="cut_short",
+            )
 
 
 class OneFile(View):
