@@ -16,7 +16,7 @@ from lifecycle.catalog.listing import list_nodes
 from lifecycle.catalog.models import Edge
 from lifecycle.catalog.states import trash
 from lifecycle.checkpoints import captures
-from lifecycle.errors import InvalidInput
+from lifecycle.errors import InvalidInput, VakError
 from lifecycle.ids import parse_id
 from lifecycle.objects import uploads
 from lifecycle.objects.streams import CHUNK_BYTES
@@ -29,6 +29,7 @@ from vak_project.documents.memories import Outcome
 from vak_project.downloads import blob_response, upload_response
 
 BYTES = {(200, uploads.UNKNOWN_TYPE): OpenApiTypes.BINARY}
+_DRAINED_CHUNKS = 2 * 1024**3 // CHUNK_BYTES
 
 
 class NewFile(Input):
@@ -77,6 +78,16 @@ class Files(View):
     )
     def post(self, request: HttpRequest) -> HttpResponse:
         """The body is the file itself."""
+        try:
+            return self._upload(request)
+        except VakError:
+            # Unless it waits for leave to send, a client may read no answer until it has sent all.
+            for _ in range(0 if "HTTP_EXPECT" in request.META else _DRAINED_CHUNKS):
+                if not self.stream.read(CHUNK_BYTES):
+                    break
+            raise
+
+    def _upload(self, request: HttpRequest) -> HttpResponse:
         given, media_type = self.checked(NewFile, request.GET), request.META.get("CONTENT_TYPE")
         if (media_type or "").lower().startswith("multipart/form-data"):
             raise InvalidInput("Send the file itself as the body, as `curl --data-binary` does.")
