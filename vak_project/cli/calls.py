@@ -5,11 +5,12 @@ import sys
 from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
-from functools import cached_property, wraps
+from functools import cached_property, reduce, wraps
 from pathlib import Path
 from typing import Any
 
 import click
+import msgspec
 from django.db import InterfaceError, OperationalError
 
 from lifecycle import jsontext
@@ -25,6 +26,9 @@ from vak_project.server.install import prepare
 
 # Stored text must not be able to drive the terminal that shows it.
 _CONTROLS = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
+
+Command = Callable[..., None]
+Fields = dict[str, Any] | msgspec.Struct
 
 
 @dataclass
@@ -64,9 +68,12 @@ class Call:
         if not yes and click.prompt(f"Type {word} to go ahead", "", show_default=False) != word:
             raise click.Abort
 
-    def show_fields(self, fields: dict[str, Any]) -> None:
-        shown = (f"{name}: {value}" for name, value in fields.items() if value not in (None, ""))
-        self.show(fields, shown)
+    def show_fields(self, fields: Fields, /, **readable: object) -> None:
+        """`readable` has values that suit a person better. --json never takes them."""
+        values = {"id": None} | _as_dict(fields) | readable
+        texts = {name: _text(value) for name, value in values.items()}
+        lines = (f"{name}: {text}".replace(": \n", ":\n") for name, text in texts.items() if text)
+        self.show(fields, (line.replace("\n", "\n  ") for line in lines))
 
     def show(self, value: object, text: str | Iterable[str]) -> None:
         """Print `value` for --json, and otherwise the text or its lines."""
@@ -78,17 +85,16 @@ class Call:
 
     def show_table(
         self,
-        rows: list[dict[str, Any]],
+        rows: Sequence[Fields],
         columns: Sequence[str],
         empty: str,
         readable: Iterable[dict[str, Any]] = (),
     ) -> None:
         """`readable` has cells for each row that suit a person better. --json never takes them."""
-        if not self.as_json:
-            better = iter(readable)
-            rows = [row | next(better, {}) for row in rows]
+        better = iter(readable)
+        shown = [] if self.as_json else [_as_dict(row) | next(better, {}) for row in rows]
         cells = [[column.upper().replace("_", " ") for column in columns]]
-        cells += [["-" if row[c] in (None, "") else str(row[c]) for c in columns] for row in rows]
+        cells += [[" ".join(_text(row[c]).split()) or "-" for c in columns] for row in shown]
         widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
         lines = ["  ".join(map(str.ljust, row, widths)).rstrip() for row in cells]
         self.show(rows, lines if rows else empty)
@@ -117,6 +123,7 @@ limit_option = click.option(
 )
 reason_option = click.option("--reason", required=True, help="Why. It is stored encrypted.")
 yes_option = click.option("--yes", is_flag=True, help="Don't ask before going ahead.")
+id_argument = click.argument("node_id", metavar="ID")
 existing_file = click.Path(exists=True, dir_okay=False, path_type=Path)
 
 
@@ -124,7 +131,12 @@ def printable(text: str) -> str:
     return _CONTROLS.sub("\ufffd", text.encode(errors="replace").decode())
 
 
-def with_call(command: Callable[..., None]) -> Callable[..., None]:
+def together(*options: Callable[[Command], Command]) -> Callable[[Command], Command]:
+    """Several options as one decorator, in the order of the help."""
+    return lambda command: reduce(lambda inner, option: option(inner), options[::-1], command)
+
+
+def with_call(command: Command) -> Command:
     """Add the common options, and pass a Call as the first argument."""
 
     @click.option("--json", "as_json", is_flag=True, help="Print one JSON value.")
@@ -150,6 +162,18 @@ def with_call(command: Callable[..., None]) -> Callable[..., None]:
             raise refusal(_said(error)) from None
 
     return run
+
+
+def _as_dict(fields: Fields) -> dict[str, Any]:
+    return fields if isinstance(fields, dict) else dict(msgspec.to_builtins(fields))
+
+
+def _text(value: object) -> str:
+    if isinstance(value, list):
+        return ", ".join(map(_text, value))
+    if isinstance(value, float):
+        return f"{value:.3g}"
+    return "" if value is None or value == {} else str(value)
 
 
 def _said(error: VakError) -> str:

@@ -3,7 +3,7 @@
 import click
 
 from vak_project.cli import (
-    conversations,
+    catalog,
     erasures,
     exports,
     holds,
@@ -18,7 +18,7 @@ data = click.Group(
     "data",
     help="Read, search, label, hold, export and erase data.",
     commands=[
-        *conversations.COMMANDS,
+        *catalog.COMMANDS,
         *erasures.COMMANDS,
         holds.hold,
         reviews.review,

@@ -17,11 +17,13 @@ from governance.exports import building
 from lifecycle.access.actor import Permission
 from lifecycle.access.models import Login
 from lifecycle.catalog.filters import FIELDS
+from lifecycle.catalog.kinds import CONTENT, KINDS
 from lifecycle.ids import parse_id
 from reconciler.controls import wait_for
-from vak_project.cli.calls import Call, existing_file, limit_option, with_call
-from vak_project.cli.filters import Command, scope_or_filter, with_scope_or_filter
+from vak_project.cli.calls import Call, Command, existing_file, limit_option, with_call
+from vak_project.cli.filters import scope_or_filter, with_scope_or_filter
 from vak_project.cli.names import name_of
+from vak_project.cli.text import copy_lines
 from vak_project.documents.erasures import PreviewDocument, RequestDocument
 from vak_project.server.install import prepare
 
@@ -99,7 +101,7 @@ def erase(
     skip_kept: bool,
     **steps: Any,
 ) -> None:
-    """Erase a conversation, person, agent, space or tenant for good, or what a filter chooses."""
+    """Erase a scope for good, or what a filter chooses, with all that was derived from it."""
     preview_or_submit(
         call,
         lambda: Target(scope_or_filter(call, scope, filters), whole_conversations, skip_kept),
@@ -158,7 +160,7 @@ def list_requests(call: Call, limit: int) -> None:
 @click.option("--ids", is_flag=True, help="Print the ids behind its digest instead.")
 @with_call
 def receipt(call: Call, request_id: str, ids: bool) -> None:
-    """Print the signed receipt of an erasure, or of an erased conversation, as JSON."""
+    """Print the signed receipt of an erasure, or of anything that was erased, as JSON."""
     subject_id = parse_id(request_id)
     if ids:
         erased = receipts.erased_ids(subject_id, actor=call.actor)
@@ -180,9 +182,10 @@ def check_receipt(call: Call, file: Path, public_key: Path) -> None:
         act = f"erased {in_words(found['erased'])} at {found['keys_destroyed_at']}"
     else:
         act = f"exported {building.in_words(found['counts'])} at {found['made_at']}"
+    copies = copy_lines(found["outside_reach"]["processors"] if "erased" in found else ())
     call.show(
         {"valid": True, "receipt": found},
-        f"The receipt is genuine: {found['tenant']['name']} {act}.",
+        [f"The receipt is genuine: {found['tenant']['name']} {act}.", *copies],
     )
 
 
@@ -193,7 +196,7 @@ def _show(call: Call, preview: Preview, *first: str, with_hint: bool) -> None:
         OUTSIDE_REACH,
         BACKUPS,
     ]
-    lines += consequences(preview)
+    lines += [*consequences(preview), *copy_lines(preview.processors)]
     if preview.approval_text:
         lines.append(preview.approval_text)
     if preview.kept["free"] and (preview.kept["held"] or preview.kept["retained"]):
@@ -206,7 +209,7 @@ def _show(call: Call, preview: Preview, *first: str, with_hint: bool) -> None:
 def report(call: Call, request: ErasureRequest, *, wait: bool) -> None:
     if wait:
         total = _progress(request.previewed)
-        with tqdm(total=total, unit=" conversations", disable=None, delay=1, leave=False) as bar:
+        with tqdm(total=total, unit=" items", disable=None, delay=1, leave=False) as bar:
             request = wait_for(
                 request.id,
                 on_progress=lambda now: bar.update(_progress(now.erased) - bar.n),
@@ -232,7 +235,10 @@ def report(call: Call, request: ErasureRequest, *, wait: bool) -> None:
 
 
 def _progress(counts: dict[str, int]) -> int:
-    return counts.get("conversations", 0) + counts.get("shared_conversations", 0)
+    return sum(
+        counts.get(name, 0)
+        for name in ("shared_conversations", *(KINDS[k].plural for k in CONTENT))
+    )
 
 
 COMMANDS = [erase, approve, cancel, list_requests, receipt, check_receipt]

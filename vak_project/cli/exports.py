@@ -1,7 +1,5 @@
 """Commands that make, fetch and check export bundles."""
 
-import tempfile
-from collections.abc import Iterable
 from pathlib import Path
 from uuid import UUID
 
@@ -18,6 +16,7 @@ from lifecycle.ids import parse_id
 from lifecycle.runs.models import RunStatus
 from vak_project.cli.calls import Call, existing_file, limit_option, with_call
 from vak_project.cli.erasures import public_key_option, report
+from vak_project.cli.streams import save
 from vak_project.documents.exports import ExportDocument
 
 _export_id = click.argument("export_id", metavar="ID")
@@ -143,25 +142,12 @@ def finish(call: Call, export_id: UUID, path: Path | None) -> None:
     then = f"Save it with `vak data exports download {export_id}`."
     if path:
         path = path / requests.file_name(made) if path.is_dir() else path
-        _save(requests.download(export_id, actor=call.actor), path)
+        save(requests.download(export_id, actor=call.actor), path)
         then = f"Saved it as {path}."
     call.show(
         ExportDocument.of(made, call.actor) | {"path": path and str(path)},
         f"Exported {in_words(made.counts)}. {then}",
     )
-
-
-def _save(chunks: Iterable[bytes], path: Path) -> None:
-    """The file appears whole or not at all, and only its owner can read it."""
-    try:
-        with tempfile.TemporaryDirectory(dir=path.parent) as folder:
-            draft = Path(folder, "bundle")
-            draft.touch(0o600)
-            with draft.open("wb") as file:
-                file.writelines(chunks)
-            draft.replace(path)
-    except OSError as error:
-        raise InvalidInput(f"{path} can't be written: {error.strerror}", code="bad_path") from None
 
 
 COMMANDS = [export, exports, check_export]

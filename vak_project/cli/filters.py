@@ -6,9 +6,7 @@ import click
 
 from lifecycle.catalog.filters import Filter, parse_filter
 from lifecycle.catalog.scopes import Scope
-from vak_project.cli.calls import Call
-
-Command = Callable[..., None]
+from vak_project.cli.calls import Call, Command
 
 
 def with_scope_or_filter(fields: Sequence[str]) -> Callable[[Command], Command]:

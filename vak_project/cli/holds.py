@@ -1,12 +1,14 @@
 import click
+from django.db.models import Count
 
 from governance import holds
-from governance.models import HoldKind
+from governance.coverage import covered_by
+from governance.models import Hold, HoldKind
 from lifecycle.ids import parse_id
-from lifecycle.phrases import counted
 from vak_project.cli.calls import Call, reason_option, with_call
 from vak_project.cli.filters import scope_or_filter, with_scope_or_filter
 from vak_project.cli.names import name_of
+from vak_project.cli.text import nodes_in_words
 from vak_project.documents.holds import HoldDetailDocument, HoldDocument
 
 
@@ -24,12 +26,11 @@ def hold() -> None:
 def create(
     call: Call, scope: str | None, filters: list[str], reason: str, kind: str, matter: str | None
 ) -> None:
-    """Stop anything in the scope from being destroyed, whenever it arrives."""
+    """Stop anything in the scope, or derived from it, from being destroyed."""
     target = scope_or_filter(call, scope, filters)
     placed = holds.place_hold(target, reason, kind=HoldKind(kind), matter=matter, actor=call.actor)
-    document = HoldDetailDocument.of(placed, call.actor)
-    covers = counted(document["conversations"], "conversation")
-    call.show(document, f"Placed hold {placed.id}. It covers {covers} now.")
+    text = f"Placed hold {placed.id}. It covers {_covered(placed)} now."
+    call.show(HoldDetailDocument.of(placed, call.actor), text)
 
 
 @hold.command()
@@ -46,9 +47,10 @@ def release(call: Call, hold_id: str, reason: str) -> None:
 @click.argument("hold_id", metavar="ID")
 @with_call
 def show(call: Call, hold_id: str) -> None:
-    """Show a hold, and how many conversations it covers."""
+    """Show a hold, and how much it covers."""
     found = holds.get_hold(parse_id(hold_id), actor=call.actor)
-    call.show_fields(HoldDetailDocument.of(found, call.actor))
+    covers = None if found.released_at else _covered(found)
+    call.show_fields(HoldDetailDocument.of(found, call.actor), conversations=None, covers=covers)
 
 
 @hold.command("list")
@@ -64,3 +66,7 @@ def list_(call: Call, matter: str | None) -> None:
         "There is no such hold." if matter else "No hold was placed.",
         ({"scope": name_of(one, call)} if one else {} for one in targets),
     )
+
+
+def _covered(hold: Hold) -> str:
+    return nodes_in_words(covered_by(hold).values_list("kind").annotate(Count("id")))

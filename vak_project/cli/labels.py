@@ -12,8 +12,7 @@ from governance.retention.rules import RuleClass, Rules, describe, parse_rules
 from governance.retention.settings import change_settings, settings_of
 from lifecycle.errors import NotFound
 from lifecycle.phrases import counted
-from vak_project.cli.calls import Call, with_call, yes_option
-from vak_project.cli.filters import Command
+from vak_project.cli.calls import Call, Command, with_call, yes_option
 from vak_project.cli.names import name_of
 from vak_project.documents import retention as d
 from vak_project.documents.directory import TenantDocument
@@ -97,7 +96,7 @@ def edit(
 @_with_confirmation
 @with_call
 def attach(call: Call, label: str, scope: str, breaks: bool, **steps: Any) -> None:
-    """Give a tenant, space, agent or conversation a label, in place of any that it has."""
+    """Give a tenant, space, agent or single item a label, in place of any that it has."""
     label_id = stored.find_label(label, actor=call.actor).id
     _change(call, Attach(call.scope(scope), label_id, breaks), **steps)
 
@@ -220,8 +219,10 @@ def _change(call: Call, change: Change, *, preview_only: bool, confirm: str | No
         call.show(d.LabelDocument.of(label, call.actor), f"Saved {label.name}.")
         return
     found = stored.effective_policy(change.scope, actor=call.actor)
-    now = describe(found.policies[RuleClass.CONVERSATION])
-    call.show(d.EffectiveDocument.of(found, call.actor), f"Done. Conversations there: {now}")
+    kind = change.scope.kind
+    own = RuleClass(kind.value) if kind.is_node else RuleClass.CONVERSATION
+    now = describe(found.policies[own])
+    call.show(d.EffectiveDocument.of(found, call.actor), f"Done. {own.label} there: {now}")
 
 
 def _outlook_lines(found: Outlook) -> Iterator[str]:

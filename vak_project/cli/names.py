@@ -1,4 +1,6 @@
-"""Scopes and filters as a person would write them, for text output."""
+"""Scopes, filters and this machine, as a person would name them."""
+
+import socket
 
 from governance.people import get_profile
 from lifecycle.access.actor import Permission
@@ -15,11 +17,16 @@ _NAMED: dict[ScopeKind, type[Agent | Space | Tenant]] = {
 }
 
 
+def this_machine() -> str:
+    """Its name in a space's bindings."""
+    return socket.gethostname()
+
+
 def name_of(what: Scope | Filter, call: Call) -> str:
     if isinstance(what, Filter):
         fields = what.as_json() | {one.kind: _name(one, call) for one in what.scopes()}
         return " ".join(f"{name}={value}" for name, value in fields.items())
-    return str(what) if what.kind is ScopeKind.CONVERSATION else f"{what.kind}:{_name(what, call)}"
+    return str(what) if what.kind.is_node else f"{what.kind}:{_name(what, call)}"
 
 
 def _name(scope: Scope, call: Call) -> str:

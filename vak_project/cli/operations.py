@@ -7,7 +7,6 @@ import click
 from governance.notices import acknowledge, list_notices
 from governance.retention.settings import resume_expiry
 from lifecycle.audit.log import records
-from lifecycle.catalog.kinds import Kind
 from lifecycle.ids import parse_id
 from lifecycle.journal.pinning import adopt_database
 from lifecycle.keystore.signing import public_key_pem
@@ -20,6 +19,7 @@ from reconciler.health import Health, data_health
 from reconciler.integrity import verify_integrity
 from reconciler.plan import pending_plan
 from vak_project.cli.calls import Call, limit_option, with_call
+from vak_project.cli.text import nodes_in_words
 from vak_project.documents import operations as documents
 from vak_project.documents.catalog import AuditDocument
 from vak_project.server.install import prepare
@@ -34,9 +34,9 @@ def status(call: Call) -> None:
 
 
 def _health_lines(health: Health) -> Iterator[str]:
-    nodes = sum(u.nodes for u in health.usage if u.kind == Kind.CONVERSATION)
+    nodes = nodes_in_words((u.kind, u.nodes) for u in health.usage)
     size = sum(u.bytes for u in health.usage)
-    yield f"{health.tenant.name}: {counted(nodes, 'conversation')} in {size:,} bytes."
+    yield f"{health.tenant.name}: {nodes} in {size:,} bytes."
     yield f"Unattributed: {health.unattributed:,}. Standing holds: {health.standing_holds:,}."
     overdue = len(health.overdue_requests)
     yield f"Open erasure requests: {len(health.open_requests)}, of which overdue: {overdue}."
@@ -48,6 +48,9 @@ def _health_lines(health: Health) -> Iterator[str]:
     ):
         if number:
             yield f"{what}: {number:,}. See `vak data {command}`."
+    for queue, number in health.documents_waiting.items():
+        if number:
+            yield f"{queue.title()}: {number:,}. See `vak documents list --status {queue}`."
     last = health.last_tick
     yield f"Last tick: {last.at:%Y-%m-%d %H:%M} UTC." if last else "The reconciler has never run."
     if health.tenant.reconciler_paused:
@@ -105,9 +108,9 @@ def audit(call: Call, subject: str | None, limit: int) -> None:
 @click.command()
 @with_call
 def verify(call: Call) -> None:
-    """Check every conversation's hash chain and keys, and the audit log's chain."""
+    """Check every hash chain, key and stored file, and the audit log's chain."""
     result = verify_integrity(actor=call.actor)
-    nodes = counted(result.nodes, "conversation")
+    nodes = counted(result.nodes, "item")
     checked = f"{nodes} and {counted(result.audit_records, 'audit record')}"
     call.show(
         documents.VerificationDocument.of(result, call.actor),

@@ -1,6 +1,5 @@
 """Commands for the tenant, its spaces and its agents."""
 
-import socket
 import subprocess
 from pathlib import Path
 from typing import Any
@@ -16,6 +15,7 @@ from lifecycle.tenants.effects import effects_of
 from lifecycle.tenants.models import AgentState, Space
 from vak_project.cli.calls import Call, with_call, yes_option
 from vak_project.cli.erasures import preview_or_submit, with_confirmation
+from vak_project.cli.names import this_machine
 from vak_project.documents import directory as d
 from vak_project.documents.base import Document
 
@@ -29,7 +29,7 @@ _HELP = {
 }
 _preview = click.option("--preview", is_flag=True, help="Only show its effects.")
 _name = click.argument("name")
-_machine = click.option("--machine", default=socket.gethostname, help="Default: this one.")
+_machine = click.option("--machine", default=this_machine, help="Default: this one.")
 
 
 @click.group()
@@ -79,7 +79,7 @@ def create(call: Call, name: str) -> None:
 @with_call
 def bind(call: Call, name: str, folder: Path) -> None:
     """Record this machine's folder for a space. Run it again to refresh its git state."""
-    bound = bindings.Folder(socket.gethostname(), str(folder.resolve()), _git_state(folder))
+    bound = bindings.Folder(this_machine(), str(folder.resolve()), _git_state(folder))
     _show_space(call, bindings.bind(name, bound, actor=call.actor))
 
 

@@ -10,12 +10,10 @@ from governance.retention import reviews
 from governance.retention.labels import find_label
 from governance.retention.rules import parse_days
 from lifecycle.ids import parse_id
-from vak_project.cli.calls import Call, limit_option, reason_option, with_call
+from vak_project.cli.calls import Call, id_argument, limit_option, reason_option, with_call
 from vak_project.cli.erasures import preview_or_submit, with_confirmation
 from vak_project.documents.catalog import NodeDocument
 from vak_project.documents.retention import ReviewDocument
-
-_node_id = click.argument("node_id", metavar="ID")
 
 
 @click.group()
@@ -42,7 +40,7 @@ def list_(call: Call, decided: bool, limit: int) -> None:
 
 
 @review.command()
-@_node_id
+@id_argument
 @click.option("--days", required=True, help="From now, such as 90 or 1y.")
 @reason_option
 @with_call
@@ -55,7 +53,7 @@ def extend(call: Call, node_id: str, days: str, reason: str) -> None:
 
 
 @review.command()
-@_node_id
+@id_argument
 @click.option("--label", required=True)
 @click.option("--break", "breaks", is_flag=True, help="Stop the labels above it from counting.")
 @click.option(
@@ -71,7 +69,7 @@ def relabel(call: Call, node_id: str, label: str, **options: Any) -> None:
 
 
 @review.command()
-@_node_id
+@id_argument
 @reason_option
 @with_confirmation
 @with_call

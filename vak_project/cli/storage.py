@@ -5,6 +5,7 @@ import click
 from governance import quotas
 from governance.storage import storage as measure
 from lifecycle.catalog import listing
+from lifecycle.phrases import size
 from lifecycle.tenants.models import QuotaClass
 from vak_project.cli.calls import Call, with_call
 from vak_project.cli.names import name_of
@@ -25,12 +26,17 @@ def usage(call: Call, scope: str | None) -> None:
 @with_call
 def storage(call: Call) -> None:
     """Show what each space and agent stores. With --json, also daily growth and the largest."""
-    document = StorageDocument.of(measure(actor=call.actor), call.actor)
+    found = measure(actor=call.actor)
+    document = StorageDocument.of(found, call.actor)
     if call.as_json:
         call.show(document, "")
         return
     columns = ("kind", "space", "agent", "nodes", "bytes")
     call.show_table(document["shares"], columns, "Nothing is stored.")
+    if found.dedupe_ratio:
+        granted, stored = size(found.object_bytes_granted), size(found.object_bytes_stored)
+        ratio = f"{found.dedupe_ratio:.2f}"
+        call.show(None, f"Objects of {granted} take {stored}, a dedupe ratio of {ratio}.")
 
 
 @click.group()
@@ -69,9 +75,9 @@ def set_(call: Call, scope: str, soft: str | None, hard: str | None, data_class:
     for one in quotas.list_quotas(actor=call.actor):
         if (one.scope_id, one.data_class) == (within.id, data_class):
             limits = {"soft": one.soft, "hard": one.hard}
-    for name, size in (("soft", soft), ("hard", hard)):
-        if size is not None:
-            limits[name] = None if size == "none" else quotas.parse_size(size, name)
+    for name, text in (("soft", soft), ("hard", hard)):
+        if text is not None:
+            limits[name] = None if text == "none" else quotas.parse_size(text, name)
     quotas.set_quota(within, **limits, data_class=QuotaClass(data_class), actor=call.actor)
     _show_quotas(call)
 

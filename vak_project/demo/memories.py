@@ -56,7 +56,7 @@ def history(cast: Cast) -> History:
     notes = _Notes(cast)
     return [
         (57, notes.write_documents),
-        *((script.days_ago, partial(notes.note, script, *rest)) for script, *rest in _NOTED),
+        *((noted[0].days_ago, partial(notes.note, *noted)) for noted in _NOTED),
         (s.BRAKE_PADS.days_ago, notes.learn_to_reorder),
         (1.5, notes.look_back),
     ]
