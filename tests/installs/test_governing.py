@@ -1,7 +1,6 @@
 """A privacy officer's work through the real command, and a bundle through the real server."""
 
 import json
-import shlex
 import urllib.request
 import zipfile
 
@@ -22,12 +21,9 @@ def vak(install, tmp_path):
     ]
     (tmp_path / "chats.jsonl").write_text("\n".join(map(json.dumps, chats)))
 
-    def vak(line, expect=0):
-        return install.json(*shlex.split(line), expect=expect)
-
-    vak("import chats.jsonl --agent helper --space care")
-    vak("users add steward@acme.example --role steward")
-    return vak
+    install.vak("import chats.jsonl --agent helper --space care")
+    install.vak("users add steward@acme.example --role steward")
+    return install.vak
 
 
 def test_answering_a_person_who_is_partly_held(vak, install, tmp_path):

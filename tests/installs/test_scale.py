@@ -1,10 +1,8 @@
 """Small here, and large in `make soak`."""
 
 import json
-import os
 import random
 import signal
-import subprocess
 import time
 
 import pytest
@@ -24,32 +22,16 @@ def write_chats(path, count):
         file.write("]")
 
 
-def start(install, *arguments):
-    return subprocess.Popen(
-        [*install.command, *map(str, arguments)],
-        env=install.environment,
-        stdout=subprocess.DEVNULL,
-        stderr=subprocess.DEVNULL,
-    )
-
-
-def peak_megabytes(process):
-    _, status, usage = os.wait4(process.pid, 0)
-    process.returncode = os.waitstatus_to_exitcode(status)
-    assert process.returncode == 0
-    return usage.ru_maxrss / (1 << 20 if os.uname().sysname == "Darwin" else 1 << 10)
-
-
 @pytest.mark.parametrize("count", [2500, pytest.param(110_000, marks=soak)])
 def test_an_array_on_one_line_is_streamed_in_and_out(install, tmp_path, count):
     """The large one is a gigabyte, with over a million messages."""
     install.init()
     write_chats(tmp_path / "chats.json", count)
-    assert peak_megabytes(start(install, "import", tmp_path / "chats.json")) < 400
+    assert install.peak_megabytes("import", tmp_path / "chats.json") < 400
     (tmp_path / "chats.json").unlink()
     assert install.json("data", "usage")[0]["entries"] == count * 10
     export = ("data", "export", "--scope", "tenant:Acme", "--to", tmp_path / "all.zip")
-    assert peak_megabytes(start(install, *export)) < 400
+    assert install.peak_megabytes(*export) < 400
     assert install.json("data", "exports", "list")[0]["counts"]["messages"] == count * 10
     assert len(install.json("data", "grep", f"only{count - 1}")) == 1
 
@@ -60,7 +42,7 @@ def test_a_killed_import_resumes_with_nothing_lost_or_doubled(install, tmp_path,
     write_chats(tmp_path / "chats.json", count)
     draw = random.Random(0)
     for attempt in range(kills):
-        process = start(install, "import", tmp_path / "chats.json")
+        process = install.start("import", tmp_path / "chats.json")
         time.sleep(1.5 + draw.random() * (1 + attempt / 4))
         process.send_signal(signal.SIGKILL)
         process.wait()
@@ -84,7 +66,7 @@ def test_a_killed_erasure_resumes_and_counts_each_conversation_once(
     install.run("data", "approve", request["id"])
     gone = "SELECT count(*) FROM lifecycle_node WHERE state = 'erased'"
     for _ in range(kills):
-        before, process = install.rows(gone), start(install, "data", "gc")
+        before, process = install.rows(gone), install.start("data", "gc")
         while process.poll() is None and install.rows(gone) == before:
             time.sleep(0.005)
         time.sleep(random.random() / 30)

@@ -2,6 +2,7 @@
 
 import json
 import os
+import shlex
 import subprocess
 import sys
 import time
@@ -17,6 +18,13 @@ from vak_project.home import Home
 ROOT = Path(__file__).resolve().parents[2]
 VAK = str(Path(sys.executable).with_name("vak"))
 NO_SAMPLE = "A public sample is missing"
+# A child's peak counts that of its parent, so a small process stands between it and the tests.
+_MEASURE = """
+import resource, subprocess, sys
+subprocess.run(sys.argv[1:], check=True)
+peak = resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss
+print(peak * (1 if sys.platform == "darwin" else 1024), file=sys.stderr)
+"""
 
 
 def sample(name):
@@ -45,12 +53,12 @@ class Install:
         self.log = self.home.parent / f"{self.home.name}.log"
         self.server = self.url = self.setup_url = None
 
-    def run(self, *arguments, expect=0):
+    def run(self, *arguments, expect=0, stdin=""):
         done = subprocess.run(
             [*self.command, *map(str, arguments)],
             env=self.environment,
             cwd=self.home.parent,
-            stdin=subprocess.DEVNULL,
+            input=stdin,
             capture_output=True,
             text=True,
         )
@@ -58,8 +66,41 @@ class Install:
         assert "Traceback" not in done.stderr or expect, done.stderr
         return done
 
-    def json(self, *arguments, expect=0):
-        return json.loads(self.run(*arguments, "--json", expect=expect).stdout)
+    def json(self, *arguments, **options):
+        return json.loads(self.run(*arguments, "--json", **options).stdout)
+
+    def vak(self, line, expect=0, **options):
+        """Run a line as it would be typed, with --json."""
+        return self.json(*shlex.split(line), expect=expect, **options)
+
+    def text(self, line, **options):
+        return self.run(*shlex.split(line), **options).stdout
+
+    def refusal(self, line):
+        return self.vak(line, 1)["error"]["code"]
+
+    def start(self, *arguments, through=(), **streams):
+        quiet = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.DEVNULL)
+        command = [*through, *self.command, *map(str, arguments)]
+        return subprocess.Popen(
+            command, env=self.environment, cwd=self.home.parent, **quiet | streams
+        )
+
+    def peak_megabytes(self, *arguments, **streams):
+        """Run a command, and give the most memory that it ever had."""
+        through = (sys.executable, "-c", _MEASURE)
+        with self.start(*arguments, through=through, stderr=subprocess.PIPE, **streams) as process:
+            said = process.stderr.read().decode()
+        assert process.returncode == 0, said
+        return int(said.split()[-1]) / 1e6
+
+    def conversation(self, text, *options):
+        """Import one with this text, which no other may have, and give its id."""
+        chat = {"messages": [{"role": "user", "content": text}]}
+        (self.home.parent / "chat.jsonl").write_text(json.dumps(chat))
+        self.run("import", "chat.jsonl", *options)
+        (hit,) = self.json("data", "grep", text)
+        return hit["conversation"]
 
     def init(self):
         return self.json("init", "--tenant", "Acme", "--owner", "owner@acme.example")
