@@ -5,6 +5,7 @@ from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 from statistics import median
+from typing import Any
 
 import numpy as np
 
@@ -16,10 +17,12 @@ from benchmarks.vak import Vak
 from benchmarks.vectors import as_fields, hashed
 
 _BLOCK = 10
+_BATCH = 100
 _QUERIES = 100
 _ERASURES = 3
 
 Search = Callable[[str], list[str]]
+Times = defaultdict[str, list[float]]
 
 
 class Person:
@@ -32,16 +35,20 @@ class Person:
         # Screening may keep a text back, and then it is stored but never recalled.
         self.quarantined: set[str] = set()
 
-    def add(self, text: str, source: str | None = None) -> None:
-        body = {"content": text, "person": self.name, "derived_from": source}
-        added = self.vak.call("POST", "/v1/memories", body | as_fields(hashed(text), "hashed"))
-        assert not added["duplicate"]
-        if added["status"] != "active":
-            self.quarantined.add(text)
+    def add(self, text: str) -> None:
+        self._note(
+            text, self.vak.call("POST", "/v1/memories", {"person": self.name, **_offer(text)})
+        )
 
-    def fill(self) -> "Person":
-        for text in self.texts:
-            self.add(text)
+    def add_many(self, texts: list[str], source: str | None = None) -> None:
+        body = {"memories": [*map(_offer, texts)], "person": self.name, "derived_from": source}
+        added = self.vak.call("POST", "/v1/memories/batch", body)["data"]
+        for text, one in zip(texts, added, strict=True):
+            self._note(text, one)
+
+    def fill(self, source: str | None = None) -> "Person":
+        for texts in _chunks(self.texts, _BATCH):
+            self.add_many(texts, source)
         return self
 
     def search(self, query: str, mode: str = "vector") -> list[str]:
@@ -58,12 +65,17 @@ class Person:
     def active(self) -> list[str]:
         return [text for text in self.texts if text not in self.quarantined]
 
+    def _note(self, text: str, added: Any) -> None:
+        assert not added["duplicate"]
+        if added["status"] != "active":
+            self.quarantined.add(text)
+
 
 def beside_mem0(vak: Vak, mem0: Mem0, pool: list[str], number: int) -> Iterator[Row]:
     """One person stays throughout. Others are added and deleted in turn, so two are stored."""
     bystander, *others = (Person(vak, f"user-{n}", pool, number) for n in range(1 + _ERASURES))
-    times: defaultdict[str, list[float]] = defaultdict(list)
-    _fill_both(bystander, mem0, times)
+    times: Times = defaultdict(list)
+    _fill_both(bystander, mem0, defaultdict(list))  # It also warms up both sides.
     for person in others:
         _fill_both(person, mem0, times)
         if person is others[0]:
@@ -76,15 +88,20 @@ def beside_mem0(vak: Vak, mem0: Mem0, pool: list[str], number: int) -> Iterator[
         times["erase"].append(erase_verified(vak, f"person:{person.name}", memories=number))
         assert not person.is_recalled()
     for n in range(_ERASURES):
-        times["forget"].append(_forget_all(Person(vak, f"hidden-{n}", pool, number).fill()))
+        person = Person(vak, f"hidden-{n}", pool, number).fill()
+        times["first"].append(_finds(partial(person.search, mode="both"), person.active()[0]))
+        times["forget"].append(_forget_all(person))
     for text in bystander.active()[:: max(1, number // 20)]:
         assert text in bystander.search(text)
     assert mem0.count(bystander.name) == number
 
     ms = {name: 1000 * median(taken) for name, taken in times.items()}
     yield Row("add", "ms", ms["add"], ms["their add"])
+    yield Row(f"add {_BATCH} at once, for each", "ms", ms["batch"], ms["their batch"])
     for mode, ours in zip(MODES, searches, strict=True):
         yield Row(f"search, mode `{mode}`", "ms", ours, theirs)
+    yield Row("search just after adding, mode `both`", "ms", ms["fresh"], ms["their fresh"])
+    yield Row("a person's first search, mode `both`", "ms", ms["first"], theirs)
     yield Row(
         "delete all: erasure, confirmation to signed receipt", "ms", ms["erase"], ms["delete"]
     )
@@ -109,9 +126,7 @@ def erasing_sources(vak: Vak, pool: list[str], number: int) -> Iterator[Row]:
             items = [{"role": "user", "content": text} for text in person.texts[:50]]
             body = {"items": items, "metadata": {"person": person.name}}
             source = vak.call("POST", "/v1/conversations", body)["id"]
-            for text in person.texts:
-                person.add(text, source)
-            assert person.is_recalled()
+            assert person.fill(source).is_recalled()
             scope = f"conversation:{source}"
             times.append(erase_verified(vak, scope, conversations=1, memories=derived))
             assert not person.is_recalled()
@@ -119,18 +134,29 @@ def erasing_sources(vak: Vak, pool: list[str], number: int) -> Iterator[Row]:
         yield Row(work, "ms", 1000 * median(times))
 
 
-def _fill_both(person: Person, mem0: Mem0, times: defaultdict[str, list[float]]) -> None:
-    """In alternating blocks. Only the last fifth counts, when the person has nearly all."""
-    ways: dict[str, Callable[[str], None]] = {
-        "add": person.add,
-        "their add": partial(mem0.add, person.name),
-    }
-    person.vak.reconnect()
-    for start in range(0, len(person.texts), _BLOCK):
-        for name, add in ways.items():
-            taken = [seconds(partial(add, text)) for text in person.texts[start : start + _BLOCK]]
-            if start >= 0.8 * len(person.texts):
-                times[name] += taken
+def _fill_both(person: Person, mem0: Mem0, times: Times) -> None:
+    """The sides take turns: four fifths in batches, and then the rest one at a time."""
+    cut = len(person.texts) * 4 // 5
+    for texts in _chunks(person.texts[:cut], _BATCH):
+        person.vak.reconnect()
+        times["batch"].append(seconds(partial(person.add_many, texts)) / len(texts))
+        times["their batch"].append(
+            seconds(partial(mem0.add_many, person.name, texts)) / len(texts)
+        )
+    for texts in _chunks(person.texts[cut:], _BLOCK):
+        times["add"] += [seconds(partial(person.add, text)) for text in texts]
+        newest = next(text for text in reversed(texts) if text not in person.quarantined)
+        times["fresh"].append(_finds(partial(person.search, mode="both"), newest))
+        times["their add"] += [seconds(partial(mem0.add, person.name, text)) for text in texts]
+        times["their fresh"].append(_finds(partial(mem0.search, person.name, limit=TOP), newest))
+
+
+def _finds(search: Search, text: str) -> float:
+    started = time.perf_counter()
+    found = search(text)
+    taken = time.perf_counter() - started
+    assert text in found
+    return taken
 
 
 def _time_searches(person: Person, mem0: Mem0 | None = None) -> list[float]:
@@ -144,7 +170,7 @@ def _time_searches(person: Person, mem0: Mem0 | None = None) -> list[float]:
     ways: dict[str, Search] = {mode: partial(person.search, mode=mode) for mode in MODES}
     if mem0:
         ways["mem0"] = partial(mem0.search, person.name, limit=TOP)
-    times: defaultdict[str, list[float]] = defaultdict(list)
+    times: Times = defaultdict(list)
     answers: defaultdict[str, list[list[str]]] = defaultdict(list)
     for start in range(0, len(queries), _BLOCK):
         for name, search in ways.items():
@@ -183,3 +209,11 @@ def _forget_all(person: Person) -> float:
     assert answer["forgotten"] == len(person.texts)
     assert not person.is_recalled()
     return taken
+
+
+def _offer(text: str) -> dict[str, str]:
+    return {"content": text, **as_fields(hashed(text), "hashed")}
+
+
+def _chunks(texts: list[str], size: int) -> Iterator[list[str]]:
+    return (texts[start : start + size] for start in range(0, len(texts), size))

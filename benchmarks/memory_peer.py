@@ -41,6 +41,10 @@ class Mem0:
         (added,) = self._memory.add(text, user_id=person, infer=False)["results"]
         assert added["event"] == "ADD"
 
+    def add_many(self, person: str, texts: list[str]) -> None:
+        messages = [{"role": "user", "content": text} for text in texts]
+        assert len(self._memory.add(messages, user_id=person, infer=False)["results"]) == len(texts)
+
     def search(self, person: str, query: str, limit: int) -> list[str]:
         found = self._memory.search(query, filters={"user_id": person}, top_k=limit)
         return [one["memory"] for one in found["results"]]
