@@ -23,6 +23,16 @@ document.querySelector("[data-tick-all]")?.addEventListener("change", ({ target 
 // A search is a POST. This takes its words out of the browser's history, and lets Back work.
 if (document.querySelector("[data-searched]")) history.replaceState(null, "", location.href);
 
+// A wide lineage graph starts with its own node in the middle.
+const graph = document.querySelector(".graph");
+if (graph) {
+  const middle = (element) => {
+    const { left, width } = element.getBoundingClientRect();
+    return left + width / 2;
+  };
+  graph.scrollLeft += middle(graph.querySelector("[aria-current]")) - middle(graph);
+}
+
 // A hidden field is disabled too, so that what was typed for another choice isn't sent.
 const covers = document.querySelector("select[name=covers]");
 function showFieldsOfChoice() {

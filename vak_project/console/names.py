@@ -1,26 +1,36 @@
 """Words for ids, looked up once for a whole page."""
 
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Mapping
 from typing import NamedTuple
 from uuid import UUID
 
+from django.db.models import Count
 from django.urls import reverse
 
 from lifecycle.access.actor import Actor, Permission, Role, Via
 from lifecycle.access.models import Login
 from lifecycle.catalog.filters import FIELDS, Filter
-from lifecycle.catalog.models import Node
+from lifecycle.catalog.kinds import CONTENT, DOCUMENTS, KINDS, Kind
+from lifecycle.catalog.models import Node, NodeQuerySet
 from lifecycle.catalog.scopes import Scope, ScopeKind
-from lifecycle.conversations.summaries import summarise
 from lifecycle.keystore.root import TenantKeys
 from lifecycle.people.identities import identities_of, plain
 from lifecycle.people.models import Person
+from lifecycle.phrases import counted, listed
 from lifecycle.tenants.models import Agent, AgentState, Space, SpaceState, Tenant
+from vak_project.console.nodes.headlines import Headline, headlines
 
 _THROUGH = {
     Via.API.value: "through the API",
     Via.CONSOLE.value: "in the console",
     Via.CLI.value: "from the local command line",
+}
+_LISTS: dict[str, tuple[str, str]] = {
+    Kind.CONVERSATION: ("Conversations", "conversations"),
+    **dict.fromkeys(DOCUMENTS, ("Memories", "memories")),
+    Kind.ARTIFACT: ("Library", "artifacts"),
+    Kind.FILE: ("Library", "files"),
+    Kind.CHECKPOINT: ("Library", "checkpoints"),
 }
 _TIME = "{:%-d %b %Y, %H:%M} UTC"
 _CONDITIONS = {
@@ -54,16 +64,33 @@ def short_id(subject_id: UUID) -> str:
     return subject_id.hex[-8:]
 
 
-def conversation(node_id: UUID, title: str | None = None) -> Named:
-    label = title or f"Conversation {short_id(node_id)}"
-    return Named(label, reverse("admin:conversation", args=[node_id]))
+def node(kind: str, node_id: UUID, title: str | None = None) -> Named:
+    label = title or f"{kind.capitalize()} {short_id(node_id)}"
+    return Named(label, reverse(f"admin:{kind}", args=[node_id]))
 
 
-def conversations(node_ids: Collection[UUID], actor: Actor) -> dict[UUID, Named]:
-    """By title, where the actor may read one."""
-    nodes = list(Node.objects.visible_to(actor).readable().filter(pk__in=node_ids))
-    titles = {key: summary.title for key, summary in summarise(nodes, actor=actor).items()}
-    return {node_id: conversation(node_id, titles.get(node_id)) for node_id in node_ids}
+def nodes(node_ids: Collection[UUID], actor: Actor) -> dict[UUID, Named]:
+    """Those that the actor may know of, by title where they may read one."""
+    found = list(Node.objects.visible_to(actor).content().filter(pk__in=node_ids))
+    heads = headlines([one for one in found if one.is_readable], actor)
+    return {one.id: node(one.kind, one.id, heads.get(one.id, Headline()).title) for one in found}
+
+
+def list_of(kind: str, **facets: object) -> Named:
+    """The list that has this kind of node."""
+    label, route = _LISTS[kind]
+    own = {"kind": kind} if facets and kind in DOCUMENTS else {}
+    return Named(label, reverse(f"admin:{route}", query=own | facets))
+
+
+def tally(by_kind: Mapping[str, int]) -> str:
+    """For example "2 conversations and 1 memory"."""
+    parts = [counted(by_kind[k], k, KINDS[k].plural) for k in CONTENT if by_kind.get(k)]
+    return listed(parts) or "nothing"
+
+
+def tally_of(found: NodeQuerySet) -> str:
+    return tally(dict(found.order_by().values_list("kind").annotate(Count("id"))))
 
 
 def through(via: str) -> str:
@@ -92,8 +119,8 @@ class Directory:
         return Who(self.name(actor_id) or f"The {role}", f"as {role}, {through(via)}")
 
     def subject(self, kind: str, subject_id: UUID) -> Named:
-        if kind == "conversation":
-            return conversation(subject_id)
+        if kind in CONTENT:
+            return node(kind, subject_id)
         if kind == "erasure":
             url = reverse("admin:erasure", args=[subject_id])
             return Named(f"Erasure {short_id(subject_id)}", url)
@@ -110,12 +137,13 @@ class Directory:
 
 def scopes(wanted: Collection[Scope], actor: Actor) -> dict[UUID, Named]:
     """Each by the best name that the actor may read."""
-    node_ids = {one.id for one in wanted if one.kind is ScopeKind.CONVERSATION}
+    plain_nodes = {one.id: node(*one) for one in wanted if one.kind.is_node}
     person_ids = {one.id for one in wanted if one.kind is ScopeKind.PERSON}
-    places = [one for one in wanted if one.id not in node_ids and one.id not in person_ids]
+    places = [one for one in wanted if one.id not in plain_nodes and one.id not in person_ids]
     known = Directory(one.id for one in places)
     return (
-        conversations(node_ids, actor)
+        plain_nodes
+        | nodes(plain_nodes, actor)
         | people(person_ids, actor)
         | {one.id: known.place(one, actor) for one in places}
     )

@@ -8,7 +8,8 @@ from django import forms
 from lifecycle.access.actor import Actor
 from lifecycle.catalog.filters import FIELDS, Filter, parse_filter
 from lifecycle.catalog.models import State
-from lifecycle.catalog.scopes import Scope, ScopeKind, parse_scope
+from lifecycle.catalog.scopes import Scope, ScopeKind, any_node_scope, parse_scope
+from lifecycle.ids import parse_id
 from lifecycle.tenants.directory import list_agents, list_spaces
 from vak_project.console.fields import date_field, identity_field, private_input, words_field
 from vak_project.console.pages import Page, errors_on
@@ -32,10 +33,10 @@ class Picker(forms.Form):
 
     covers = forms.ChoiceField(label="What it covers")
     conversation = forms.CharField(
-        label="Conversation id",
-        help_text="It is on the conversation's Lifecycle tab.",
+        label="Its id",
+        help_text="It is on its Lifecycle tab.",
         required=False,
-        widget=private_input("conv_…"),
+        widget=private_input("conv_…, mem_…, art_…"),
     )
     person = identity_field("Person", required=False)
     words = words_field(
@@ -99,6 +100,8 @@ class Picker(forms.Form):
     def _target(self, covers: str, typed: dict[str, str]) -> Scope | Filter:
         if covers == FILTER:
             return parse_filter(typed, actor=self.actor)
+        if covers == "conversation":  # The field takes the id of any kind of node.
+            return any_node_scope(parse_id(typed[covers]), actor=self.actor)
         return parse_scope(f"{covers}:{typed[covers]}" if typed else covers, actor=self.actor)
 
     def _offer(self, kinds: list[str]) -> None:
@@ -109,7 +112,7 @@ class Picker(forms.Form):
         )
         offers = {
             "person": ("person", "One person"),
-            "conversation": ("conversation", "One conversation"),
+            "conversation": ("conversation", "One conversation, memory, file or artifact"),
             FILTER: (FILTER, "Conversations that match a filter"),
             "tenant": (f"tenant:{actor.tenant_id}", "The whole organization"),
             "agent": ("One agent", [(f"agent:{key}", name) for key, name in agents]),

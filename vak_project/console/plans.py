@@ -12,6 +12,7 @@ from lifecycle.catalog.models import Node, State
 from reconciler.actions import Action, ActionKind, Guard
 from vak_project.console.names import Named
 from vak_project.console.operating.subjects import Subjects
+from vak_project.console.retention.inheritance import bin_of
 
 _SUBJECTS_SHOWN = 8
 _BY_LABEL = (ActionKind.EXPIRE, ActionKind.ARCHIVE)
@@ -72,7 +73,7 @@ def _policies(step: Step, names: Subjects, actor: Actor) -> list[Basis]:
     nodes = Node.objects.filter(id__among=[action.subject_id for action in step.actions])
     for group in groups_of(tenant_id, nodes):
         chain = tree.chain(group.place, group.own)
-        rule_class = RuleClass.TRASH if group.state == State.TRASHED else RuleClass(group.kind)
+        rule_class = bin_of(group.kind) if group.state == State.TRASHED else RuleClass(group.kind)
         policy = resolve(chain, rule_class, archived=group.state == State.ARCHIVED)
         label_id = next((one.label_id for one in chain if one.scope == policy.ended_by), tenant_id)
         found.add(Basis(names.about("label", label_id), describe(policy)))

@@ -32,6 +32,8 @@ _NAVIGATION = {
     ],
     "Work": [
         Entry("Conversations", "forum", "admin:conversations"),
+        Entry("Memories", "psychology", "admin:memories"),
+        Entry("Library", "library_books", "admin:artifacts"),
         Entry("Exports", "download", "admin:exports"),
     ],
     "Operate": [

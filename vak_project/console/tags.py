@@ -13,19 +13,21 @@ from erasure.models import EXPORT_SCOPE, FILTER_SCOPE, RETENTION_SCOPE
 from governance.holds import RETAINED
 from governance.models import QUERY
 from governance.retention.rules import describe, period
-from lifecycle.catalog.models import Status
+from lifecycle.catalog.kinds import DOCUMENTS, KINDS, Kind
+from lifecycle.catalog.listing import Usage
+from lifecycle.catalog.models import PieceStatus, State, Status
 from lifecycle.catalog.scopes import ScopeKind
-from lifecycle.ids import conversation_ref
+from lifecycle.documents.choices import Category, Personal
 from lifecycle.people.identities import plain
 from lifecycle.phrases import counted, size
+from lifecycle.pieces.bodies import Finding
 from lifecycle.tenants.models import Agent, Space
-from vak_project.console.names import place_name, through
+from vak_project.console.names import Named, list_of, place_name, through
 
 register = template.Library()
 register.filter("counted", counted)
 register.filter("in_words", in_words)
 register.filter("size", lambda number: size(int(number or 0)))
-register.filter("ref", conversation_ref)
 register.filter("through", through)
 register.filter("person", plain)
 register.filter("period", period)
@@ -36,6 +38,11 @@ _SCOPE_KINDS = {
     **dict.fromkeys((QUERY, FILTER_SCOPE), "Whatever matches a filter"),
     **dict.fromkeys((RETENTION_SCOPE, "trash"), "Whatever had reached the end of its retention"),
     EXPORT_SCOPE: "One export bundle",
+}
+_STANDINGS: dict[str, str] = {
+    PieceStatus.CANDIDATE: "In review",
+    PieceStatus.VERIFIED: "Approved",
+    PieceStatus.AMENDED: "Replaced",
 }
 
 
@@ -74,8 +81,41 @@ def people(identities: Iterable[str]) -> str:
 
 
 @register.filter
+def status_label(status: str) -> str:
+    return Status(status).label
+
+
+@register.filter
 def status_badge(status: str) -> SafeString:
     return format_html('<span class="badge is-{}">{}</span>', status, Status(status).label)
+
+
+@register.filter
+def standing_badge(standing: str) -> SafeString:
+    """For the status of a version, or an artifact's audience."""
+    label = _STANDINGS.get(standing, standing.capitalize())
+    return format_html('<span class="badge as-{}">{}</span>', standing, label)
+
+
+@register.filter
+def finding(found: Finding) -> str:
+    is_personal = found.type in Personal.values
+    what = Personal(found.type).label if is_personal else found.type.replace("_", " ")
+    return f"{Category(found.category).label}: {what}"
+
+
+@register.filter
+def usage_list(row: Usage) -> Named:
+    """The list behind one row of the usage table."""
+    plural, status = KINDS[row.kind].plural, row.state
+    if row.kind in DOCUMENTS and status == State.TRASHED:
+        status = Status.FORGOTTEN.value
+    if row.kind == Kind.CONVERSATION:
+        url = list_of(row.kind, **{} if status == State.ACTIVE else {"status": status}).url
+        return Named(f"{status.capitalize()} {plural}", url)
+    if status == State.ACTIVE:
+        return Named(plural.capitalize(), list_of(row.kind, status="stored").url)
+    return Named(f"{status.capitalize()} {plural}", list_of(row.kind, status=status).url)
 
 
 @register.filter

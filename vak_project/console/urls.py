@@ -1,45 +1,25 @@
-from uuid import UUID
-
-from django.urls import URLPattern, URLResolver, include, path, register_converter
+from django.urls import URLPattern, URLResolver, include, path
 from django.views.generic import RedirectView
 
-from lifecycle.errors import NotFound
-from lifecycle.ids import conversation_ref, parse_id
+from lifecycle.catalog.kinds import Kind
 from vak_project.console import sign_in
-from vak_project.console.conversations import detail, listing, moves
+from vak_project.console.conversations import detail, listing
 from vak_project.console.erasures import confirming, queue, receipts, starting
 from vak_project.console.holds.changing import PlaceHold, ReleaseHold
 from vak_project.console.holds.listing import Holds, OneHold
+from vak_project.console.nodes import moves
+from vak_project.console.nodes.urls import node_pages
 from vak_project.console.people import answering, profiles, requests
 from vak_project.console.retention import attaching, labels, overview, reviews
 
-
-class ConversationId:
-    """Reads an id with or without its prefix, and writes it with."""
-
-    regex = "[^/]+"
-
-    def to_python(self, value: str) -> UUID:
-        try:
-            return parse_id(value)
-        except NotFound:
-            raise ValueError from None
-
-    def to_url(self, value: UUID) -> str:
-        return conversation_ref(value)
-
-
-register_converter(ConversationId, "conversation")
-
 _conversation = [
-    path("", detail.Transcript.as_view(), name="conversation"),
-    path("lifecycle/", detail.History.as_view(), name="conversation_lifecycle"),
-    path("receipts/", detail.Receipts.as_view(), name="conversation_receipts"),
+    path("forensics/", detail.Forensics.as_view(), name="conversation_forensics"),
     path("erase/", confirming.EraseConversation.as_view(), name="erase"),
 ]
 _erasure = [
     path("", queue.Progress.as_view(), name="erasure"),
     path("approve/", confirming.Approve.as_view(), name="approve"),
+    path("items/", queue.Items.as_view(), name="erasure_items"),
     path("pulse/", queue.Pulse.as_view(), name="erasure_pulse"),
     path("again/", confirming.Again.as_view(), name="erasure_again"),
     path("cancel/", queue.Cancel.as_view(), name="cancel"),
@@ -88,9 +68,11 @@ _console: list[URLPattern | URLResolver] = [
     path("link/<secret>/", sign_in.open_link, name="link"),
     path("logout/", sign_in.sign_out, name="logout"),
     path("conversations/", listing.Conversations.as_view(), name="conversations"),
-    path("conversations/move/", moves.Move.as_view(), name="move"),
-    path("conversations/trash/", moves.Trash.as_view(), name="trash"),
-    path("conversations/<conversation:node_id>/", include(_conversation)),
+    node_pages("conversations/", Kind.CONVERSATION, detail.Transcript, *_conversation),
+    path("memories/", include("vak_project.console.memories.urls")),
+    path("library/", include("vak_project.console.library.urls")),
+    path("move/", moves.Move.as_view(), name="move"),
+    path("trash/", moves.Trash.as_view(), name="trash"),
     path("retention/", include(_retention)),
     path("holds/", include(_holds)),
     path("reviews/", reviews.Reviews.as_view(), name="reviews"),

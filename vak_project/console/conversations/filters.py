@@ -16,9 +16,8 @@ from lifecycle import clock
 from lifecycle.access.actor import Actor, Permission
 from lifecycle.catalog.filters import FIELDS, STATES
 from lifecycle.catalog.listing import all_nodes, list_nodes, unattributed
-from lifecycle.catalog.models import Node, NodeQuerySet, State, Status
-from lifecycle.tenants.models import Agent, Space
-from vak_project.console.fields import identity_field, words_field
+from lifecycle.catalog.models import NodeQuerySet, State, Status
+from vak_project.console.nodes.finding import Facets, Terms, facet
 
 _KB = 1000
 _SIZES = {
@@ -33,6 +32,8 @@ _ACTIVITY = {
     "older": ("Over 30 days", "lt", 30),
     "stale": ("Over a year", "lt", 365),
 }
+_OF_PIECES = (Status.ACTIVE, Status.QUARANTINED, Status.HIDDEN, Status.PAST, Status.FORGOTTEN)
+_STATUSES = [(one.value, one.label) for one in Status if one not in _OF_PIECES]
 # Lists that span several statuses.
 _SPANS: dict[str, tuple[str, Callable[[NodeQuerySet], NodeQuerySet]]] = {
     "stored": ("All stored", NodeQuerySet.stored),
@@ -40,51 +41,29 @@ _SPANS: dict[str, tuple[str, Callable[[NodeQuerySet], NodeQuerySet]]] = {
 }
 
 
-def _facet(label: str, choices: list[tuple[str, str]], default: str = "Any") -> forms.ChoiceField:
-    return forms.ChoiceField(label=label, choices=[("", default), *choices], required=False)
-
-
-class Facets(forms.Form):
-    """None of these is content, so they may go in a URL."""
-
-    status = _facet(
-        "Status", [*Status.choices, *((key, span[0]) for key, span in _SPANS.items())], "Current"
+class ConversationFacets(Facets):
+    status = facet(
+        "Status", [*_STATUSES, *((key, span[0]) for key, span in _SPANS.items())], "Current"
     )
-    agent = forms.ChoiceField()
-    space = forms.ChoiceField()
     label = forms.ChoiceField()
-    hold = _facet("Hold", [("held", "Held"), ("free", "Not held")])
-    people = _facet("People", [("unattributed", "Unattributed")])
-    size = _facet("Size", [(key, size[0]) for key, size in _SIZES.items()])
-    activity = _facet("Last activity", [(key, span[0]) for key, span in _ACTIVITY.items()])
+    hold = facet("Hold", [("held", "Held"), ("free", "Not held")])
+    people = facet("People", [("unattributed", "Unattributed")])
+    size = facet("Size", [(key, size[0]) for key, size in _SIZES.items()])
+    activity = facet("Last activity", [(key, span[0]) for key, span in _ACTIVITY.items()])
     under = forms.UUIDField(label="one hold's scope", required=False, widget=forms.HiddenInput)
-    erasure = forms.UUIDField(label="one erasure", required=False, widget=forms.HiddenInput)
 
     def __init__(self, data: QueryDict, actor: Actor) -> None:
-        super().__init__(data)
-        self._actor = actor
-        oversees = actor.can(Permission.OVERSEE)
-        for name, model in (("agent", Agent), ("space", Space)):
-            places = model.objects.filter(tenant_id=actor.tenant_id).order_by("name")
-            if not oversees:
-                places = places.filter(pk__in=Node.objects.visible_to(actor).values(name))
-            choices = [(str(one.id), one.name) for one in places.exclude(state=State.ERASED)]
-            self.fields[name] = _facet(name.title(), choices)
-        if oversees:
+        super().__init__(data, actor)
+        if actor.can(Permission.OVERSEE):
             labels = [(str(one.id), one.name) for one in list_labels(actor=actor)]
-            self.fields["label"] = _facet("Label", labels)
+            self.fields["label"] = facet("Label", labels)
         else:
             for name in ("label", "hold", "under", "people"):
                 del self.fields[name]
-        self.full_clean()
-
-    @property
-    def chosen(self) -> dict[str, Any]:
-        return {name: value for name, value in self.cleaned_data.items() if value}
 
     def nodes(self, *, searching: bool) -> NodeQuerySet:
         """A search also reaches the archive, which the plain list leaves out."""
-        actor, status = self._actor, self.chosen.get("status")
+        actor, status = self.actor, self.chosen.get("status")
         if status in _SPANS or (searching and not status):
             nodes = all_nodes(actor=actor)
             nodes = _SPANS[status][1](nodes) if status else nodes.readable()
@@ -94,35 +73,23 @@ class Facets(forms.Form):
 
     def _filter(self, name: str, value: Any) -> Q:
         match name:
-            case "agent" | "space" | "erasure":
+            case "agent" | "space":
                 return Q(**{f"{name}_id": value})
             case "label":
-                return under_label(UUID(value), actor=self._actor)
+                return under_label(UUID(value), actor=self.actor)
             case "hold":
-                covered = held(self._actor.tenant_id)
+                covered = held(self.actor.tenant_id)
                 return covered if value == "held" else ~covered
             case "under":
-                return Q(pk__in=covered_by(get_hold(value, actor=self._actor)).values("id"))
+                return Q(pk__in=covered_by(get_hold(value, actor=self.actor)).values("id"))
             case "people":
-                return Q(pk__in=unattributed(actor=self._actor).values("id"))
+                return Q(pk__in=unattributed(actor=self.actor).values("id"))
             case "size":
                 return _SIZES[value][1]
             case "activity":
                 _, lookup, days = _ACTIVITY[value]
                 return Q(**{f"last_activity__{lookup}": clock.now() - timedelta(days)})
         return Q()
-
-
-class Terms(forms.Form):
-    """These are content. They come by POST, and go nowhere but back into the page."""
-
-    words = words_field(required=False)
-    person = identity_field("Person", required=False)
-
-    def __init__(self, data: QueryDict | None, actor: Actor) -> None:
-        super().__init__(data)
-        if not actor.can(Permission.OVERSEE):
-            del self.fields["person"]
 
 
 def as_filter(facets: Facets, terms: Terms) -> dict[str, object]:

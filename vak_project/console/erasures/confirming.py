@@ -16,16 +16,17 @@ from erasure.requests import approve_erasure, get_request, preview_request, requ
 from erasure.selections import target_of
 from lifecycle.access.actor import Actor, Permission
 from lifecycle.catalog.filters import Filter
+from lifecycle.catalog.kinds import CONTENT, Kind
 from lifecycle.catalog.listing import all_nodes
 from lifecycle.catalog.scopes import Scope, conversation_scope
 from lifecycle.errors import Conflict
 from vak_project.console import names
 from vak_project.console.confirm import Confirm, Prompt, TypedForm
-from vak_project.console.conversations.rows import page_of
 from vak_project.console.erasures.rows import describe_requests, title_of
 from vak_project.console.holds.rows import holds_by_id
+from vak_project.console.nodes.rows import rows_of
 
-_CONVERSATIONS_SHOWN = 10
+_NODES_SHOWN = 10
 
 
 class EraseForm(TypedForm):
@@ -70,7 +71,7 @@ class EraseConversation(Erasing):
         return Target(conversation_scope(self.kwargs["node_id"], actor=self.actor))
 
     def back(self) -> str:
-        return names.conversation(self.kwargs["node_id"]).url
+        return names.node(Kind.CONVERSATION, self.kwargs["node_id"]).url
 
 
 class AboutRequest(Erasing, ABC):
@@ -113,7 +114,13 @@ class Approve(AboutRequest):
 def _prompt(preview: Preview, actor: Actor, back: str, **facts: object) -> Prompt:
     title, what = title_of(preview.closes, preview.counts), preview.target.what
     is_blocked, approving = bool(preview.hold_ids or preview.retained_until), "asked" in facts
-    touched = all_nodes(actor=actor).filter(id__among=preview.reach.touched)
+    touched = all_nodes(CONTENT, actor=actor).filter(id__among=preview.reach.touched)
+    rows = [
+        row._replace(note="Only part of it goes")
+        if row.node.id in preview.reach.shared_ids
+        else row
+        for row in rows_of(list(touched[:_NODES_SHOWN]), actor)
+    ]
     facts |= {
         "named": _name(what, actor),
         "preview": preview,
@@ -122,8 +129,8 @@ def _prompt(preview: Preview, actor: Actor, back: str, **facts: object) -> Promp
         "consequences": consequences(preview),
         "holds": holds_by_id(preview.hold_ids, actor),
         "beyond_reach": (OUTSIDE_REACH, BACKUPS),
-        "rows": page_of(touched[:_CONVERSATIONS_SHOWN], None, actor).rows,
-        "not_shown": max(0, len(preview.reach.touched) - _CONVERSATIONS_SHOWN),
+        "rows": rows,
+        "not_shown": len(preview.reach.touched) - len(rows),
     }
     if not (preview.reach.touched or preview.closes):
         button = ""

@@ -3,6 +3,7 @@
 from uuid import UUID
 
 from django.contrib import messages
+from django.db.models import Q
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect
 
@@ -14,9 +15,13 @@ from erasure.selections import target_of
 from erasure.stores import deployed_stores
 from erasure.subjects import list_subject_requests
 from lifecycle.access.actor import Permission
+from lifecycle.catalog.kinds import CONTENT
+from lifecycle.catalog.listing import all_nodes
+from lifecycle.catalog.models import Participant
 from vak_project.console.erasures.rows import describe_requests
 from vak_project.console.holds.rows import holds_by_id
 from vak_project.console.names import short_id
+from vak_project.console.nodes.rows import page_of
 from vak_project.console.pages import Page
 from vak_project.console.paging import sheet_of
 
@@ -71,6 +76,23 @@ class Progress(Page):
         if not self.actor.can(Permission.OVERSEE):
             return None
         return list_subject_requests(actor=self.actor).filter(answer_id=erasure.id).first()
+
+
+class Items(Page):
+    """What a request has hidden or erased, whole or in part."""
+
+    def get(self, request: HttpRequest, request_id: UUID) -> HttpResponse:
+        erasure = get_request(request_id, actor=self.actor)
+        parts = Participant.objects.filter(erasure_id=erasure.id).values("node_id")
+        nodes = all_nodes(CONTENT, actor=self.actor).filter(
+            Q(erasure_id=erasure.id) | Q(pk__in=parts)
+        )
+        return self.show(
+            "erasures/items.html",
+            title=f"What erasure {short_id(request_id)} takes",
+            erasure=erasure,
+            **page_of(nodes, request.GET.get("page"), self.actor)._asdict(),
+        )
 
 
 class Pulse(Page):

@@ -68,7 +68,7 @@ def describe_requests(requests: Sequence[ErasureRequest], actor: Actor) -> list[
 def _without_scope(request: ErasureRequest, actor: Actor) -> names.Named:
     if request.scope_kind == EXPORT_SCOPE:
         return names.Named("An export bundle", reverse("admin:export", args=[request.scope_id]))
-    url = reverse("admin:conversations", query={"erasure": request.id, "status": "any"})
+    url = reverse("admin:erasure_items", args=[request.id])
     if request.scope_kind != FILTER_SCOPE:
         return names.Named("What had reached the end of its retention", url)
     if actor.can(Permission.APPROVE_ERASURE) and (chosen := filter_of(request)):

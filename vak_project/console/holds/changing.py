@@ -52,7 +52,8 @@ class PlaceHold(Ask):
         return Question(
             "Place a hold",
             "While a hold stands, nothing that it covers is erased, by request or by a label. "
-            f"That includes what is written later. Members {told} that their data is kept.",
+            "That includes what is written later, and what is derived from it. "
+            f"Members {told} that their data is kept.",
             "Place the hold",
             self.way_back(reverse("admin:holds")),
             names.scope(scope, self.actor) if scope else None,
@@ -95,7 +96,7 @@ class ReleaseHold(Confirm):
         covered = covered_by(hold)
         facts = {
             "held": describe_holds([hold], self.actor)[0],
-            "covered": covered.count(),
+            "covered": names.tally_of(covered) if covered.exists() else "",
             "trashed": covered.filter(state=State.TRASHED).count(),
             "cooling_ends": end_of_cooling(self.actor.tenant_id, clock.now()),
         }

@@ -11,12 +11,13 @@ from governance.coverage import covered_by
 from governance.holds import get_hold, list_holds, search_under
 from governance.models import Hold
 from lifecycle.access.actor import Permission
+from lifecycle.catalog.kinds import CONTENT
 from lifecycle.catalog.listing import all_nodes
 from lifecycle.catalog.models import NodeQuerySet
-from vak_project.console.conversations.rows import Listing, found_in, page_of
 from vak_project.console.fields import words_field
 from vak_project.console.holds.rows import describe_holds
-from vak_project.console.names import short_id
+from vak_project.console.names import short_id, tally_of
+from vak_project.console.nodes.rows import Listing, found_in, page_of
 from vak_project.console.pages import Page, errors_on
 from vak_project.console.paging import sheet_of
 
@@ -53,8 +54,10 @@ class OneHold(Page):
         hold = get_hold(hold_id, actor=self.actor)
         if hold.released_at:
             return self._show(hold, SearchForm(), None)
-        nodes = self._conversations().filter(pk__in=covered_by(hold).values("id"))
-        return self._show(hold, SearchForm(), page_of(nodes, request.GET.get("page"), self.actor))
+        covered = covered_by(hold)
+        nodes = self._nodes().filter(pk__in=covered.values("id"))
+        listing = page_of(nodes, request.GET.get("page"), self.actor)
+        return self._show(hold, SearchForm(), listing, tally_of(covered))
 
     def post(self, request: HttpRequest, hold_id: UUID) -> HttpResponse:
         self.actor.require(Permission.MANAGE_HOLDS)
@@ -62,18 +65,21 @@ class OneHold(Page):
         if form.is_valid():
             with errors_on(form, "words"):
                 hits = search_under(hold_id, form.cleaned_data["words"], actor=self.actor)
-                found = found_in(hits, self._conversations(), request.POST.get("page"), self.actor)
+                found = found_in(hits, self._nodes(), request.POST.get("page"), self.actor)
                 return self._show(hold, form, found)
         return self._show(hold, form, None)
 
-    def _conversations(self) -> NodeQuerySet:
-        return all_nodes(actor=self.actor)
+    def _nodes(self) -> NodeQuerySet:
+        return all_nodes(CONTENT, actor=self.actor)
 
-    def _show(self, hold: Hold, terms: SearchForm, listing: Listing | None) -> HttpResponse:
+    def _show(
+        self, hold: Hold, terms: SearchForm, listing: Listing | None, covered: str = ""
+    ) -> HttpResponse:
         return self.show(
             "holds/hold.html",
             title=f"Hold {short_id(hold.id)}",
             held=describe_holds([hold], self.actor)[0],
             terms=terms,
+            covered=covered,
             **listing._asdict() if listing else {},
         )

@@ -16,7 +16,7 @@ class HoldRow(NamedTuple):
     text: HoldText
     placed_by: str
     released_by: str
-    # How many conversations it covers, where a page has counted them.
+    # How many nodes it covers, where a page has counted them.
     covered: int | None = None
 
 

@@ -31,13 +31,16 @@ _CAUSES = {
     Cause.HOLD.value: "because of a hold",
     Cause.QUOTA.value: "because of a quota",
 }
-# What a record's amount counts, where that isn't conversations.
+# What a record's amount counts, where that isn't items of any kind.
 _UNITS: dict[str, tuple[str, str]] = {
+    Event.IMPORTED: ("conversation", "conversations"),
     Event.RECORDS_EXPIRED: ("record", "records"),
     Event.PERSON_LOOKED_UP: ("person", "people"),
     Event.PERSON_LINKED: ("identity in all", "identities in all"),
     Event.PERSON_UNLINKED: ("identity left", "identities left"),
 }
+# Their amount is a version's number.
+_OF_A_VERSION = (Event.VERSION_REVIEWED, Event.PUBLISHED, Event.PROMOTED)
 # The kind of thing that a record's cause id names, where that isn't an erasure request.
 _CAUSE_KINDS: dict[str, str | None] = {
     Event.HOLD_PLACED: "hold",
@@ -46,6 +49,9 @@ _CAUSE_KINDS: dict[str, str | None] = {
     Event.LABEL_DETACHED: "label",
     Event.EXPORT_REQUESTED: "export",
     Event.PERSON_UNLINKED: "person",
+    Event.SUPERSEDED: "memory",
+    Event.SHARED: "login",
+    Event.UNSHARED: "login",
     # These have no page of their own, or could be of either of two kinds.
     Event.REVIEWED: None,
     Event.SUBJECT_REQUEST_SET: None,
@@ -84,8 +90,10 @@ def _detail(record: AuditRecord) -> str:
         return f"{QuotaClass(record.to_state).label}, {limit}"
     if amount is not None and record.event == Event.RETENTION_SET:
         return f"cooling period of {counted(amount, 'day')}"
+    if record.event in _OF_A_VERSION:
+        return f"version {amount}" + (f", now {record.to_state}" if record.to_state else "")
     if amount is not None:
-        return counted(amount, *_UNITS.get(record.event, ("conversation", "conversations")))
+        return counted(amount, *_UNITS.get(record.event, ("item", "items")))
     if record.from_state and record.to_state and record.from_state != record.to_state:
         return f"from {record.from_state} to {record.to_state}"
     return f"as {record.to_state}" if record.to_state else ""

@@ -10,6 +10,7 @@ from erasure.requests import list_requests
 from governance.models import Notice, NoticeKind
 from governance.notices import acknowledge, list_notices
 from lifecycle.access.actor import Permission
+from lifecycle.documents.reading import documents_waiting
 from vak_project.console.erasures.rows import title_of
 from vak_project.console.names import Directory, Named
 from vak_project.console.pages import Page
@@ -27,6 +28,10 @@ def _next_step(notice: Notice, names: Directory, erasures: dict[UUID, str]) -> N
             return Named("Open the request", reverse("admin:subject_request", args=subject))
         case NoticeKind.REVIEWS_WAITING:
             return Named("Open the review queue", reverse("admin:reviews"))
+        case NoticeKind.DOCUMENTS_WAITING:
+            is_stopped = documents_waiting(notice.tenant_id)["quarantined"]
+            queue = "admin:quarantine" if is_stopped else "admin:flagged"
+            return Named("Open the queue of memories", reverse(queue))
         case NoticeKind.RECONCILER_PAUSED:
             return Named("See what is held back", reverse("admin:lifecycle"))
     label = f"See the quota of {names.name(notice.subject_id)}"

@@ -17,8 +17,8 @@ from governance.retention.settings import resume_expiry
 from lifecycle import clock
 from lifecycle.access.actor import Actor, Permission
 from lifecycle.audit.log import records
-from lifecycle.catalog.kinds import Kind
-from lifecycle.catalog.models import OnExpiry
+from lifecycle.catalog.kinds import PIECED, Kind
+from lifecycle.catalog.models import Node, OnExpiry
 from lifecycle.errors import InvalidInput
 from lifecycle.phrases import counted
 from lifecycle.search.index import replace_index_key
@@ -29,6 +29,7 @@ from reconciler.integrity import verify_integrity
 from reconciler.plan import pending_plan
 from vak_project.console.confirm import Confirm, Prompt
 from vak_project.console.erasures.rows import describe_requests
+from vak_project.console.names import tally_of
 from vak_project.console.operating import audit
 from vak_project.console.operating.subjects import Subjects
 from vak_project.console.pages import Page
@@ -75,12 +76,14 @@ class Lifecycle(Page):
 def _hidden_by(request_id: UUID) -> list[str]:
     """What it has yet to erase, which shrinks as it runs."""
     whole, parts = fenced_by(request_id), parts_fenced_by(request_id)
+    shared = Node.objects.filter(pk__in=parts.values("node_id"))
     amounts = (
-        ("{}", whole.conversations().count(), "conversation"),
-        ("Turns in {}", parts.values("node_id").distinct().count(), "shared conversation"),
+        ("Turns in {}", shared.conversations().count(), "shared conversation"),
+        ("Part of {}", shared.filter(kind__in=PIECED).count(), "other item"),
         ("{}", whole.filter(kind=Kind.EXPORT).count(), "export bundle"),
     )
-    return [text.format(counted(number, noun)) for text, number, noun in amounts if number]
+    said = [text.format(counted(number, noun)) for text, number, noun in amounts if number]
+    return [tally_of(whole), *said] if whole.content().exists() else said
 
 
 class Report(NamedTuple):
@@ -117,7 +120,7 @@ def _verify(actor: Actor) -> Report:
         return Report(
             f"The check found {counted(len(result.findings), 'problem')}.", messages.ERROR
         )
-    return Report(f"Checked {counted(result.nodes, 'conversation')} and the audit log. All intact.")
+    return Report(f"Checked {counted(result.nodes, 'item')} and the audit log. All intact.")
 
 
 def _rebuild_index(actor: Actor) -> Report:
@@ -156,7 +159,7 @@ class ResumeExpiry(Confirm):
             "Resume expiry",
             "Resume expiry",
             reverse("admin:lifecycle"),
-            {"due": due.conversations().count()},
+            {"due": tally_of(due) if due.content().exists() else ""},
         )
 
     def act(self, given: dict[str, Any]) -> HttpResponse:

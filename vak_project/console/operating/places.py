@@ -12,7 +12,6 @@ from erasure.requests import list_requests
 from governance.quotas import list_quotas
 from governance.storage import shares
 from lifecycle.access.actor import Actor, Permission
-from lifecycle.catalog.kinds import Kind
 from lifecycle.catalog.listing import usage
 from lifecycle.catalog.scopes import Scope, ScopeKind
 from lifecycle.tenants import directory
@@ -20,7 +19,7 @@ from lifecycle.tenants.bindings import bindings_of
 from lifecycle.tenants.models import DEFAULT_SPACE, LONGEST_NAME
 from lifecycle.tenants.states import Ancestor, kind_of
 from vak_project.console.operating.quotas import describe_quotas
-from vak_project.console.operating.totals import total_of, totals_by
+from vak_project.console.operating.totals import lists_of, total_of, totals_by
 from vak_project.console.operating.transitions import page_of, transitions_of
 from vak_project.console.pages import Page, errors_on
 from vak_project.console.retention.inheritance import chain_of
@@ -89,6 +88,7 @@ class _PlacePage(Page):
         scope = Scope(ScopeKind(kind), place.id)
         erasures = list_requests(actor=actor).filter(scope_kind=kind, scope_id=place.id)
         quotas = [quota for quota in list_quotas(actor=actor) if quota.scope_id == place.id]
+        total = total_of(usage(actor=actor, scope=scope))
         return self.show(
             f"operating/{kind}.html",
             200,
@@ -96,7 +96,8 @@ class _PlacePage(Page):
             place=place,
             kind=kind,
             scope=str(scope),
-            total=total_of(usage(actor=actor, scope=scope), Kind.CONVERSATION),
+            total=total,
+            lists=lists_of(total, **{} if scope.kind is ScopeKind.TENANT else {kind: place.id}),
             chain=chain_of(scope, actor),
             quotas=describe_quotas(quotas, actor),
             may_move=actor.can(mover),

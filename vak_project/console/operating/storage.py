@@ -4,18 +4,17 @@ from datetime import timedelta
 
 from django.http import HttpRequest, HttpResponse
 
-from governance.quotas import index_bytes, list_quotas
-from governance.storage import growth, largest, shares
+from governance.quotas import list_quotas
+from governance.storage import growth, storage
 from lifecycle import clock
 from lifecycle.access.actor import Permission
-from lifecycle.catalog.kinds import Kind
+from lifecycle.catalog.kinds import DOCUMENTS, Kind
 from lifecycle.catalog.listing import usage
-from lifecycle.catalog.scopes import Scope, ScopeKind
 from lifecycle.tenants.directory import list_agents, list_spaces
 from vak_project.console import names
 from vak_project.console.operating.charts import chart_of
 from vak_project.console.operating.quotas import describe_quotas
-from vak_project.console.operating.totals import total_of, totals_by
+from vak_project.console.operating.totals import LIBRARY, total_of, totals_by
 from vak_project.console.pages import Page
 
 _CHARTED = timedelta(days=90)
@@ -26,16 +25,18 @@ class Storage(Page):
 
     def get(self, request: HttpRequest) -> HttpResponse:
         actor = self.actor
-        tenant, stored = Scope(ScopeKind.TENANT, actor.tenant_id), usage(actor=actor)
-        nodes, parts = list(largest(actor=actor)), shares(actor=actor)
-        titled = names.conversations([node.id for node in nodes], actor)
+        measured, stored = storage(actor=actor), usage(actor=actor)
+        nodes, parts = list(measured.largest), measured.shares
+        titled = names.nodes([node.id for node in nodes], actor)
         return self.show(
             "operating/storage.html",
             title="Storage",
             usage=stored,
             conversations=total_of(stored, Kind.CONVERSATION),
             bundles=total_of(stored, Kind.EXPORT),
-            index_bytes=index_bytes(tenant),
+            documents=total_of(stored, *DOCUMENTS),
+            library=total_of(stored, *LIBRARY),
+            measured=measured,
             chart=chart_of(growth(since=clock.now() - _CHARTED, actor=actor)),
             quotas=describe_quotas(list_quotas(actor=actor), actor),
             places={

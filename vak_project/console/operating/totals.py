@@ -1,18 +1,29 @@
 """Adding up what is stored."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterable
 from typing import NamedTuple
 
 from governance.storage import Share
-from lifecycle.catalog.kinds import Kind
+from lifecycle.catalog.kinds import CONTENT, Kind
 from lifecycle.catalog.listing import Usage
 from lifecycle.tenants.models import Agent, Space
+from vak_project.console import names
+
+LIBRARY = (Kind.ARTIFACT, Kind.FILE, Kind.CHECKPOINT)
 
 
 class Total(NamedTuple):
-    nodes: int
+    by_kind: Counter[str]
     bytes: int
+
+    @property
+    def nodes(self) -> int:
+        return self.by_kind.total()
+
+    @property
+    def others(self) -> int:
+        return self.nodes - self.by_kind[Kind.CONVERSATION]
 
 
 class PlaceTotal(NamedTuple):
@@ -20,16 +31,28 @@ class PlaceTotal(NamedTuple):
     total: Total
 
 
-def total_of(rows: Iterable[Usage | Share], kind: Kind) -> Total:
-    own = [row for row in rows if row.kind == kind]
-    return Total(sum(row.nodes for row in own), sum(row.bytes for row in own))
+def total_of(rows: Iterable[Usage | Share], *kinds: str) -> Total:
+    """Of these kinds, or else of all but export bundles."""
+    own, by_kind = [row for row in rows if row.kind in (kinds or CONTENT)], Counter[str]()
+    for row in own:
+        by_kind[row.kind] += row.nodes
+    return Total(by_kind, sum(row.bytes for row in own))
 
 
 def totals_by(
     field: str, places: Iterable[Space | Agent], shares: Iterable[Share]
 ) -> list[PlaceTotal]:
-    """The conversations of each place. `field` is "space" or "agent"."""
+    """What each place stores. `field` is "space" or "agent"."""
     named: dict[str, list[Share]] = defaultdict(list)
     for share in shares:
         named[getattr(share, field)].append(share)
-    return [PlaceTotal(one, total_of(named[one.name], Kind.CONVERSATION)) for one in places]
+    return [PlaceTotal(one, total_of(named[one.name])) for one in places]
+
+
+def lists_of(total: Total, **facets: object) -> list[names.Named]:
+    """A link to each kind that it counts."""
+    return [
+        names.list_of(kind, status="stored", **facets)._replace(label=names.tally({kind: number}))
+        for kind in CONTENT
+        if (number := total.by_kind[kind])
+    ]

@@ -22,14 +22,15 @@ from governance.people import (
     unlink_identity,
 )
 from lifecycle.access.actor import Permission
+from lifecycle.catalog.kinds import CONTENT
 from lifecycle.catalog.listing import all_nodes
 from lifecycle.catalog.scopes import person_scope
 from vak_project.console import names
 from vak_project.console.asking import Ask, Question
-from vak_project.console.conversations.rows import page_of
 from vak_project.console.erasures.rows import describe_requests
 from vak_project.console.fields import identity_field
 from vak_project.console.holds.rows import holds_by_id
+from vak_project.console.nodes.rows import page_of
 from vak_project.console.pages import Page, errors_on
 from vak_project.console.paging import sheet_of
 from vak_project.console.people.rows import describe_subject_requests
@@ -78,7 +79,7 @@ class OnePerson(Page):
     def get(self, request: HttpRequest, person_id: UUID) -> HttpResponse:
         actor, profile = self.actor, get_profile(person_id, actor=self.actor)
         scope, tenant_id, ids = profile.scope, actor.tenant_id, profile.scope.ids()
-        nodes = all_nodes(actor=actor).stored().filter(scope.nodes())
+        nodes = all_nodes(CONTENT, actor=actor).stored().filter(scope.nodes())
         hold_ids = {*holds_over(scope, tenant_id), *holds_on(tenant_id, scope.node_ids(tenant_id))}
         asked = list(list_subject_requests(actor=actor).filter(person_id__in=ids))
         erasures = list(list_requests(actor=actor).filter(scope_id__in=ids))
@@ -86,6 +87,7 @@ class OnePerson(Page):
             "people/person.html",
             title=f"Person {names.short_id(profile.id)}",
             profile=profile,
+            stored=names.tally_of(nodes),
             holds=holds_by_id(hold_ids, actor),
             subject_requests=describe_subject_requests(asked, actor),
             erasures=describe_requests(erasures, actor),

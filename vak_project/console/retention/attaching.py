@@ -11,14 +11,14 @@ from django.urls import reverse
 
 from governance.retention.changes import Attach, make_change
 from governance.retention.labels import attached_to, find_label, list_labels
-from governance.retention.rules import RuleClass, describe
+from governance.retention.rules import describe
 from lifecycle.catalog.scopes import Scope, ScopeKind, parse_scope
 from vak_project.console import names
 from vak_project.console.asking import AskThenConfirm, Question
 from vak_project.console.confirm import Prompt
 from vak_project.console.picking import Picker, scope_in_address
 from vak_project.console.retention.changing import ConfirmChange
-from vak_project.console.retention.inheritance import chain_of
+from vak_project.console.retention.inheritance import chain_of, class_of
 from vak_project.console.retention.rules import sentences
 
 _KINDS = [kind for kind in ScopeKind if kind is not ScopeKind.PERSON]
@@ -37,7 +37,7 @@ class AttachForm(Picker):
         self._labels = {str(one.id): one for one in list_labels(actor=self.actor)}
         choices = [("", "Choose…")]
         for key, label in self._labels.items():
-            rule = label.rules.get(RuleClass.CONVERSATION)
+            rule = label.rules.get(class_of(self._fixed))
             choices.append((key, f"{label.name}: {describe(rule)}" if rule else label.name))
         self.fields["label"] = forms.ChoiceField(choices=choices)
 

@@ -7,16 +7,17 @@ from uuid import UUID
 
 from governance.models import Attachment
 from governance.retention.labels import Label, effective_policy, list_labels
-from governance.retention.rules import Policy, RuleClass, Step, resolve
+from governance.retention.rules import Policy, Rule, RuleClass, Step, resolve
 from governance.retention.tree import Attached, load_tree
 from lifecycle.access.actor import Actor
+from lifecycle.catalog.kinds import CONTENT, DOCUMENTS
 from lifecycle.catalog.listing import all_nodes
 from lifecycle.catalog.models import Node, Place
-from lifecycle.catalog.scopes import Scope, ScopeKind
+from lifecycle.catalog.scopes import Scope, ScopeKind, scope_of
 from lifecycle.tenants.directory import list_agents, list_spaces
 from vak_project.console import names
 
-CONVERSATIONS_IN_TREE = 50
+NODES_IN_TREE = 50
 
 
 class Link(NamedTuple):
@@ -24,21 +25,36 @@ class Link(NamedTuple):
     on: names.Named
     label: Label
     in_force: bool
+    # The label's rule for the chain's class.
+    rule: Rule | None
 
 
 class Chain(NamedTuple):
     links: list[Link]
-    conversations: Policy
-    trash: Policy
+    # A node's own class, and for a place that of conversations.
+    rule_class: RuleClass
+    policies: dict[RuleClass, Policy]
     # The labels that set the minimum keep and the end.
     retained_by: Label | None
     ended_by: Label | None
 
     @property
+    def policy(self) -> Policy:
+        return self.policies[self.rule_class]
+
+    @property
+    def trash(self) -> Policy:
+        return self.policies[bin_of(self.rule_class)]
+
+    @property
+    def by_kind(self) -> list[tuple[str, Policy]]:
+        return [(RuleClass(kind).label, self.policies[RuleClass(kind)]) for kind in CONTENT]
+
+    @property
     def own(self) -> bool:
-        """Whether a conversation has a label of its own, which can be taken off."""
+        """Whether a node has a label of its own, which can be taken off."""
         last = self.links[-1].step
-        return last.scope.kind is ScopeKind.CONVERSATION and not last.locked
+        return last.scope.kind.is_node and not last.locked
 
 
 class Branch(NamedTuple):
@@ -48,7 +64,7 @@ class Branch(NamedTuple):
     # Its own label, if it has one.
     label: Label | None
     breaks: bool
-    conversations: Policy
+    policy: Policy
     trash: Policy
 
     @property
@@ -58,29 +74,45 @@ class Branch(NamedTuple):
         return label is not None and not label.locked_at and label.id != self.scope.id
 
 
+def class_of(scope: Scope | None) -> RuleClass:
+    return RuleClass(scope.kind) if scope and scope.kind.is_node else RuleClass.CONVERSATION
+
+
+def bin_of(kind: str) -> RuleClass:
+    """The class whose rule says how long one stays once it is trashed or forgotten."""
+    return RuleClass.DOCUMENT_HISTORY if kind in DOCUMENTS else RuleClass.TRASH
+
+
 def chain_of(scope: Scope, actor: Actor) -> Chain:
     effective, labels = effective_policy(scope, actor=actor), _labels(actor)
     named = names.scopes([step.scope for step in effective.chain], actor)
+    rule_class = class_of(scope)
     links = [
-        Link(step, named[step.scope.id], labels[step.label_id], step in effective.in_force)
+        Link(
+            step,
+            named[step.scope.id],
+            labels[step.label_id],
+            step in effective.in_force,
+            step.rules.get(rule_class),
+        )
         for step in effective.chain
     ]
     label_on: dict[Scope | None, Label] = {link.step.scope: link.label for link in links}
-    policy = effective.policies[RuleClass.CONVERSATION]
+    policy = effective.policies[rule_class]
     return Chain(
         links,
-        policy,
-        effective.policies[RuleClass.TRASH],
+        rule_class,
+        effective.policies,
         label_on.get(policy.retained_by),
         label_on.get(policy.ended_by),
     )
 
 
 def branches(actor: Actor) -> tuple[list[Branch], int]:
-    """The tree from the top, and how many labelled conversations it had no room for."""
-    own = Attachment.objects.filter(tenant_id=actor.tenant_id, scope_kind=ScopeKind.CONVERSATION)
-    labelled = all_nodes(actor=actor).stored().filter(pk__in=own.values("pk"))
-    nodes = list(labelled[:CONVERSATIONS_IN_TREE])
+    """The tree from the top, and how many labelled nodes it had no room for."""
+    own = Attachment.objects.filter(tenant_id=actor.tenant_id, scope_kind__in=CONTENT)
+    labelled = all_nodes(CONTENT, actor=actor).stored().filter(pk__in=own.values("pk"))
+    nodes = list(labelled[:NODES_IN_TREE])
     attached = {
         row.pk: Attached(row.label_id, row.breaks)
         for row in own.filter(pk__in=[node.id for node in nodes])
@@ -97,8 +129,8 @@ def branches(actor: Actor) -> tuple[list[Branch], int]:
             depth,
             labels[chain[-1].label_id] if is_own else None,
             is_own and chain[-1].breaks,
-            resolve(chain, RuleClass.CONVERSATION),
-            resolve(chain, RuleClass.TRASH),
+            resolve(chain, class_of(scope)),
+            resolve(chain, bin_of(scope.kind)),
         )
 
     return [branch(*one) for one in walked], labelled.count() - len(nodes)
@@ -115,7 +147,7 @@ def _walk(nodes: Sequence[Node], actor: Actor) -> Iterator[tuple[Scope, Place, i
         below[agent.space_id].append((Scope(ScopeKind.AGENT, agent.id), place))
     for node in nodes:
         parent = node.agent_id or node.space_id
-        below[parent].append((Scope(ScopeKind.CONVERSATION, node.id), node.place))
+        below[parent].append((scope_of(node), node.place))
 
     def descend(scope: Scope, place: Place, depth: int) -> Iterator[tuple[Scope, Place, int]]:
         yield scope, place, depth

@@ -14,12 +14,12 @@ from erasure.reviews import erase_reviewed
 from governance.retention.reviews import extend, list_reviews, reason_for, relabel, review_queue
 from governance.retention.rules import parse_days
 from lifecycle.access.actor import Permission
-from lifecycle.catalog.scopes import Scope, conversation_scope
+from lifecycle.catalog.scopes import Scope, ScopeKind, conversation_scope
 from vak_project.console import names
 from vak_project.console.asking import Ask, Question
-from vak_project.console.conversations.rows import page_of
 from vak_project.console.erasures.confirming import EraseForm, Erasing
 from vak_project.console.fields import reason_field
+from vak_project.console.nodes.rows import page_of
 from vak_project.console.pages import Page
 from vak_project.console.paging import sheet_of
 from vak_project.console.retention.attaching import AttachForm, AttachLabel
@@ -34,7 +34,9 @@ class Reviews(Page):
             waiting = page_of(review_queue(actor=actor), page, actor)
             return self.show("retention/reviews.html", title="Reviews", **waiting._asdict())
         sheet = sheet_of(list_reviews(actor=actor), page)
-        named = names.conversations({one.subject_id for one in sheet.rows}, actor)
+        named = names.scopes(
+            {Scope(ScopeKind.CONVERSATION, one.subject_id) for one in sheet.rows}, actor
+        )
         known = names.Directory(one.created_by for one in sheet.rows)
         decisions = [
             (one, named[one.subject_id], reason_for(one, actor=actor), known.name(one.created_by))

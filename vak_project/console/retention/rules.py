@@ -24,6 +24,14 @@ _EVERYWHERE = {
     RuleClass.CONVERSATION: "Counted from the last activity",
     RuleClass.TRASH: "Counted from the move to the trash",
 }
+_OF_PIECES = {
+    RuleClass.MEMORY: "Counted from its last version",
+    RuleClass.DOCUMENT: "Entities, skills, prompt layers and presentation packs",
+    RuleClass.DOCUMENT_HISTORY: "Counted from when a version is replaced or forgotten",
+    RuleClass.FILE: "Counted from the upload",
+    RuleClass.ARTIFACT: "Counted from the last activity",
+    RuleClass.CHECKPOINT: "Counted from the latest of its series",
+}
 _TENANT_WIDE = (RuleClass.EXPORT, RuleClass.RUN, RuleClass.INBOX, RuleClass.LEDGER, RuleClass.AUDIT)
 
 
@@ -78,9 +86,11 @@ class LabelForm(forms.Form):
         return typed
 
     def sections(self) -> list[Section]:
-        unused = [one for one in RuleClass if one not in (*_EVERYWHERE, *_TENANT_WIDE)]
+        used = (*_EVERYWHERE, *_OF_PIECES, *_TENANT_WIDE)
+        unused = [one for one in RuleClass if one not in used]
         groups = {
             "": _EVERYWHERE,
+            "Memories, documents, files, artifacts and checkpoints": _OF_PIECES,
             "Exports and records, which follow the organization's own label only": _TENANT_WIDE,
             "Kinds of data that Vak doesn't store yet": unused,
         }
@@ -108,7 +118,7 @@ class LabelForm(forms.Form):
 
     def _fields_of(self, rule_class: RuleClass) -> RuleFields:
         fields = [self[name] for name in self._parts(rule_class).values()]
-        return RuleFields(rule_class.label, _EVERYWHERE.get(rule_class, ""), fields)
+        return RuleFields(rule_class.label, (_EVERYWHERE | _OF_PIECES).get(rule_class, ""), fields)
 
 
 def _typed(days: int | None) -> str:
@@ -120,8 +130,9 @@ def sentences(rules: Rules) -> list[tuple[str, str]]:
 
 
 def summary_of(rules: Rules) -> tuple[list[tuple[str, str]], int]:
-    """The rules for conversations and the trash, and how many others there are."""
+    """The rules for conversations and the trash, or else any two, and how many others there are."""
     main = {one: rule for one, rule in rules.items() if one in _EVERYWHERE}
+    main = main or dict([*rules.items()][:2])
     return sentences(main), len(rules) - len(main)
 
 

@@ -1,6 +1,6 @@
-"""Archiving, trashing and restoring one conversation or several."""
+"""Archiving, trashing and restoring one node or several."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Callable
 from typing import Any
 
@@ -13,13 +13,13 @@ from governance.retention.labels import effective_policy
 from governance.retention.rules import RuleClass
 from lifecycle.access.actor import Actor, Permission
 from lifecycle.catalog import states
+from lifecycle.catalog.kinds import Kind
 from lifecycle.catalog.listing import all_nodes
 from lifecycle.catalog.models import Node
 from lifecycle.catalog.nodes import NO_SUCH_NODE
-from lifecycle.catalog.scopes import Scope, ScopeKind
+from lifecycle.catalog.scopes import scope_of
 from lifecycle.errors import Conflict, Gone, InvalidInput, NotAllowed, NotFound
-from lifecycle.ids import conversation_ref, parse_id
-from lifecycle.phrases import counted
+from lifecycle.ids import parse_id
 from vak_project.console import names
 from vak_project.console.confirm import Confirm, Prompt
 from vak_project.console.pages import Page
@@ -39,11 +39,11 @@ class Move(Page):
         action, nodes = request.POST.get("action", ""), _selected(request.POST, self.actor)
         back = self.way_back(reverse("admin:conversations"))
         if action not in _MOVES:
-            raise InvalidInput("A conversation can be archived, trashed or restored.")
+            raise InvalidInput("The moves are archive, unarchive, trash and restore.")
         if not nodes:
-            messages.warning(request, "Tick at least one conversation first.")
+            messages.warning(request, "Tick at least one first.")
         elif action == "trash":
-            refs = [conversation_ref(node.id) for node in nodes]
+            refs = [node.ref for node in nodes]
             return redirect(reverse("admin:trash", query={"id": refs, "next": back}))
         else:
             _move(self, action, nodes)
@@ -59,12 +59,12 @@ class Trash(Confirm):
     def preview(self) -> Prompt:
         nodes = _selected(self.request.GET, self.actor)
         if not nodes:
-            raise InvalidInput("Choose at least one conversation to move to the trash.")
-        named = names.conversations([node.id for node in nodes], self.actor)
+            raise InvalidInput("Choose what to move to the trash.")
+        named = names.nodes([node.id for node in nodes], self.actor)
         facts: dict[str, object] = {
             "windows": [(named[node.id], self._window(node)) for node in nodes]
         }
-        title = f"Move {counted(len(nodes), 'conversation')} to the trash"
+        title = f"Move {_tally(nodes)} to the trash"
         return Prompt(title, title, self.way_back(reverse("admin:conversations")), facts)
 
     def act(self, given: dict[str, Any]) -> HttpResponse:
@@ -72,31 +72,37 @@ class Trash(Confirm):
         return redirect(self.way_back(reverse("admin:conversations")))
 
     def _window(self, node: Node) -> int | None:
-        effective = effective_policy(Scope(ScopeKind.CONVERSATION, node.id), actor=self.actor)
+        effective = effective_policy(scope_of(node), actor=self.actor)
         return effective.policies[RuleClass.TRASH].delete_after
 
 
 def _selected(data: QueryDict, actor: Actor) -> list[Node]:
     ids = {parse_id(ref) for ref in data.getlist("id")}
-    nodes = list(all_nodes(actor=actor).filter(pk__in=ids))
+    nodes = list(
+        all_nodes((Kind.CONVERSATION, Kind.FILE, Kind.ARTIFACT), actor=actor).filter(pk__in=ids)
+    )
     if len(nodes) < len(ids):
         raise NotFound(NO_SUCH_NODE)
     return nodes
 
 
+def _tally(nodes: list[Node]) -> str:
+    return names.tally(Counter(node.kind for node in nodes))
+
+
 def _move(page: Page, action: str, nodes: list[Node]) -> None:
     """Each is a decision of its own, so one that is refused doesn't stop the others."""
     move, done = _MOVES[action]
-    moved, refused = 0, Counter[str]()
+    moved, refused = [], defaultdict[str, list[Node]](list)
     for node in nodes:
         try:
             if move(node.id, actor=page.actor).state == node.state:
-                refused["There was nothing to do."] += 1
+                refused["There was nothing to do."].append(node)
             else:
-                moved += 1
+                moved.append(node)
         except (Conflict, Gone, NotAllowed) as error:
-            refused[str(error)] += 1
+            refused[str(error)].append(node)
     if moved:
-        messages.success(page.request, done.format(counted(moved, "conversation")))
-    for why, number in refused.items():
-        messages.warning(page.request, f"Left {counted(number, 'conversation')} unchanged. {why}")
+        messages.success(page.request, done.format(_tally(moved)))
+    for why, left in refused.items():
+        messages.warning(page.request, f"Left {_tally(left)} unchanged. {why}")

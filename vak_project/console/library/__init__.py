@@ -1,0 +1,1 @@
+"""The Library: artifacts, files and checkpoints."""

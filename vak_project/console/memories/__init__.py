@@ -1,0 +1,1 @@
+"""Memories and the other documents: finding, reading, reviewing and forgetting them."""

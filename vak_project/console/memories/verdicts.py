@@ -1,0 +1,114 @@
+"""Forgetting and re-affirming a document, and releasing or rejecting a quarantined version."""
+
+from abc import ABC, abstractmethod
+from typing import Any, ClassVar
+from uuid import UUID
+
+from django.contrib import messages
+from django.http import HttpResponse
+from django.shortcuts import redirect
+
+from lifecycle.access.actor import Permission
+from lifecycle.catalog.kinds import DOCUMENTS
+from lifecycle.catalog.models import Node
+from lifecycle.catalog.nodes import NO_SUCH_NODE, get_stored_node, require_control
+from lifecycle.catalog.scopes import scope_of
+from lifecycle.documents import forgetting, review
+from lifecycle.documents.reading import get_document
+from lifecycle.errors import Conflict, NotFound, PreviewChanged, StaleRevision
+from vak_project.console import names
+from vak_project.console.confirm import Confirm, Prompt
+from vak_project.console.memories.detail import about
+from vak_project.console.retention.inheritance import chain_of
+
+
+class Verdict(Confirm, ABC):
+    """The preview's digest is the revision that it showed."""
+
+    needs = Permission.ORGANISE
+    verb: ClassVar[str]
+    done: ClassVar[str]
+    tone: ClassVar[str] = "danger"
+
+    @abstractmethod
+    def facts(self, node: Node) -> dict[str, object]: ...
+
+    @abstractmethod
+    def decide(self, node_id: UUID, revision: int) -> object: ...
+
+    def preview(self) -> Prompt:
+        node = self._node()
+        require_control(node.id, actor=self.actor)
+        facts = {"named": names.scope(scope_of(node), self.actor), "verb": self.verb}
+        title = f"{self.verb} this {node.kind}"
+        return Prompt(
+            title, title, self._back(node), facts | self.facts(node), str(node.revision), self.tone
+        )
+
+    def act(self, given: dict[str, Any]) -> HttpResponse:
+        node, digest = self._node(), given["digest"]
+        try:
+            self.decide(node.id, int(digest) if digest.isdecimal() and len(digest) < 19 else -1)
+        except StaleRevision as error:
+            raise PreviewChanged(str(error)) from None
+        messages.success(self.request, self.done)
+        return redirect(self._back(node))
+
+    def _node(self) -> Node:
+        node = get_stored_node(self.kwargs["node_id"], actor=self.actor)
+        if node.kind not in DOCUMENTS:
+            raise NotFound(NO_SUCH_NODE)
+        return node
+
+    def _back(self, node: Node) -> str:
+        return self.way_back(names.node(node.kind, node.id).url)
+
+
+class Forget(Verdict):
+    template = "forget.html"
+    verb, done = "Forget", "It is forgotten. Nobody can read or recall it."
+
+    def facts(self, node: Node) -> dict[str, object]:
+        return {"node": node, "days": chain_of(scope_of(node), self.actor).trash.delete_after}
+
+    def decide(self, node_id: UUID, revision: int) -> object:
+        return forgetting.forget(node_id, revision, actor=self.actor)
+
+
+class Reaffirm(Verdict):
+    template = "reaffirm.html"
+    verb, done = "Re-affirm", "It is re-affirmed, and no longer depends on its sources."
+    tone = "primary"
+
+    def facts(self, node: Node) -> dict[str, object]:
+        return about(get_document(node.id, actor=self.actor).shown, self.actor)
+
+    def decide(self, node_id: UUID, revision: int) -> object:
+        return forgetting.reaffirm(node_id, revision, actor=self.actor)
+
+
+class OnQuarantined(Verdict, ABC):
+    needs = Permission.REVIEW_CONTENT
+    template = "quarantined.html"
+
+    def facts(self, node: Node) -> dict[str, object]:
+        document = get_document(node.id, actor=self.actor)
+        if document.pending is None:
+            raise Conflict("It has no version in quarantine.")
+        current = document.shown if document.shown.is_showing else None
+        return about(document.pending, self.actor) | {"current": current}
+
+
+class Release(OnQuarantined):
+    verb, done = "Release", "It is released from quarantine."
+    tone = "primary"
+
+    def decide(self, node_id: UUID, revision: int) -> object:
+        return review.release(node_id, revision, actor=self.actor)
+
+
+class Reject(OnQuarantined):
+    verb, done = "Reject", "It is rejected. No agent will get it."
+
+    def decide(self, node_id: UUID, revision: int) -> object:
+        return review.reject(node_id, revision, actor=self.actor)

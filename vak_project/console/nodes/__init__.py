@@ -1,0 +1,1 @@
+"""What every kind of node shares: its row, its tabs, its lineage and its moves."""

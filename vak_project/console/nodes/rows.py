@@ -1,0 +1,96 @@
+"""Nodes as the rows of a list."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any, NamedTuple
+from uuid import UUID
+
+from governance.coverage import held
+from governance.holds import may_know_of_holds
+from lifecycle.access.actor import Actor
+from lifecycle.catalog.kinds import DOCUMENTS, PIECED
+from lifecycle.catalog.models import Lost, Node, NodeQuerySet, Piece, PieceQuerySet
+from lifecycle.documents.reading import standing
+from lifecycle.pieces.bodies import Body, Draft, Observation
+from lifecycle.pieces.opening import Opened, having
+from lifecycle.search.query import Hit
+from vak_project.console import names
+from vak_project.console.nodes.headlines import headlines
+from vak_project.console.paging import Sheet, sheet_of, sheet_of_stream
+
+
+class Row(NamedTuple):
+    node: Node
+    name: names.Named
+    people: Sequence[str]
+    piece: Opened[Body] | None
+    is_held: bool
+    is_flagged: bool
+    snippet: str | None
+    # What one list has to say of it.
+    note: str = ""
+
+    @property
+    def noun(self) -> str:
+        if self.piece and self.node.kind in DOCUMENTS:
+            return self.piece.role.replace("_", " ")
+        return self.node.kind
+
+    @property
+    def standing(self) -> str | None:
+        """What a reader of its content knows that the catalog's status doesn't say."""
+        pieces = [self.piece] if self.piece else []
+        statuses = [
+            *map(standing, having(Observation, pieces)),
+            *(one.status for one in having(Draft, pieces)),
+        ]
+        return next(iter(statuses), None)
+
+
+class Listing(NamedTuple):
+    sheet: Sheet[Any]
+    rows: list[Row]
+
+
+def flagged_pieces() -> PieceQuerySet:
+    """Those that lost one of their sources, and wait for a steward."""
+    return Piece.objects.showing().filter(lost=Lost.SOME)
+
+
+def page_of(
+    nodes: NodeQuerySet | Sequence[Node], page: str | None, actor: Actor, which: str = "all"
+) -> Listing:
+    sheet = sheet_of(nodes, page)
+    return Listing(sheet, rows_of(sheet.rows, actor, which=which))
+
+
+def found_in(hits: Iterator[Hit], nodes: NodeQuerySet, page: str | None, actor: Actor) -> Listing:
+    sheet = sheet_of_stream(hits, page)
+    snippets = {hit.node_id: hit.snippet for hit in sheet.rows}
+    return Listing(sheet, rows_of(list(nodes.filter(pk__in=snippets)), actor, snippets))
+
+
+def rows_of(
+    nodes: Sequence[Node],
+    actor: Actor,
+    snippets: Mapping[UUID, str] | None = None,
+    which: str = "all",
+) -> list[Row]:
+    heads = headlines(nodes, actor, which)
+    held_ids: set[UUID] = set()
+    if may_know_of_holds(actor):
+        stored = Node.objects.stored().filter(pk__in=heads)
+        held_ids.update(stored.filter(held(actor.tenant_id, stored)).values_list("id", flat=True))
+    pieced = [node.id for node in nodes if node.kind in PIECED and node.is_readable]
+    flagged = set(flagged_pieces().filter(node_id__in=pieced).values_list("node_id", flat=True))
+    return [
+        Row(
+            node,
+            names.node(node.kind, node.id, heads[node.id].title),
+            heads[node.id].people,
+            heads[node.id].piece,
+            node.id in held_ids,
+            node.id in flagged,
+            (snippets or {}).get(node.id),
+        )
+        for node in nodes
+    ]
