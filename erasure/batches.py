@@ -23,6 +23,7 @@ from lifecycle.catalog.meters import charge
 from lifecycle.catalog.models import Lost, Node, Piece, Place, Status
 from lifecycle.catalog.scopes import Scope, ScopeKind
 from lifecycle.catalog.states import facts_about
+from lifecycle.documents.succession import reinstate_losers
 from lifecycle.journal.entries import Applying, Entry
 from lifecycle.keystore import index_keys
 from lifecycle.keystore.destruction import Destruction
@@ -115,6 +116,7 @@ class BatchErased(Entry, tag="erasure.batch", omit_defaults=True):
 
     def _mark_survivors(self, to: Applying) -> None:
         refresh_hiding([*self.node_ids, *self.shared_ids])
+        reinstate_losers(self.node_ids, to.at)
         for key_ids, changes in (
             (self.flagged_key_ids, {"lost": Lost.SOME}),
             (self.spared_key_ids, {"lost": Lost.ALL, "due_at": to.at}),

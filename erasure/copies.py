@@ -4,30 +4,35 @@ from collections.abc import Collection
 from uuid import UUID
 
 from erasure.counts import Counts
-from lifecycle.audit.events import Event
-from lifecycle.audit.models import AuditRecord
+from lifecycle.artifacts.promotion import Promoted
+from lifecycle.artifacts.publishing import Published
 from lifecycle.catalog.kinds import Kind, ref
+from lifecycle.journal import entries
 from lifecycle.jsontext import Json
+from lifecycle.keystore.models import JournalEntry
 from lifecycle.phrases import timestamp
 
-_PROCESSORS: dict[str, str] = {Event.PROMOTED: "space_folder", Event.PUBLISHED: "public_link"}
+_PROCESSORS = {Promoted.kind(): "space_folder", Published.kind(): "public_link"}
 
 
-def outside_copies(
-    tenant_id: UUID, counts: Counts, node_ids: Collection[UUID] | None
-) -> list[Json]:
-    """Each time that one of these nodes, or with None any of the tenant's, was handed out."""
+def outside_copies(tenant_id: UUID, counts: Counts, ids: Collection[UUID] | None) -> list[Json]:
+    """Each time that a version of these nodes, or under these keys, was handed out.
+
+    None means all of the tenant's. The journal has them, since audit records can expire.
+    """
     if not (counts.get("artifacts") or counts.get("partly_erased")):
         return []
-    records = AuditRecord.objects.filter(tenant_id=tenant_id, event__in=_PROCESSORS)
-    if node_ids is not None:
-        records = records.filter(subject_id__among=node_ids)
-    return [
-        {
-            "kind": _PROCESSORS[record.event],
-            "artifact": ref(Kind.ARTIFACT, record.subject_id),
-            "version": record.amount,
-            "at": timestamp(record.at),
-        }
-        for record in records.order_by("n")
-    ]
+    found, wanted = [], set(ids or ())
+    for row in JournalEntry.objects.filter(tenant_id=tenant_id, kind__in=_PROCESSORS).order_by("n"):
+        entry = entries.load(row.kind, row.version, row.body)
+        assert isinstance(entry, Promoted | Published)
+        if ids is None or not wanted.isdisjoint(entry.piece):
+            found.append(
+                {
+                    "kind": _PROCESSORS[row.kind],
+                    "artifact": ref(Kind.ARTIFACT, entry.piece.node_id),
+                    "version": entry.number,
+                    "at": timestamp(row.at),
+                }
+            )
+    return found

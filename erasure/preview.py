@@ -75,7 +75,7 @@ class Preview:
             return count_tenant(self.actor.tenant_id, self.reach)
         is_person = self.closes and self.closes.kind is ScopeKind.PERSON
         people = self.closes.ids() if self.closes and is_person else set()
-        bundles = bundles_with(self.reach.touched.plus(people))
+        bundles = bundles_with(self.reach.node_ids.plus(people), self.reach.part_key_ids)
         return count(self.actor.tenant_id, self.reach, bundles, people)
 
     @cached_property
@@ -153,7 +153,9 @@ class Preview:
 
     @cached_property
     def processors(self) -> list[Json]:
-        return outside_copies(self.actor.tenant_id, self.counts, self.reach.touched)
+        return outside_copies(
+            self.actor.tenant_id, self.counts, self.reach.node_ids.plus(self.reach.part_key_ids)
+        )
 
     @cached_property
     def confirm_digest(self) -> str:

@@ -110,7 +110,7 @@ def with_bundles(reach: Reach, closed_ids: Collection[UUID] = ()) -> tuple[Reach
     own = set(bundles.values_list("id", flat=True))
     own = own and own.intersection(reach.node_ids)
     node_ids = [one for one in reach.node_ids if one not in own] if own else reach.node_ids
-    copies = bundles_with(reach.touched.plus(closed_ids))
+    copies = bundles_with(reach.node_ids.plus(closed_ids), reach.part_key_ids)
     rest = Reach(node_ids, reach.shared_ids, reach.part_key_ids)
     rest.flagged, rest.spared = reach.flagged, reach.spared
     return rest, sorted(own.union(copies))

@@ -3,17 +3,22 @@
 import select
 import threading
 import time
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from enum import IntEnum
-from typing import Any
+from functools import wraps
+from typing import Any, ParamSpec, TypeVar
 from uuid import UUID
 
 import psycopg
 from django.db import InterfaceError, OperationalError, connections, transaction
 from django.db.models import Model
+from psycopg.errors import DeadlockDetected
 
 Params = Sequence[object] | Mapping[str, object]
+P = ParamSpec("P")
+Result = TypeVar("Result")
+_DEADLOCK_RETRIES = 2
 
 
 class Lock(IntEnum):
@@ -127,6 +132,26 @@ def lock_table(model: type[Model]) -> None:
             if not isinstance(error.__cause__, psycopg.errors.LockNotAvailable):
                 raise
             time.sleep(0.1)
+
+
+def is_deadlock(error: BaseException) -> bool:
+    return isinstance(error, OperationalError) and isinstance(error.__cause__, DeadlockDetected)
+
+
+def retrying_deadlocks(write: Callable[P, Result]) -> Callable[P, Result]:
+    """For a write whose locks depend on what it finds, so that no one order suits them all."""
+
+    @wraps(write)
+    def retrying(*args: P.args, **kwargs: P.kwargs) -> Result:
+        for _ in range(_DEADLOCK_RETRIES):
+            try:
+                return write(*args, **kwargs)
+            except OperationalError as error:
+                if not is_deadlock(error):
+                    raise
+        return write(*args, **kwargs)
+
+    return retrying
 
 
 def is_locked(space: Lock, subject: UUID) -> bool:

@@ -11,9 +11,9 @@ from governance.coverage import covered_by
 from governance.models import Export, Hold
 from lifecycle.access.actor import Role, Via
 from lifecycle.access.models import Membership
-from lifecycle.catalog.kinds import Kind
+from lifecycle.catalog.kinds import PIECED, Kind
 from lifecycle.catalog.lineage import descendants, fallout
-from lifecycle.catalog.models import Node, NodeQuerySet, Participant
+from lifecycle.catalog.models import Node, NodeQuerySet, Participant, Piece
 from lifecycle.catalog.scopes import Scope, ScopeKind, node_keys
 from lifecycle.people.models import Person
 from lifecycle.pieces.bodies import Body
@@ -25,30 +25,28 @@ class Contents:
     # Its conversations, and by kind its other nodes.
     node_ids: Sequence[UUID]
     others: Mapping[str, Sequence[UUID]]
+    # The pieces of those other nodes that it takes.
+    key_ids: Collection[UUID]
     # Those whose identities are listed.
     person_ids: Sequence[UUID]
     # With the trash, retracted items, earlier metadata and earlier versions.
     hidden_too: bool = False
-    # Without other people's turns, and of the other nodes with only these keys' pieces.
-    their_key_ids: Collection[UUID] | None = None
-
-    @property
-    def only_their_turns(self) -> bool:
-        return self.their_key_ids is not None
+    # Without other people's turns.
+    only_their_turns: bool = False
 
     def takes(self, piece: Opened[Body]) -> bool:
-        return self.their_key_ids is None or piece.key.id in self.their_key_ids
+        return piece.key.id in self.key_ids and (self.hidden_too or piece.is_open)
 
     def every_id(self) -> list[UUID]:
         others = (one for ids in self.others.values() for one in ids)
-        return [*self.node_ids, *others, *self.person_ids]
+        return [*self.node_ids, *others, *self.key_ids, *self.person_ids]
 
 
 def contents_of(export: Export) -> Contents:
     """What is in its scope, and what was derived from that."""
     scope, stored = export.scope, Node.objects.filter(tenant_id=export.tenant_id).content().stored()
     people = Person.objects.filter(tenant_id=export.tenant_id, erased_at=None)
-    their_key_ids = None
+    theirs = None
     if scope is None:
         nodes = covered_by(Hold.objects.get(pk=export.scope_id))
     elif scope.kind is ScopeKind.PERSON:
@@ -57,23 +55,27 @@ def contents_of(export: Export) -> Contents:
         # So that a missing key shows as damage, and isn't passed over.
         theirs |= Participant.objects.filter(person_id__among=scope.ids())
         theirs = theirs.filter(erasure_id=None, node__erasure_id=None)
-        their_key_ids = set(theirs.values_list("key_id", flat=True))
         nodes = stored.filter(pk__in=theirs.values("node_id"))
         people = people.filter(id__among=scope.ids())
     else:
         nodes = _readable_in(scope, stored, export)
-    if their_key_ids is None and not (scope and scope.kind is ScopeKind.TENANT):
+    if theirs is None and not (scope and scope.kind is ScopeKind.TENANT):
         parts = Participant.objects.filter(node__in=nodes)
         people = people.filter(pk__in=parts.values("person_id"))
     by_kind = defaultdict(list)
     for kind, node_id in nodes.order_by("created_at", "id").values_list("kind", "id"):
         by_kind[kind].append(node_id)
+    hidden_too = scope is None or theirs is not None
+    pieces = Piece.objects.filter(node_id__among=[one for kind in PIECED for one in by_kind[kind]])
+    if theirs is not None:
+        pieces = pieces.filter(key_id__in=theirs.values("key_id"))
     return Contents(
         by_kind.pop(Kind.CONVERSATION, []),
         by_kind,
+        set((pieces if hidden_too else pieces.showing()).values_list("key_id", flat=True)),
         list(people.order_by("created_at", "id").values_list("id", flat=True)),
-        hidden_too=scope is None or their_key_ids is not None,
-        their_key_ids=their_key_ids,
+        hidden_too,
+        only_their_turns=theirs is not None,
     )
 
 

@@ -56,7 +56,7 @@ def _opened(
     tenant: TenantKeys, kind: str, ids: Sequence[UUID], contents: Contents, unreadable: list[str]
 ) -> dict[UUID, list[Opened[Body]]]:
     damaged: dict[UUID, Damaged] = {}
-    stored = open_stored(tenant, ids, hidden_too=contents.hidden_too, damaged=damaged)
+    stored = open_stored(tenant, ids, damaged=damaged)
     unreadable += (ref(kind, one) for one in damaged)
     chosen = {one: list(filter(contents.takes, stored[one])) for one in ids}
     return {one: pieces for one, pieces in chosen.items() if pieces}

@@ -126,10 +126,11 @@ def _is_hidden(export: Export) -> bool:
     tenant_id = export.tenant_id
     nodes = Node.objects.filter(tenant_id=tenant_id, erasure_id__isnull=False).stored()
     parts = Participant.objects.filter(tenant_id=tenant_id, erasure_id__isnull=False, erased=False)
-    fenced = {*nodes.values_list("id", flat=True), *parts.values_list("node_id", flat=True)}
+    fenced = set(nodes.values_list("id", flat=True))
+    key_ids = list(parts.values_list("key_id", flat=True))
     # No erasure can destroy what a hold covers, so counsel needn't wait for its fence to lift.
     held = export.kind == ExportKind.HOLD and standing(tenant_id).filter(pk=export.scope_id)
-    return export.pk in fenced or (not held and export.pk in bundles_with(fenced))
+    return export.pk in fenced or (not held and export.pk in bundles_with(fenced, key_ids))
 
 
 def _start(

@@ -62,7 +62,7 @@ Change = Save | Attach
 class ChangePreview(NamedTuple):
     # The classes of which anything could end sooner. If there is one, the digest is needed.
     shortens: list[RuleClass]
-    # For the conversations that the change reaches.
+    # For the nodes that the change reaches.
     outlook: Outlook
     confirm_digest: str
 

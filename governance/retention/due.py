@@ -39,7 +39,7 @@ def due_pieces(tenant_id: UUID, now: datetime) -> PieceQuerySet:
     """
     due = Piece.objects.filter(tenant_id=tenant_id, due_at__lte=now)
     is_source = Edge.objects.filter(source=OuterRef("node"), source_key_id=OuterRef("key_id"))
-    kept = retained(Node.objects.filter(pk=OuterRef("node")))
+    kept = retained_or_attached(Node.objects.filter(pk=OuterRef("node")))
     return due.filter(Q(lost=Lost.ALL) | ~Exists(is_source), ~Exists(kept), node__erasure_id=None)
 
 

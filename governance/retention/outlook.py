@@ -11,6 +11,7 @@ from django.db.models import Count, F, Q, Value
 from governance.coverage import held
 from lifecycle import clock
 from lifecycle.access.actor import Actor, Permission
+from lifecycle.catalog.kinds import Kind
 from lifecycle.catalog.models import Node, NodeQuerySet, OnExpiry, State, days_after
 from lifecycle.catalog.scopes import Scope
 
@@ -19,7 +20,7 @@ _AS_STORED = {name: F(name) for name in ("expire_days", "on_expiry", "due_at")}
 
 
 class Horizon(NamedTuple):
-    """How many conversations fall due within so many days, if nobody writes in them again."""
+    """How many nodes fall due within so many days, if nobody writes in them again."""
 
     days: int
     erase: int
@@ -50,9 +51,7 @@ def foresee(
     """Each part is some nodes, and the retention columns that they would have."""
     totals: Counter[str] = Counter()
     for nodes, columns in parts:
-        would = nodes.conversations().annotate(
-            **{f"new_{name}": columns[name] for name in _AS_STORED}
-        )
+        would = nodes.content().annotate(**{f"new_{name}": columns[name] for name in _AS_STORED})
         soon = would.filter(Q(new_due_at__lte=now + timedelta(max(HORIZONS))))
         for name, rows in (("all", would), ("held", soon.filter(held(tenant_id, soon)))):
             counts = rows.aggregate(**_counts(now))
@@ -71,7 +70,8 @@ def _counts(now: datetime) -> dict[str, Count]:
     cutoff = days_after(Value(now), -F("new_expire_days"))
     harsher = Q(new_on_expiry=OnExpiry.ERASE) & ~Q(on_expiry=OnExpiry.ERASE)
     filters = {
-        "older": Q(created_at__lte=cutoff, last_activity__gt=cutoff) & ~Q(state=State.TRASHED),
+        "older": Q(kind=Kind.CONVERSATION, created_at__lte=cutoff, last_activity__gt=cutoff)
+        & ~Q(state=State.TRASHED),
         "sooner": Q(new_due_at__isnull=False)
         & (Q(due_at=None) | Q(new_due_at__lt=F("due_at")) | harsher),
         **{

@@ -15,6 +15,7 @@ from lifecycle.catalog.models import PieceStatus
 from lifecycle.errors import Conflict, NotFound
 from lifecycle.journal.decisions import decide, stay_current
 from lifecycle.journal.entries import Applying, Entry
+from lifecycle.keystore.keys import Source
 from lifecycle.keystore.root import TenantKeys
 from lifecycle.pieces.bodies import Draft
 from lifecycle.pieces.opening import open_by_key
@@ -22,15 +23,14 @@ from lifecycle.tenants.models import TenantState
 
 
 class Published(Entry, tag="artifact.published"):
-    node_id: UUID
-    key_id: UUID
+    piece: Source
     number: int
     link_digest: bytes
 
     def apply(self, to: Applying) -> None:
-        artifact = Artifact.objects.filter(pk=self.node_id)
-        artifact.update(published_key_id=self.key_id, link_digest=self.link_digest)
-        to.audit(Fact(Event.PUBLISHED, Kind.ARTIFACT, self.node_id, amount=self.number))
+        artifact = Artifact.objects.filter(pk=self.piece.node_id)
+        artifact.update(published_key_id=self.piece.key_id, link_digest=self.link_digest)
+        to.audit(Fact(Event.PUBLISHED, Kind.ARTIFACT, self.piece.node_id, amount=self.number))
 
 
 class Unpublished(Entry, tag="artifact.unpublished"):
@@ -59,7 +59,7 @@ def publish(node_id: UUID, number: int | None = None, *, actor: Actor) -> str:
     def check() -> Published:
         controlled(node_id, actor, widening=True)
         version = approved_version(get_artifact(node_id, writing=True, actor=actor), number)
-        return Published(node_id, version.key.id, version.number, hash_secret(secret))
+        return Published(Source(node_id, version.key.id), version.number, hash_secret(secret))
 
     decide(actor, check)
     return secret

@@ -16,7 +16,7 @@ from lifecycle.pieces.models import Happened, Provenance
 from lifecycle.pieces.opening import Opened, having, open_listed, open_node
 
 # Comparing takes up to quadratic time in this.
-MAX_COMPARED_LINES = 5000
+MAX_COMPARED_LINES = 3000
 
 Version = Opened[Draft]
 
@@ -88,15 +88,11 @@ def opened_artifacts(nodes: Sequence[Node], *, actor: Actor) -> list[Work]:
 def compare(work: Work, before: int, after: int | None) -> Comparison:
     pair = work.version(before), work.version(after)
     old, new = (one.body.own_text(one.read) for one in pair)
-    diff = None
-    if (
-        old is not None
-        and new is not None
-        and max(old.count("\n"), new.count("\n")) <= MAX_COMPARED_LINES
-    ):
+    diff, lines = None, [text.splitlines() for text in (old, new) if text is not None]
+    if len(lines) == len(pair) and max(map(len, lines)) <= MAX_COMPARED_LINES:
         was, now = (f"version {one.number}" for one in pair)
-        lines = difflib.unified_diff(old.splitlines(), new.splitlines(), was, now, lineterm="")
-        diff = "".join(f"{line}\n" for line in lines)
+        changes = difflib.unified_diff(lines[0], lines[1], was, now, lineterm="")
+        diff = "".join(f"{line}\n" for line in changes)
     return Comparison(*pair, pair[0].body.blob.sha256 == pair[1].body.blob.sha256, diff)
 
 

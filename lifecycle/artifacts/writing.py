@@ -7,12 +7,13 @@ from typing import Any, NamedTuple
 from uuid import UUID
 
 from django.db import transaction
-from django.db.models import F
+from django.db.models import F, Q
 
+from lifecycle import sql
 from lifecycle.access.actor import Actor, Permission
 from lifecycle.artifacts.models import Artifact
-from lifecycle.artifacts.reading import Version, get_artifact
-from lifecycle.artifacts.shares import require_role
+from lifecycle.artifacts.reading import Version, Work, get_artifact
+from lifecycle.artifacts.shares import OWNER, has_role, require_role
 from lifecycle.audit import log
 from lifecycle.audit.events import Event
 from lifecycle.catalog.kinds import Kind
@@ -26,6 +27,7 @@ from lifecycle.keystore.root import TenantKeys
 from lifecycle.objects import blobs
 from lifecycle.objects.paths import check_relative_path
 from lifecycle.objects.uploads import File, add_upload, check_media_type, get_file
+from lifecycle.people.models import Person
 from lifecycle.pieces.bodies import Comment, Draft
 from lifecycle.pieces.models import Happened
 from lifecycle.pieces.sources import (
@@ -37,6 +39,7 @@ from lifecycle.pieces.sources import (
 )
 from lifecycle.pieces.writing import (
     add_piece,
+    adding_pieces,
     lock_for_piece,
     lock_node,
     next_number,
@@ -68,11 +71,12 @@ class Submission(NamedTuple):
     base_sha256: str | None = None
 
 
+@sql.retrying_deadlocks
 def create_artifact(submission: Submission, origin: Origin, *, actor: Actor) -> UUID:
     """One that is made from a file has that file's sources and person too."""
     actor.require(Permission.WRITE_CONTENT)
     tenant, file = TenantKeys(actor.tenant_id), _file_of(submission, actor)
-    with _drafted(submission, file, None, actor) as body, transaction.atomic():
+    with _drafted(submission, file, None, actor) as body, adding_pieces(tenant):
         setting = settle(tenant, origin, personal=True, actor=actor)
         if file:
             is_placed = origin.agent or origin.space or origin.derived_from
@@ -87,25 +91,31 @@ def create_artifact(submission: Submission, origin: Origin, *, actor: Actor) -> 
     return node_id
 
 
+@sql.retrying_deadlocks
 def add_version(node_id: UUID, submission: Submission, origin: Origin, *, actor: Actor) -> int:
     """Give its number. No version is ever changed. Without sources it has the last one's."""
     actor.require(Permission.WRITE_CONTENT)
     work, tenant = get_artifact(node_id, writing=True, actor=actor), TenantKeys(actor.tenant_id)
     require_role(work.node, "editor", actor)
     file = _file_of(submission, actor)
-    with _drafted(submission, file, work.latest.body, actor) as body, transaction.atomic():
+    with _drafted(submission, file, work.latest.body, actor) as body, adding_pieces(tenant):
         lock_ancestors(work.node.place, growing=True)
         person_id = named_person(tenant, origin.person, actor)
-        person_id = person_id or (file and file.piece.key.person_id) or work.latest.key.person_id
+        person_id = person_id or (file and file.piece.key.person_id) or _living_owner(work)
         lock_for_piece(work.node, person_id, actor)
         sources = cited_sources(tenant, origin.derived_from, person_id, actor)
         sources = _with_those_of(file, sources, actor) if file else sources
         sources = sources or inherited_sources(node_id, work.latest.key.id)
+        if not sources and person_id != work.node.person_id:
+            # It is an edit of the owner's work, and must not outlive that.
+            theirs = [one for one in work.versions if one.key.person_id == work.node.person_id]
+            sources = [Source(node_id, lock_open(one).key_id) for one in theirs[-1:]]
         return _add(
             tenant, node_id, Setting(work.node.place, person_id, sources), body, file, actor
         )
 
 
+@sql.retrying_deadlocks
 def add_comment(
     node_id: UUID, text: str, number: int | None = None, *, person: str | None = None, actor: Actor
 ) -> UUID:
@@ -118,7 +128,7 @@ def add_comment(
         Comment(comment=check_text(text, "comment", LONGEST_COMMENT)),
         work.version(number),
     )
-    with transaction.atomic():
+    with adding_pieces(tenant):
         lock_ancestors(work.node.place, growing=True)
         person_id = named_person(tenant, person, actor)
         lock_for_piece(work.node, person_id, actor)
@@ -139,6 +149,9 @@ def review(
         raise NotAllowed("An agent can't review an artifact. Its owner or a steward does that.")
     version, (movable, status) = work.version(number), REVIEWS[verb]
     note = None if note is None else check_text(note, "note", LONGEST_COMMENT)
+    if note and not has_role(work.node, OWNER, actor):  # Their words must go with them.
+        add_comment(node_id, note, version.number, actor=actor)
+        note = None
     with transaction.atomic():
         lock_ancestors(work.node.place, growing=False)
         lock_node(node_id, actor)
@@ -161,6 +174,11 @@ def lock_open(version: Version) -> Piece:
     for piece in pieces.select_for_update(no_key=True):
         return piece
     raise NotAllowed("That version is being erased.", code="fenced")
+
+
+def _living_owner(work: Work) -> UUID | None:
+    owner = Person.objects.filter(Q(pk=work.node.person_id), erased_at=None)
+    return owner.values_list("id", flat=True).first()
 
 
 def _file_of(submission: Submission, actor: Actor) -> File | None:

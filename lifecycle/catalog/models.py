@@ -325,6 +325,8 @@ class Piece(NodeOwned):
     # When it was or will be replaced, expired or pruned, and when policy then erases it.
     past_since = models.DateTimeField(null=True)
     due_at = models.DateTimeField(null=True)
+    # When it ends by itself, whatever replaces it.
+    expires_at = models.DateTimeField(null=True)
     # It or its node is in the trash or being erased, or each of its sources is hidden or gone.
     hidden = models.BooleanField(default=False, db_default=False)
     lost = models.CharField(max_length=4, choices=Lost, default=Lost.NONE, db_default=Lost.NONE)

@@ -31,7 +31,7 @@ from lifecycle.objects.paths import check_relative_path
 from lifecycle.objects.uploads import in_conversation
 from lifecycle.pieces.bodies import Body, Manifest, TurnLink, Upload
 from lifecycle.pieces.opening import Opened, having, open_listed, open_node, open_stored
-from lifecycle.pieces.writing import add_piece
+from lifecycle.pieces.writing import add_piece, adding_pieces
 
 # While a conversation goes on it keeps its baseline, and this many of its latest.
 KEPT_WHILE_OPEN = 20
@@ -69,7 +69,7 @@ def capture(
     tenant = TenantKeys(actor.tenant_id)
     base = get_checkpoint(base_id, writing=True, actor=actor).manifest.body.files if base_id else {}
     manifest = _manifest(tenant, base, files, actor)
-    with transaction.atomic():
+    with adding_pieces(tenant):
         setting = in_conversation(conversation_id, person, actor)
         node_id = create_node(Kind.CHECKPOINT, setting.place)
         own = setting._replace(person_id=None, sources=[])

@@ -10,7 +10,7 @@ from django.db.models.functions import Length
 from lifecycle.access.actor import Actor, Permission
 from lifecycle.audit.log import records
 from lifecycle.audit.models import AuditRecord
-from lifecycle.catalog.models import Node
+from lifecycle.catalog.models import Node, State
 from lifecycle.catalog.nodes import get_node
 from lifecycle.catalog.scopes import conversation_scope
 from lifecycle.conversations.models import Segment
@@ -70,19 +70,25 @@ def forensics_of(node_id: UUID, *, actor: Actor) -> Forensics:
     """It verifies the whole chain. An erased conversation has none."""
     actor.require(Permission.OVERSEE)
     conversation_scope(node_id, actor=actor)
+    found = _measured(get_node(node_id, actor=actor))
+    if found.broken_at is None:
+        return found
     with transaction.atomic():
-        # Locked, so that an append or a seal can't pass for damage.
-        is_stored = bool(Node.objects.filter(pk=node_id).stored().select_for_update(no_key=True))
-        node = get_node(node_id, actor=actor)
-        if not is_stored:
-            return Forensics(node, 0, 0, 0, "", None)
-        totals = Segment.objects.filter(node=node).aggregate(
-            count=Count("id"), keys=Count("key_id", distinct=True), size=Sum(Length("body"))
-        )
-        sizes = totals["count"], totals["keys"], totals["size"] or 0
-        return Forensics(node, *sizes, node.head.hex(), first_broken(node))
+        # Again, and locked, so that an append or a seal can't pass for damage.
+        Node.objects.select_for_update(no_key=True).get(pk=node_id)
+        return _measured(get_node(node_id, actor=actor))
 
 
 def traces_of(node_id: UUID, *, actor: Actor) -> QuerySet[AuditRecord]:
     """Its audit records, reads too, newest first. Each carries a trace key."""
     return records(actor=actor).filter(subject_id=node_id)
+
+
+def _measured(node: Node) -> Forensics:
+    if node.state == State.ERASED:
+        return Forensics(node, 0, 0, 0, "", None)
+    totals = Segment.objects.filter(node=node).aggregate(
+        count=Count("id"), keys=Count("key_id", distinct=True), size=Sum(Length("body"))
+    )
+    sizes = totals["count"], totals["keys"], totals["size"] or 0
+    return Forensics(node, *sizes, node.head.hex(), first_broken(node))

@@ -105,6 +105,11 @@ def scan(text: str, *, instructions: bool) -> list[Match]:
     return sorted(found)
 
 
+def is_password(name: str, value: str) -> bool:
+    assigned = f'{name[-100:]} = "{value[:100]}"'
+    return any(one.regex.search(assigned, 0, _WINDOW) for one in _ASSIGNED_SECRETS)
+
+
 def _matches(pattern: _Pattern, text: str, start: int) -> Iterator[Match]:
     for match in pattern.regex.finditer(text, start, start + _WINDOW):
         if not pattern.is_valid(match[0]):

@@ -23,7 +23,7 @@ from lifecycle.catalog.scopes import Scope
 from lifecycle.catalog.states import facts_about
 from lifecycle.documents import features
 from lifecycle.documents.reading import Document, get_document
-from lifecycle.documents.succession import retire_earlier
+from lifecycle.documents.succession import reinstate_losers, retire_others
 from lifecycle.errors import Conflict, InvalidInput, NotFound
 from lifecycle.journal.decisions import decide
 from lifecycle.journal.entries import Applying, Entry
@@ -65,6 +65,7 @@ class Forgotten(Entry, tag="documents.forgotten"):
         sql.run(_STEPS, [to.at, str(to.trace.role), to.trace.actor_id, [*ids]])
         hooks.due_dates.reschedule(to.tenant_id, nodes, to.at)
         refresh_hiding(ids)
+        reinstate_losers(ids, to.at)
 
 
 class Reaffirmed(Entry, tag="document.reaffirmed"):
@@ -75,7 +76,7 @@ class Reaffirmed(Entry, tag="document.reaffirmed"):
     def apply(self, to: Applying) -> None:
         node = Node.objects.filter(pk=self.piece.node_id).stored().first()
         if node and not Participant.objects.filter(node=node, key_id=self.piece.key_id).exists():
-            retire_earlier(node, self.piece.number, to.at)
+            retire_others(node, self.piece.number, to.at, but_pending=True)
             # Marks under no key rule nothing out, and the next indexing renews them.
             store(self.piece, to.trace, to.at, Prints(0, [0]), refusing=False)
             refresh_hiding([node.id])
@@ -142,6 +143,7 @@ def reaffirm(node_id: UUID, expected_revision: int, *, actor: Actor) -> Document
         piece.size += len(piece.features)
         piece.status, piece.past_since, piece.due_at = last.status, last.past_since, last.due_at
         piece.votes = last.votes
+        piece.expires_at = last.body.valid_to
         return Reaffirmed(piece)
 
     decide(actor, check)

@@ -1,4 +1,4 @@
-"""Recalling documents, and feedback on what was recalled.
+"""Recalling documents.
 
 What is hidden is left out before anything is ranked or cut to the limit.
 """
@@ -8,28 +8,22 @@ from itertools import product
 from typing import NamedTuple
 from uuid import UUID
 
-from django.db import models, transaction
-from django.db.models import F
+from django.db import models
 
 from lifecycle import clock, jsontext, sql
 from lifecycle.access.actor import Actor, Permission
 from lifecycle.audit import log
 from lifecycle.audit.events import Event
-from lifecycle.catalog.models import Piece
 from lifecycle.catalog.scopes import Scope, ScopeKind
 from lifecycle.documents.embeddings import Embedding, embed
 from lifecycle.documents.ranking import Ranking
-from lifecycle.documents.reading import DocumentKind, Version, get_document
+from lifecycle.documents.reading import DocumentKind, Version
 from lifecycle.documents.sheets import sheets_of
-from lifecycle.errors import Conflict, InvalidInput
+from lifecycle.errors import InvalidInput
 from lifecycle.jsontext import check_text
-from lifecycle.keystore.keys import Source
 from lifecycle.keystore.root import TenantKeys
 from lifecycle.pieces.bodies import Observation
-from lifecycle.pieces.models import Happened
 from lifecycle.pieces.opening import open_by_key
-from lifecycle.pieces.writing import lock_node, seal_detail, step
-from lifecycle.tenants.admission import lock_ancestors
 
 LONGEST_QUERY = 4000
 MAX_RECALLED = 1000
@@ -81,28 +75,6 @@ def recall(
     return [Recalled(found[key_id], score) for key_id, score in scores.items() if key_id in found]
 
 
-def give_feedback(
-    node_id: UUID, *, helpful: bool, note: str | None = None, actor: Actor
-) -> Version:
-    """Votes are for the current version, and raise or lower it a little in later recalls."""
-    actor.require(Permission.WRITE_CONTENT)
-    note = None if note is None else check_text(note, "note", 2000)
-    version = get_document(node_id, writing=True, actor=actor).shown
-    if not version.is_showing:
-        raise Conflict("Only an active document takes feedback.", code="not_active")
-    own, vote = Source(node_id, version.key.id), 1 if helpful else -1
-    detail = seal_detail(version.key, {"helpful": helpful, "note": note})
-    with transaction.atomic():
-        lock_ancestors(version.place, growing=False)
-        lock_node(node_id, actor)
-        if not Piece.objects.filter(pk=own.key_id, hidden=False).update(votes=F("votes") + vote):
-            raise Conflict("Only an active document takes feedback.", code="not_active")
-        by = log.Trace.of(actor)
-        step(actor.tenant_id, own, Happened.FEEDBACK, version.status, by, detail=detail).save()
-    version.votes += vote
-    return version
-
-
 def _ranking(query: str | None, embedding: Embedding | None, mode: str | None) -> Ranking:
     if query is not None or embedding is None or mode in (Mode.WORDS, Mode.BOTH):
         query = check_text(query or "", "query", LONGEST_QUERY)
@@ -127,9 +99,10 @@ def _showing(kind: str, scopes: Sequence[Scope], actor: Actor) -> tuple[list[str
         within[scope.kind] = within.get(scope.kind, ids) & ids
     statement = _SHOWING.format(" ".join(text for one, text in _WITHIN.items() if one in within))
     always = {"tenant": actor.tenant_id, "role": str(kind), "now": clock.now()}
-    key_ids, votes = [], {}
-    for ids in product(*within.values()):  # A person has an id for each linked identity.
-        params = always | {one.value: id_ for one, id_ in zip(within, ids, strict=True)}
+    key_ids: list[str] = []
+    votes: dict[str, int] = {}
+    for chosen in product(*within.values()):  # A person has an id for each linked identity.
+        params = always | {one.value: id_ for one, id_ in zip(within, chosen, strict=True)}
         ((packed, voted),) = sql.run(statement, params)
         key_ids += [packed[at : at + 32] for at in range(0, len(packed or ""), 32)]
         votes |= jsontext.decode(voted or "{}")

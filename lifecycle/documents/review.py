@@ -5,7 +5,7 @@ from uuid import UUID
 from django.db import transaction
 from django.db.models import F
 
-from lifecycle import clock
+from lifecycle import clock, sql
 from lifecycle.access.actor import Actor, Permission
 from lifecycle.audit import log
 from lifecycle.audit.events import Event
@@ -14,9 +14,9 @@ from lifecycle.catalog.models import Lost, Node, Piece, PieceStatus
 from lifecycle.catalog.nodes import check_revision, get_node
 from lifecycle.catalog.states import facts_about
 from lifecycle.documents.forgetting import Forgotten
-from lifecycle.documents.intake import neighbours, take_turn
+from lifecycle.documents.neighbours import Neighbours
 from lifecycle.documents.reading import Version, get_document
-from lifecycle.documents.succession import relate, relations, retire, retire_earlier
+from lifecycle.documents.succession import relate, relations, retire, retire_others
 from lifecycle.errors import Conflict
 from lifecycle.journal.decisions import decide
 from lifecycle.keystore.keys import Source
@@ -25,18 +25,17 @@ from lifecycle.pieces.bodies import Observation
 from lifecycle.pieces.models import Happened, Provenance
 from lifecycle.pieces.opening import having, open_node, open_stored
 from lifecycle.pieces.writing import lock_node, step
-from lifecycle.search.marks import Marker
 
 
+@sql.retrying_deadlocks
 def release(node_id: UUID, expected_revision: int, *, actor: Actor) -> Node:
     """Let a quarantined version through. It then supersedes whatever it would have."""
     version, tenant = _pending(node_id, actor), TenantKeys(actor.tenant_id)
     body, own = version.body, Source(node_id, version.key.id)
     with transaction.atomic():
-        take_turn(version.place, version.key.person_id)
-        known = neighbours(tenant, Marker(tenant), body, version.place, version.key.person_id)
+        known = Neighbours(tenant, version.place, version.key.person_id).of(body)
         check_revision(node := lock_node(node_id, actor), expected_revision)
-        retire_earlier(node, version.number, clock.now())
+        retire_others(node, version.number, clock.now())
         Piece.objects.filter(pk=own.key_id).update(status=PieceStatus.ACTIVE)
         Node.objects.filter(pk=node_id).update(revision=F("revision") + 1)
         _step(own, Happened.RELEASED, PieceStatus.ACTIVE, actor).save()

@@ -3,8 +3,8 @@
 from collections.abc import Mapping
 from typing import Any, TypeVar
 
-from lifecycle.documents.choices import Action
-from lifecycle.documents.detectors import scan
+from lifecycle.documents.choices import Action, Category
+from lifecycle.documents.detectors import is_password, scan
 from lifecycle.pieces.bodies import Finding
 
 # Stored with each version. Raise it when the checks or the stemming change.
@@ -31,16 +31,29 @@ class Screen:
         elif isinstance(value, list):
             result = [*map(self.cleaned, value)]
         elif isinstance(value, dict):
-            result = {self._text(name): self.cleaned(one) for name, one in value.items()}
+            result = {}
+            for name, one in value.items():
+                kept = self._text(name)
+                result[f"{kept} {len(result)}" if kept in result else kept] = self._named(name, one)
         return result  # type: ignore[no-any-return]
+
+    def _named(self, name: str, value: Any) -> Any:
+        """A password may look like nothing but for the name that it is under."""
+        if isinstance(value, str) and is_password(name, value):
+            action = self._found(Category.SECRET.value, "password")
+            value = "[password]" if action == Action.REDACT else value
+        return self.cleaned(value)
+
+    def _found(self, category: str, kind: str) -> str:
+        finding = Finding(category, kind, self._choices.get(kind) or self._choices[category])
+        if finding not in self.findings:
+            self.findings.append(finding)
+        return finding.action
 
     def _text(self, text: str) -> str:
         kept, done = [], 0
         for start, stop, category, kind in scan(text, instructions=self._instructions):
-            finding = Finding(category, kind, self._choices.get(kind) or self._choices[category])
-            if finding not in self.findings:
-                self.findings.append(finding)
-            if finding.action == Action.REDACT:
+            if self._found(category, kind) == Action.REDACT:
                 if start >= done:
                     kept.append(f"{text[done:start]}[{kind}]")
                 done = max(done, stop)

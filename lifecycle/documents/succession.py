@@ -1,11 +1,11 @@
 """How one version or memory takes the place of another."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from datetime import UTC, datetime
 from typing import NamedTuple
 from uuid import UUID
 
-from django.db.models import F
+from django.db.models import F, Q
 
 from lifecycle import clock, hooks
 from lifecycle.access.actor import Actor
@@ -37,6 +37,16 @@ def same_subject(ours: Observation, theirs: Observation) -> bool:
     return bool(ours.subject) and _folded(ours.subject) == _folded(theirs.subject)
 
 
+def says_the_same(ours: Observation, theirs: Observation) -> bool:
+    """A different subject, period or metadata makes it a new observation of the same words."""
+    return (
+        (ours.sha256, ours.subject, ours.metadata, ours.valid_to)
+        == (theirs.sha256, theirs.subject, theirs.metadata, theirs.valid_to)
+        and ours.valid_from in (theirs.valid_from, ours.observed_at)
+        and set(ours.supersedes) <= set(theirs.supersedes)
+    )
+
+
 def relations(ours: Observation, others: Sequence[Version]) -> Iterator[Relation]:
     """A rule, or the writer, can have one memory supersede another. Likeness only proposes."""
     words = set(stems(ours.content)) if others else set()
@@ -49,7 +59,7 @@ def relations(ours: Observation, others: Sequence[Version]) -> Iterator[Relation
         alike = likeness(words, set(stems(theirs.content)))
         if other.node_id in ours.supersedes:
             yield Relation(Happened.SUPERSEDES, other)
-        elif overlaps and same_subject(ours, theirs):
+        elif overlaps and same_subject(ours, theirs) and not says_the_same(ours, theirs):
             is_later = ours.observed_at >= theirs.observed_at
             outcome = Happened.SUPERSEDES if is_later else Happened.SUPERSEDED
             yield Relation(Happened.CONFLICT if has_ended else outcome, other)
@@ -87,14 +97,34 @@ def retire(node: Node, key_id: UUID, status: PieceStatus, since: datetime) -> No
     piece.exclude(past_since__lte=since).update(status=status, past_since=since, due_at=due_at)
 
 
-def retire_earlier(node: Node, number: int, at: datetime) -> None:
-    """Every version before this one, hidden or not, is now history."""
-    earlier = Piece.objects.filter(node=node, number__lt=number)
+def retire_others(node: Node, number: int, at: datetime, *, but_pending: bool = False) -> None:
+    """Every version but this one, hidden or not, is now history.
+
+    One that waits in quarantine stays there if it is newer, or with `but_pending`.
+    """
+    pending = Q(status=PieceStatus.QUARANTINED, number__gt=0 if but_pending else number)
+    others = Piece.objects.filter(node=node).exclude(Q(number=number) | pending)
     due_at = hooks.due_dates.end_of_history(node, at)
-    earlier.exclude(past_since__lte=at).update(past_since=at)
-    earlier.filter(past_since=at).exclude(lost=Lost.ALL).update(due_at=due_at)
-    earlier.filter(status=PieceStatus.QUARANTINED).update(status=PieceStatus.REJECTED)
-    earlier.exclude(status=PieceStatus.REJECTED).update(status=PieceStatus.AMENDED)
+    others.exclude(past_since__lte=at).update(past_since=at)
+    others.filter(past_since=at).exclude(lost=Lost.ALL).update(due_at=due_at)
+    others.filter(status=PieceStatus.QUARANTINED).update(status=PieceStatus.REJECTED)
+    others.exclude(status=PieceStatus.REJECTED).update(status=PieceStatus.AMENDED)
+
+
+def reinstate_losers(winner_ids: Collection[UUID], at: datetime) -> None:
+    """These are gone before they became valid, so what they were to replace stays."""
+    links = Provenance.objects.filter(other_id__isnull=False, event=Happened.SUPERSEDED)
+    if not (winner_ids and links.exists()):
+        return
+    losers = Piece.objects.filter(
+        key_id__in=links.filter(other_id__among=winner_ids).values("key_id"),
+        status=PieceStatus.SUPERSEDED,
+        past_since__gt=at,
+    )
+    for piece in losers.select_related("node").defer("body", "features"):
+        ends = piece.expires_at
+        due_at = ends and hooks.due_dates.end_of_history(piece.node, ends)
+        losers.filter(pk=piece.pk).update(status=PieceStatus.ACTIVE, past_since=ends, due_at=due_at)
 
 
 def _folded(subject: str | None) -> str:

@@ -11,12 +11,12 @@ from lifecycle.access.actor import Actor
 from lifecycle.audit import log
 from lifecycle.audit.events import Event
 from lifecycle.catalog.kinds import Kind
-from lifecycle.catalog.models import Lost, Node, PieceStatus
+from lifecycle.catalog.models import Node, PieceStatus
 from lifecycle.catalog.nodes import insert_node
 from lifecycle.documents import features
 from lifecycle.documents.offers import Candidate
 from lifecycle.documents.reading import Version, node_kind
-from lifecycle.documents.succession import Relation, relate, relations, retire_earlier
+from lifecycle.documents.succession import Relation, relate, relations, retire_others
 from lifecycle.ids import new_id
 from lifecycle.keystore.keys import Key, Source, new_keys
 from lifecycle.keystore.root import TenantKeys
@@ -70,9 +70,13 @@ class Writer:
         node: Node | None,
         others: Sequence[Version] = (),
         *,
-        repeating: Version | None = None,
+        carrying: Version | None = None,
+        is_repeat: bool = False,
     ) -> Taken:
-        """Into a node that is locked, or with None into a new one."""
+        """Into a node that is locked, or with None into a new one.
+
+        One that has the sources of the version that it is `carrying` on has its flag too.
+        """
         (body, _, is_quarantined), (place, person_id, _) = candidate, setting
         kind, now = node_kind(body.document_kind), clock.now()
         if node:
@@ -85,20 +89,22 @@ class Writer:
         piece = _sealed(key, node_id, candidate, setting, now)
         if node:
             piece.number, piece.event = next_number(node_id), Happened.AMENDED.value
-        if repeating:
-            piece.event, piece.votes = Happened.REPEATED.value, repeating.votes
+        if carrying:
+            piece.lost = carrying.lost
+        if carrying and is_repeat:
+            piece.event, piece.votes = Happened.REPEATED.value, carrying.votes
         if is_quarantined:
             fact = log.Fact(Event.QUARANTINED, kind, node_id)
             self.facts.append(fact._replace(space_id=place.space_id, agent_id=place.agent_id))
         elif node:
-            retire_earlier(node, piece.number, now)
+            retire_others(node, piece.number, now, but_pending=is_repeat)
         marks = body.marks((place.space_id, place.agent_id, person_id))
         prints = Prints(self.marker.generation, self.marker.prints(marks))
         revision = store(piece, log.Trace.of(self.actor), now, prints)
         version = Opened(
             *(key, body, place, node_id, kind, revision, True),
             *(piece.role, piece.number, piece.status, now, piece.past_since, piece.due_at),
-            lost=Lost.NONE,
+            lost=piece.lost,
             votes=piece.votes,
         )
         found = [] if is_quarantined else list(relations(body, others))
@@ -118,7 +124,7 @@ def _sealed(
     piece.features = key.seal(ranked_by, features.RECORD)
     piece.size += len(piece.features)
     if body.valid_to:
-        piece.past_since = max(body.valid_to, now)
+        piece.past_since = piece.expires_at = max(body.valid_to, now)
         node = Node.objects.get(pk=node_id)
         piece.due_at = hooks.due_dates.end_of_history(node, piece.past_since)
     if is_quarantined:

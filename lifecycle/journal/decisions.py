@@ -10,7 +10,6 @@ from weakref import WeakSet
 import msgspec
 from django.db import IntegrityError, OperationalError, transaction
 from django.db.models import QuerySet
-from psycopg.errors import DeadlockDetected
 
 from lifecycle import clock, sql
 from lifecycle.access.actor import Actor
@@ -56,7 +55,7 @@ def decide(actor: Actor, check: Callable[[], Decided]) -> Decided:
         except _Overtaken:
             continue
         except OperationalError as error:
-            if not isinstance(error.__cause__, DeadlockDetected):
+            if not sql.is_deadlock(error):
                 raise
 
 

@@ -3,8 +3,10 @@
 from collections.abc import Collection
 from uuid import UUID
 
+from django.db.models import Q
+
 from lifecycle.keystore import database
-from lifecycle.keystore.models import Inclusion
+from lifecycle.keystore.models import DataKey, Inclusion, KeyPurpose
 
 
 def include(tenant_id: UUID, bundle_id: UUID, source_ids: Collection[UUID]) -> None:
@@ -19,8 +21,14 @@ def include(tenant_id: UUID, bundle_id: UUID, source_ids: Collection[UUID]) -> N
         )
 
 
-def bundles_with(source_ids: Collection[UUID]) -> list[UUID]:
+def bundles_with(whole_ids: Collection[UUID], part_key_ids: Collection[UUID] = ()) -> list[UUID]:
+    """Those with a copy of any of these nodes or people, or of what these keys protect."""
     if not Inclusion.objects.exists():
         return []
-    found = Inclusion.objects.filter(source_id__among=source_ids)
+    # A bundle lists each piece by its key, but a conversation only as a whole.
+    turns = DataKey.objects.filter(id__among=part_key_ids, purpose=KeyPurpose.NODE)
+    found = Inclusion.objects.filter(
+        Q(source_id__among=whole_ids)
+        | Q(source_id__among=[*part_key_ids, *turns.values_list("subject_id", flat=True)])
+    )
     return list(found.values_list("bundle_id", flat=True).distinct())

@@ -12,7 +12,7 @@ from lifecycle.errors import Damaged, Gone
 from lifecycle.ids import new_id
 from lifecycle.keystore import database
 from lifecycle.keystore.cipher import Cipher, fingerprint, is_destroyed
-from lifecycle.keystore.models import DataKey, KeyPurpose, KeySource, Tombstone
+from lifecycle.keystore.models import DataKey, KeyPurpose, KeySource, ObjectGrant, Tombstone
 from lifecycle.keystore.root import TenantKeys
 
 # 32 bytes for AES and 16 for fingerprints, so that both die together.
@@ -158,7 +158,18 @@ def new_keys(
         database.insert(DataKey, _COLUMNS, [row for _, row in made])
         if edges:
             database.insert(KeySource, _SOURCE_COLUMNS, edges)
+    tenant.made |= {key.id: spec.subject_id for spec, (key, _) in zip(specs, made, strict=True)}
     return [key for key, _ in made]
+
+
+def discard_made(tenant: TenantKeys) -> None:
+    """Overwrite the keys of a write that was surely rolled back. Nothing was stored under them."""
+    if tenant.made:
+        own = {"node_id__among": tenant.made.values(), "key_id__among": tenant.made}
+        with database.writing(tenant.tenant_id):
+            DataKey.objects.filter(id__among=tenant.made).update(wrapped=ZEROS)
+            KeySource.objects.filter(**own).delete()
+            ObjectGrant.objects.filter(**own).delete()
 
 
 def _scopes(specs: Sequence[KeySpec]) -> set[UUID]:

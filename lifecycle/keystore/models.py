@@ -159,7 +159,7 @@ class FormerFingerprint(models.Model):
 
 
 class Inclusion(models.Model):
-    """Says that an export bundle has a copy of a node or a person, and so must go with it."""
+    """Says that an export bundle has a copy of a node, piece or person, and goes with it."""
 
     fate = Fate(DataClass.DERIVED, Ends.WHEN_DONE)
 

@@ -49,6 +49,8 @@ class TenantKeys:
             stone = Tombstone.objects.get(subject_id=tenant_id)
             raise Gone(stone.at, stone.request_id, stone.cause)
         self.tenant_id = tenant_id
+        # The id of each piece's key that was made with these, and of its node.
+        self.made: dict[UUID, UUID] = {}
         self.kek = Cipher(root_cipher().open(wrapped_kek, b"kek" + tenant_id.bytes))
 
     def fingerprint(self, domain: bytes, data: bytes) -> UUID:

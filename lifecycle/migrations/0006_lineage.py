@@ -85,6 +85,7 @@ class Migration(migrations.Migration):
                 ("created_at", models.DateTimeField()),
                 ("past_since", models.DateTimeField(null=True)),
                 ("due_at", models.DateTimeField(null=True)),
+                ("expires_at", models.DateTimeField(null=True)),
                 ("hidden", models.BooleanField(db_default=False, default=False)),
                 (
                     "lost",

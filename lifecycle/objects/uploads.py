@@ -8,7 +8,6 @@ from datetime import timedelta
 from typing import Any, NamedTuple
 from uuid import UUID
 
-from django.db import transaction
 from msgspec.structs import replace
 
 from lifecycle import clock
@@ -27,7 +26,7 @@ from lifecycle.objects import blobs
 from lifecycle.pieces.bodies import Upload
 from lifecycle.pieces.opening import Opened, having, open_by_key, open_listed, open_node
 from lifecycle.pieces.sources import Origin, Setting, place_for, settle
-from lifecycle.pieces.writing import ObjectErased, add_piece, lock_node
+from lifecycle.pieces.writing import ObjectErased, add_piece, adding_pieces, lock_node
 from lifecycle.search.marks import Marker
 from lifecycle.tenants.admission import fenced, lock_ancestors
 
@@ -74,7 +73,7 @@ def upload(
     )
     lock_ancestors(place, growing=True)
     meters.check_room(place, size)
-    with blobs.received(actor.tenant_id, chunks) as blob, transaction.atomic():
+    with blobs.received(actor.tenant_id, chunks) as blob, adding_pieces(tenant):
         if conversation_id:
             setting = in_conversation(conversation_id, origin.person, actor)
         else:

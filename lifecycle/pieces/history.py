@@ -59,9 +59,19 @@ def history_of(pieces: Collection[Opened[Body]], actor: Actor | None) -> list[St
     ]
 
 
-def sources_of(pieces: Collection[Opened[Body]]) -> dict[UUID, list[str]]:
-    """By each piece's key, the ids of the nodes that it was derived from, erased ones too."""
+def sources_of(
+    pieces: Collection[Opened[Body]], actor: Actor | None = None
+) -> dict[UUID, list[str]]:
+    """By each piece's key, the ids of the nodes that it was derived from, erased ones too.
+
+    A member is told only of those that they can see.
+    """
+    rows = sql.run(_SOURCES, [[one.node_id for one in pieces]])
+    if rows and actor and actor.person_id:
+        visible = Node.objects.visible_to(actor).filter(id__among=[row[2] for row in rows])
+        known = set(visible.values_list("id", flat=True))
+        rows = [row for row in rows if row[2] in known]
     found = defaultdict(list)
-    for key_id, kind, source_id in sql.run(_SOURCES, [[one.node_id for one in pieces]]):
+    for key_id, kind, source_id in rows:
         found[key_id].append(ref(kind, source_id))
     return found

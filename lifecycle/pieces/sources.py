@@ -29,6 +29,9 @@ _LOCK = """
     ORDER BY id FOR SHARE
 """
 _SHARE = "SELECT 1 FROM lifecycle_node WHERE id = ANY(%s::uuid[]) ORDER BY id FOR SHARE"
+_SHARE_PIECES = """
+    SELECT 1 FROM lifecycle_piece WHERE key_id = ANY(%s::uuid[]) ORDER BY key_id FOR SHARE
+"""
 _PARTS = """
     SELECT node_id, key_id, person_id, erasure_id IS NULL FROM lifecycle_participant
     WHERE node_id = ANY(%s::uuid[])
@@ -72,8 +75,8 @@ def settle(tenant: TenantKeys, origin: Origin, *, personal: bool, actor: Actor) 
     nodes = _locked(origin.derived_from, actor)
     person_id = known or named_person(tenant, origin.person, actor)
     keys = _keys_of(tenant, origin.derived_from, nodes, person_id)
-    if person_id is None and personal and len(people := set(keys.values()) - {None}) == 1:
-        (person_id,) = people
+    if person_id is None and personal and (people := [*filter(None, keys.values())]):
+        person_id = people[0] if with_linked(people[:1]).issuperset(people) else None
     if person_id and not known:
         lock_ancestors(place, [person_id], growing=True)
     return Setting(place, person_id, list(keys))
@@ -110,10 +113,11 @@ def inherited_sources(node_id: UUID, key_id: UUID) -> list[Source]:
         return []
     node_ids = [one.node_id for one in sources]
     sql.run(_SHARE, [node_ids])
-    nodes = Node.objects.filter(id__among=node_ids, erasure_id=None)
-    parts = Participant.objects.filter(node__in=nodes, erasure_id=None)
+    sql.run(_SHARE_PIECES, [[one.key_id for one in sources]])
+    nodes = Node.objects.filter(id__among=node_ids).stored()
+    parts = Participant.objects.filter(node__in=nodes, erased=False)
     stored = set(parts.values_list("key_id", flat=True))
-    # Those in the trash count too, so that restoring one brings back what came from it.
+    # Hidden ones count too, since they may yet come back.
     living = [one for one in sources if one.key_id in stored]
     if not living or not Piece.objects.filter(pk=key_id, hidden=False).exists():
         raise _closed()
@@ -158,7 +162,7 @@ def _keys_of(
     """Each source key, and whose it is."""
     keys: dict[Source, UUID | None] = {}
     parts = sql.run(_PARTS, [list(nodes)]) if nodes else []
-    for node_id, identity in cited:
+    for node_id, identity in sorted(cited, key=lambda one: one.node_id):
         kind, place = nodes[node_id]
         own = [(key_id, who) for one, key_id, who, is_open in parts if one == node_id and is_open]
         if kind != Kind.CONVERSATION:

@@ -1,11 +1,13 @@
 """Storing a piece with its key, its edges and its history."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from datetime import datetime
 from typing import Any, NamedTuple
 from uuid import UUID
 
 import msgspec
+from django.db import transaction
 
 from lifecycle import clock, jsontext, sql
 from lifecycle.access.actor import Actor
@@ -14,9 +16,9 @@ from lifecycle.catalog import meters
 from lifecycle.catalog.kinds import KINDS
 from lifecycle.catalog.models import Node, PieceStatus
 from lifecycle.catalog.nodes import refuse_unreadable
-from lifecycle.errors import NotAllowed
+from lifecycle.errors import NotAllowed, VakError
 from lifecycle.keystore import database, grants
-from lifecycle.keystore.keys import Key, KeySpec, Source, new_keys
+from lifecycle.keystore.keys import Key, KeySpec, Source, discard_made, new_keys
 from lifecycle.keystore.root import TenantKeys
 from lifecycle.objects import blobs
 from lifecycle.objects.blobs import Blob
@@ -47,11 +49,12 @@ _STORE = f"""
     ), piece AS (
         INSERT INTO lifecycle_piece (
             tenant_id, space_id, agent_id, node_id, key_id, person_id, role, number, status,
-            created_at, past_since, due_at, votes, size, body, features
+            created_at, past_since, due_at, expires_at, lost, votes,
+            size, body, features
         )
         SELECT tenant_id, space_id, agent_id, id, %(key_id)s, %(person_id)s, %(role)s, %(number)s,
-            %(status)s, %(at)s, %(past_since)s, %(due_at)s, %(votes)s, %(size)s, %(body)s,
-            %(features)s
+            %(status)s, %(at)s, %(past_since)s, %(due_at)s, %(expires_at)s, %(lost)s, %(votes)s,
+            %(size)s, %(body)s, %(features)s
         FROM node
     ), edges AS (
         INSERT INTO lifecycle_edge (tenant_id, node_id, key_id, source_id, source_key_id)
@@ -88,6 +91,8 @@ class Sealed(msgspec.Struct):
     features: bytes | None = None
     past_since: datetime | None = None
     due_at: datetime | None = None
+    expires_at: datetime | None = None
+    lost: str = ""
     votes: int = 0
 
 
@@ -98,6 +103,18 @@ class ObjectErased(NotAllowed):
 class Prints(NamedTuple):
     generation: int
     prints: Sequence[int]
+
+
+@contextmanager
+def adding_pieces(tenant: TenantKeys) -> Iterator[None]:
+    """A transaction whose keys go if it is refused, so that no receipt counts them later."""
+    try:
+        with transaction.atomic():
+            yield
+    except Exception as error:
+        if isinstance(error, VakError) or sql.is_deadlock(error):
+            discard_made(tenant)
+        raise
 
 
 def spec_for(kind: str, node_id: UUID, setting: Setting) -> KeySpec:
@@ -138,12 +155,12 @@ def add_piece(
             raise ObjectErased("A file that it uses was just erased.")
         key = key_for(tenant, kind, node_id, setting)
         grants.grant(tenant.tenant_id, node_id, key.id, sizes)
-    if upload and is_new:
-        blobs.keep(tenant.tenant_id, upload)
     piece = seal(key, node_id, str(body.__struct_config__.tag), body, setting.sources)
     marker, marks = Marker(tenant), body.marks((*setting.place[1:], setting.person_id))
     prints = Prints(marker.generation, marker.prints(marks))
     store(msgspec.structs.replace(piece, **columns), Trace.of(actor), clock.now(), prints)
+    if upload and is_new:
+        blobs.keep(tenant.tenant_id, upload)
     return key
 
 

@@ -86,6 +86,7 @@ def test_access_is_inherited_from_the_space_until_that_is_broken(acme, path):
     share(acme, "/v1/spaces/default", "commenter", by="steward")
     other, owner = acme.api("member2"), acme.api("member")
     assert other.get(path).json()["your_role"] == "commenter"
+    assert other.get(path).json()["derived_from"] == [] != owner.get(path).json()["derived_from"]
     owner.post(f"{path}/inheritance", {"inherits": False})
     assert other.get(path).status_code == 404
     listed = share(acme, path, "viewer").json()["data"]
@@ -124,3 +125,17 @@ def test_erasure_ends_the_link_and_names_it_on_the_receipt(acme, path):
         1,
     )
     assert (Api(None).get(link).status_code, Share.objects.count()) == (404, 0)
+
+
+def test_an_editors_version_is_theirs_and_the_next_one_is_not(acme):
+    path = f"/v1/library/{acme.make('hers', person=acme.email('member'))}"
+    share(acme, path, "editor")
+    acme.api("member2").post(f"{path}/versions", {"content": "his"})
+    acme.api("member2").post(f"{path}/submit", {"note": "Please look"})
+    acme.api().post(f"{path}/versions", {"content": "the agent's"})
+    acme.erase(f"person:{acme.email('member2')}")
+    left = acme.api().get(path).json()
+    assert ([one["version"] for one in left["versions"]], "Please" in str(left)) == ([1, 3], False)
+    acme.api().post(f"{path}/versions", {"content": "another's", "person": "cy"})
+    acme.erase(f"person:{acme.email('member')}")
+    assert acme.api().get(path).status_code == 410

@@ -249,3 +249,36 @@ def test_offboarding_takes_every_kind(acme, rival, later):
     assert receipt_of(request)["erased_by_class"] == {"record": 1, "document": 1, "object": 2}
     assert not Piece.objects.filter(tenant_id=acme.id).exists()
     assert (rival.recall("tea"), rival.download(file)) == (["tea"], b"bytes")
+
+
+def test_the_same_fact_with_and_without_a_source_ends_separately(acme):
+    chat = acme.talk("a", person="ana")
+    alone = acme.remember("tea", person="ana", subject="drink")
+    derived = acme.remember("tea", chat, subject="drink")
+    acme.erase(chat)
+    assert (erased(alone, derived), acme.recall("tea")) == ([False, True], ["tea"])
+
+
+def test_amending_keeps_a_source_whose_erasure_is_then_cancelled(acme):
+    first, second = acme.talk("a"), acme.talk("b")
+    memory = acme.remember("one", first, second)
+    request = acme.approved(first)
+    acme.amend(memory, "two")
+    cancel_erasure(request.id, actor=acme.steward)
+    acme.erase(second)
+    assert acme.recall("two") == ["two"]
+    assert acme.amend(memory, "three").version.lost == "some"
+
+
+def test_metadata_doesnt_carry_over_to_other_sources(acme):
+    memory = acme.remember("one", acme.talk("a"), metadata={"quote": "private"})
+    assert acme.amend(memory, "two").version.body.metadata == {"quote": "private"}
+    assert acme.amend(memory, "three", acme.talk("b")).version.body.metadata == {}
+
+
+def test_a_refused_write_leaves_nothing_for_a_receipt_to_count(acme):
+    chat = acme.talk("a")
+    memories = [{"content": "one"}, {"content": "two", "supersedes": ["0" * 32]}]
+    body = {"derived_from": str(chat), "memories": memories}
+    assert acme.api().post("/v1/memories/batch", body).status_code == 404
+    assert "memories" not in acme.erase(chat).erased

@@ -2,7 +2,9 @@
 
 import pytest
 
+from erasure.models import ErasureRequest
 from governance.coverage import covered_by
+from governance.exports.requests import request_export
 from governance.holds import release_hold, search_under
 from lifecycle.catalog.models import Node, Piece
 from lifecycle.catalog.states import trash
@@ -127,3 +129,27 @@ def test_a_restore_brings_back_nothing_that_was_forgotten(acme):
     put_back()
     assert acme.api().post("/v1/memories/search", {"query": "tea"}).json()["data"] == []
     assert Piece.objects.count() == 2
+
+
+def test_a_temporary_file_in_a_retained_conversation_holds_up_nothing_else(acme, later):
+    chat, memory = acme.talk("a"), acme.remember("one")
+    acme.label(chat, retain_for=200)
+    file = acme.attach(b"x", chat, temporary=True)
+    acme.amend(memory, "two")
+    later(days=91)
+    assert (versions(acme, memory), erased(file)) == (["two"], [False])
+    assert not ErasureRequest.objects.filter(status="blocked").exists()
+    later(days=110)
+    assert erased(file) == [True]
+
+
+def test_an_old_version_ends_only_the_bundles_that_have_it(acme, later):
+    memory = acme.remember("one", person="ana")
+    acme.amend(memory, "two")
+    later(days=88)
+    plain, access = (
+        request_export(acme.scope(one), actor=acme.steward).pk for one in (memory, "person:ana")
+    )
+    acme.bundle(plain), acme.bundle(access)
+    later(days=3)
+    assert erased(plain, access) == [False, True]

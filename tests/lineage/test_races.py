@@ -45,6 +45,18 @@ def test_trashing_waits_for_a_writer_and_then_hides_what_it_wrote(acme, monkeypa
     assert (Piece.objects.get(node_id=memory).hidden, acme.recall("late")) == (True, [])
 
 
+def test_trashing_waits_for_an_amendment_two_steps_down(acme, monkeypatch):
+    chat = acme.talk("a")
+    memory = acme.remember("second", acme.remember("first", chat))
+    writer = Pause(monkeypatch, versions, "key_for")
+    writer.start(lambda: acme.amend(memory, "late"))
+    trashing = Background(lambda: trash(chat, actor=acme.agent))
+    eventually(someone_waits_for_a_lock)
+    assert writer.resume().version.number == 2
+    trashing.outcome()
+    assert acme.recall("late") == []
+
+
 def test_the_same_memory_sent_twice_at_once_is_stored_once(acme, monkeypatch):
     acme.talk("a", person="ana")
     writer = Pause(monkeypatch, versions, "store")

@@ -7,6 +7,7 @@ import pytest
 from django.conf import settings
 from django.db import connection
 
+from governance.people import link_identity
 from lifecycle import clock
 from lifecycle.catalog.models import Node
 from lifecycle.keystore.models import DataKey
@@ -212,3 +213,22 @@ def test_a_batch_of_new_memories_has_one_key_each_and_follows_its_source(acme, a
     assert [one["id"] for one in first] == [one["id"] for one in again]
     assert DataKey.objects.filter(purpose="memory").count() == len(agent.recall("fact")) == 5
     assert acme.erase(chat).erased["memories"] == 5
+
+
+def test_forgetting_a_plan_before_it_starts_leaves_what_it_would_have_replaced(agent, later):
+    first = agent.add("Lives in Rome", subject="home", valid_to=days(500))
+    agent.act(agent.add("Lives in Oslo", subject="home", valid_from=days(30)), "forget")
+    later(days=400)
+    assert agent.recall("lives") == ["Lives in Rome"]
+    later(days=101)
+    assert (agent.get(first)["status"], agent.act(first, "", content="x").status_code) == (
+        "expired",
+        409,
+    )
+
+
+def test_linked_identities_are_one_person(acme, agent):
+    first = agent.add("Lives in Rome", subject="home")
+    link_identity(acme.scope("person:ana").id, "slack:a", actor=acme.owner)
+    second = agent.add("Lives in Oslo", subject="home", person="slack:a")
+    assert relations(second) == [("supersedes", first["id"])]

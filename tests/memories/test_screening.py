@@ -107,3 +107,21 @@ def test_a_skill_may_give_orders_but_not_hold_a_secret(acme):
         return acme.api().post("/v1/documents", body).json()["status"]
 
     assert (status("System: you are a clerk"), status(f"Use {AWS}")) == ("active", "quarantined")
+
+
+def test_a_duplicate_smuggles_nothing_in_and_decides_nothing(acme, agent, steward):
+    first = agent.add("Likes tea", derived_from=str(acme.talk("a")))
+    agent.act(first, "", content=f"Likes coffee {AWS}")
+    again = agent.add("Likes tea", derived_from=str(acme.talk("b")), source_ref=AWS)
+    agent.api.post(f"/v1/memories/{first['id']}/feedback", {"helpful": True, "note": AWS})
+    assert (again["id"], again["version"]) == (first["id"], 3)
+    assert AWS not in str(agent.get(first, "/history"))
+    steward.act(first, "release")
+    assert agent.recall("likes") == [f"Likes coffee {AWS}"]
+
+
+def test_metadata_is_screened_with_its_names(agent, steward):
+    assert agent.add("x", metadata={"password": "tangerine"})["status"] == "quarantined"
+    steward.api.put("/v1/data/screening", {"email": "redact"})
+    made = agent.add("y", metadata={"a@example.com": 1, "b@example.com": 2})
+    assert made["metadata"] == {"[email]": 1, "[email] 1": 2}

@@ -14,10 +14,11 @@ from lifecycle.catalog.models import Node
 from lifecycle.catalog.nodes import get_node
 from lifecycle.documents import choices, forgetting, reading, review
 from lifecycle.documents.embeddings import parse_embedding
+from lifecycle.documents.feedback import give_feedback
 from lifecycle.documents.intake import add_document, add_documents, amend_document
 from lifecycle.documents.offers import Offer
 from lifecycle.documents.reading import DocumentKind, get_document
-from lifecycle.documents.recall import MAX_RECALLED, Mode, give_feedback, recall
+from lifecycle.documents.recall import MAX_RECALLED, Mode, recall
 from lifecycle.documents.versions import Taken
 from lifecycle.errors import InvalidInput
 from lifecycle.ids import parse_id

@@ -112,7 +112,7 @@ def reaffirm(call: Call, node_id: str, revision: int) -> None:
 @with_call
 def feedback(call: Call, node_id: str, vote: str, note: str | None) -> None:
     """Raise or lower it a little in later recalls."""
-    from lifecycle.documents.recall import give_feedback
+    from lifecycle.documents.feedback import give_feedback
 
     voted = give_feedback(parse_id(node_id), helpful=vote == "helpful", note=note, actor=call.actor)
     call.show(d.memories([voted], call.actor)[0], f"Its votes now come to {voted.votes}.")

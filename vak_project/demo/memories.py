@@ -5,11 +5,11 @@ from uuid import UUID
 
 from lifecycle.access.actor import Role
 from lifecycle.catalog.nodes import get_node
+from lifecycle.documents.feedback import give_feedback
 from lifecycle.documents.forgetting import forget, reaffirm
 from lifecycle.documents.intake import add_document, amend_document
 from lifecycle.documents.offers import Offer
 from lifecycle.documents.reading import DocumentKind
-from lifecycle.documents.recall import give_feedback
 from vak_project.demo import scripts as s
 from vak_project.demo.cast import Cast, History
 

@@ -52,7 +52,7 @@ class Surroundings:
         self._names: dict[UUID | None, str] = dict(sql.run(_NAMES, {"ids": list(place_ids)}))
         if person_ids:
             self._names.update(identities_of(TenantKeys(actor.tenant_id), person_ids).items())
-        self._sources = sources_of(pieces)
+        self._sources = sources_of(pieces, actor)
 
     def of(self, piece: Opened[Body]) -> dict[str, Any]:
         """The fields of `Placed`."""
