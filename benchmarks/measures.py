@@ -148,9 +148,10 @@ def _floor(vak: Vak, one: str) -> Iterator[Row]:
     page = vak.fetch("GET", f"/v1/conversations/{one}/items?limit={HISTORY}")
 
     def refused_twice() -> None:
-        for method, body in (("POST", {}), ("GET", None)):
+        # With no body: the server may close a connection whose body it didn't read.
+        for method in ("POST", "GET"):
             with suppress(RuntimeError):
-                vak.fetch(method, "/v1/no-such-route", body)
+                vak.fetch(method, "/v1/no-such-route")
 
     with vak.connect() as database:
         database.execute("CREATE TABLE floor (body bytea)")

@@ -71,7 +71,12 @@ class Vak:
     ) -> http.client.HTTPResponse:
         """As the agent, unless given another token."""
         headers = {"Authorization": f"Bearer {token or self.agent_token}", "Content-Type": kind}
-        self._http.request(method, path, body, headers)
+        try:
+            self._http.request(method, path, body, headers)
+        except (
+            BrokenPipeError
+        ) as error:  # click would take it for a closed stdout, and say nothing.
+            raise ConnectionError("Vak closed the connection.") from error
         response = self._http.getresponse()
         if response.status >= 400:
             raise RuntimeError(response.read())
