@@ -6,6 +6,8 @@ from contextlib import contextmanager
 import pytest
 from playwright.sync_api import sync_playwright
 
+from tests.console.visitor import link_for
+
 FLAGS = [
     "--disable-background-networking",
     "--disable-component-update",
@@ -42,3 +44,14 @@ def browsing():
 
 def press(page, name, role="button"):
     page.get_by_role(role, name=name, exact=True).click()
+
+
+@contextmanager
+def signed_in(company, address, *roles):
+    links = [link_for(company, role) for role in roles]
+    with browsing() as new_page:
+        pages = [new_page() for _ in roles]
+        for page, link in zip(pages, links, strict=True):
+            page.goto(address + link)
+            press(page, "Not now", "link")
+        yield pages

@@ -1,44 +1,18 @@
 """A steward's work in a real browser. The test plays the worker, so that it can stop midway."""
 
 import re
-from contextlib import contextmanager
 
-import pytest
-from django.test.testcases import LiveServerThread
 from playwright.sync_api import expect
 
 from erasure import saga
 from erasure.models import ErasureRequest
 from governance.retention.labels import find_label
 from lifecycle.catalog.nodes import get_node
-from tests.console.browser import browsing, press
-from tests.console.visitor import link_for
+from tests.console.browser import press, signed_in
 from tests.support.company import receipt_of
 from tests.support.servers import Background
 
 ANA = "ana@x.example"
-
-
-@pytest.fixture
-def address(stores):
-    """Django's own test server has a thread for each of a browser's idle connections."""
-    server = LiveServerThread("127.0.0.1", static_handler=lambda application: application)
-    server.daemon = True
-    server.start()
-    server.is_ready.wait()
-    yield f"http://127.0.0.1:{server.port}"
-    server.terminate()
-
-
-@contextmanager
-def signed_in(company, address, *roles):
-    links = [link_for(company, role) for role in roles]
-    with browsing() as new_page:
-        pages = [new_page() for _ in roles]
-        for page, link in zip(pages, links, strict=True):
-            page.goto(address + link)
-            press(page, "Not now", "link")
-        yield pages
 
 
 def aside(work):

@@ -50,7 +50,7 @@ def test_each_facet_narrows_the_list(acme, wait):
     assert found(hold="free") == {sealed, live}
     assert found(activity="older") == {sealed}
     assert found(activity="day", size="small") == {idle}
-    assert found(status="any", erasure=request.id) == {erased}
+    assert listed(client.get(url("erasure_items", request.id))) == [erased]
 
 
 def test_a_member_cannot_find_holds_through_the_facets(acme):

@@ -41,7 +41,7 @@ def test_from_the_picker_to_a_bundle_that_verifies(acme, tmp_path):
     assert client.get(url("export_bundle", newest())).status_code == 409
     Run.objects.update(status="running", done=3, total=8)
     page = client.get(address)
-    assert "3 of 8 conversations" in words(page)
+    assert "3 of 8 items" in words(page)
     assert page["Refresh"]
 
     text = "".join(fetch(client).values())

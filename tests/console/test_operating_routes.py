@@ -125,7 +125,7 @@ def test_each_route_answers_as_the_role_allows(acme, rival, world, who):
 
 @pytest.mark.parametrize(
     ("role", "groups", "entries"),
-    [("owner", 6, 19), ("steward", 6, 17), ("operator", 6, 16), ("member", 2, 3)],
+    [("owner", 6, 21), ("steward", 6, 19), ("operator", 6, 18), ("member", 2, 5)],
 )
 def test_the_navigation_offers_what_a_role_may_open(acme, role, groups, entries):
     client = visit(acme, role)

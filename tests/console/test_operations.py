@@ -55,7 +55,7 @@ def test_a_failed_action_is_shown_and_retried(acme, monkeypatch):
 def test_verifying_reports_what_it_found(acme):
     acme.talk("one")
     client = visit(acme, "operator")
-    assert "Checked 1 conversation and the audit log. All intact." in control(client, "verify")
+    assert "Checked 1 item and the audit log. All intact." in control(client, "verify")
     records(actor=acme.owner).filter(n=2).update(role="auditor")
     assert "chain breaks at record 2" in control(client, "verify")
     assert "Integrity 1 problem" in words(client.get(url("index")))

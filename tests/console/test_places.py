@@ -22,7 +22,7 @@ def test_an_owner_creates_a_space_and_an_agent_in_it(acme):
     acme.talk("elsewhere")
     acme.label("space:Workshop", delete_after=90)
     page = words(client.get(url("space", space.id)))
-    for said in ("Stored 1 conversation in", "Erased after 90 days.", "agent2 Active 1"):
+    for said in ("Stored 1 conversation ", "Erased after 90 days.", "agent2 Active 1"):
         assert said in page
     assert "agent2 Active Workshop 1" in words(client.get(url("agents")))
 

@@ -84,7 +84,7 @@ def test_attaching_breaking_and_taking_off_show_in_the_tree(acme):
 
     page = client.get(url("retention"))
     assert [
-        (one.depth, one.named.label, one.breaks, one.conversations.delete_after)
+        (one.depth, one.named.label, one.breaks, one.policy.delete_after)
         for one in page.context["tree"]
     ] == [
         (0, "Acme", False, None),

@@ -21,6 +21,8 @@ from tests.console.visitor import stranger, url, visit, words
 from tests.support.company import scope_of
 from tests.support.factories import marker
 from vak_project.console import urls
+from vak_project.console.library import urls as library_urls
+from vak_project.console.memories import urls as memory_urls
 from vak_project.console.operating import urls as operating_urls
 
 VISITORS = ("owner", "steward", "operator", "member", "auditor", "foreign", "anonymous")
@@ -68,6 +70,8 @@ def routes(w):
         "conversation": Route("200 200 302 200 302 404 in", NO_METHOD, (w.own,)),
         "conversation_lifecycle": Route(THIS_TENANT, NO_METHOD, (w.held,)),
         "conversation_receipts": Route(THIS_TENANT, NO_METHOD, (w.held,)),
+        "conversation_lineage": Route(THIS_TENANT, NO_METHOD, (w.held,)),
+        "conversation_forensics": Route(OVERSEERS_HERE, NO_METHOD_OVERSEERS, (w.held,)),
         "move": Route(
             "405 405 403 405 403 405 in",
             "302 302 403 302 403 404 in",
@@ -85,6 +89,7 @@ def routes(w):
             STEWARDS, "302 302 403 403 403 400 in", data={"covers": "person", "person": "bo"}
         ),
         "erasure_pulse": Route(THIS_TENANT, NO_METHOD, (w.blocked.id,)),
+        "erasure_items": Route(THIS_TENANT, NO_METHOD, (w.done.id,)),
         "erasure_again": Route(
             "200 200 403 200 403 404 in",
             "302 302 403 409 403 404 in",
@@ -215,7 +220,8 @@ def names_in(patterns):
 
 
 def test_every_route_has_an_expectation(world):
-    ours = set(names_in(urls.urlpatterns)).difference(names_in(operating_urls.urlpatterns))
+    apart = [*operating_urls.urlpatterns, *memory_urls.urlpatterns, *library_urls.urlpatterns]
+    ours = set(names_in(urls.urlpatterns)).difference(names_in(apart))
     assert sorted(ours) == sorted(routes(world))
 
 
@@ -261,9 +267,10 @@ def test_each_route_answers_as_the_role_allows(acme, rival, world, who):
 def test_a_member_cannot_reach_another_persons_conversation(acme, world):
     client, request = visit(acme, "member"), acme.ask_to_erase(acme.talk("hi", person="someone"))
     acme.settle()
-    for name in ("conversation", "conversation_lifecycle", "conversation_receipts", "erase"):
+    tabs = [f"conversation_{tab}" for tab in ("lineage", "lifecycle", "receipts")]
+    for name in ("conversation", *tabs, "erase"):
         assert client.get(url(name, world.others)).status_code == 404
-    for name in ("erasure", "receipt", "receipt_file"):
+    for name in ("erasure", "erasure_items", "receipt", "receipt_file"):
         assert client.get(url(name, request.id)).status_code == 404
 
 
