@@ -203,7 +203,7 @@ def consequences(preview: Preview) -> list[str]:
     if preview.left_out:
         lines.append(f"It leaves out {preview.left_out:,} that a hold or a label keeps.")
     if flagged := len(preview.reach.flagged):
-        stay = counted(flagged, "derived item")
+        stay = counted(flagged, "derived version")
         lines.append(f"It keeps {stay} with another source, and flags each for review.")
     if copies := len(preview.processors):
         sent = counted(copies, "copy", "copies")

@@ -2,10 +2,11 @@
 
 from typing import NamedTuple
 
-from django.db.models import Count, Sum
+from django.db.models import Count, Q, Sum
 
 from lifecycle.access.actor import Actor
 from lifecycle.access.models import Token
+from lifecycle.catalog.kinds import Kind
 from lifecycle.catalog.models import Node
 from lifecycle.phrases import counted
 from lifecycle.tenants.models import Agent, Binding, Space, Tenant
@@ -43,14 +44,15 @@ class Effects(NamedTuple):
 def effects_of(ancestor: Ancestor, state: str, *, actor: Actor) -> Effects:
     changes, kind = check_move(ancestor, state, actor=actor), kind_of(ancestor)
     nodes = Node.objects.filter(tenant_id=actor.tenant_id, **{f"{kind}__id": ancestor.id})
-    totals = nodes.conversations().stored().aggregate(count=Count("id"), size=Sum("size"))
+    chats = Count("id", filter=Q(kind=Kind.CONVERSATION))
+    totals = nodes.content().stored().aggregate(count=chats, size=Sum("size"))
     holder = {Tenant: "agent__tenant", Space: "agent__space", Agent: "agent"}[type(ancestor)]
     tokens = Token.objects.filter(revoked_at=None, **{holder: ancestor}).count()
     bindings = Binding.objects.filter(space_id=ancestor.id).count()
     words = {
         "kind": kind,
         "state": state,
-        "kept": f"Its conversations ({totals['count']:,})",
+        "kept": f"Its conversations ({totals['count']:,}), memories and files",
         "tokens": counted(tokens, "API token"),
         "bindings": counted(bindings, "machine binding"),
     }

@@ -47,6 +47,7 @@ ROUTES = {
     "POST search": (READERS | OUTSIDERS, {"q": "shared"}),
     "GET nodes/{chat}": (OVERSEERS | READERS, None),
     "GET lineage/{chat}": (OVERSEERS | READERS, None),
+    "GET conversations/{chat}/forensics": (OVERSEERS, None),
     "GET nodes": (EVERYONE, None),
     "POST nodes/{file}/trash": (READERS, None),
     "POST nodes/{file}/restore": (READERS, None),

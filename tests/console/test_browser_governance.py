@@ -116,7 +116,7 @@ def test_shortening_a_label_shows_its_impact_and_needs_the_typed_word(acme, addr
         press(page, "Edit", "link")
         page.get_by_label("Conversations: End after").fill("20 days")
         press(page, "Preview the change")
-        see(page, "2 stored conversations will end sooner")
+        see(page, "2 stored items will end sooner")
         within = page.get_by_role("row", name="Within 30 days").get_by_role("cell")
         expect(within).to_have_text(["Within 30 days", "2", "0", "0", "0"])
 

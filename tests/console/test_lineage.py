@@ -108,7 +108,7 @@ def test_a_preview_and_a_receipt_count_every_kind_and_name_outside_copies(acme):
     assert "1 conversation, 1 memory and 1 artifact" in words(client.get(url("lifecycle")))
     acme.settle()
     receipt = words(client.get(f"{progress}receipt/"))
-    for fact in (f"mem_{memory.hex}", "Kept 1 derived item with another source", copy):
+    for fact in (f"mem_{memory.hex}", "Kept 1 derived version with another source", copy):
         assert fact in receipt
 
 

@@ -55,7 +55,7 @@ def test_lengthening_takes_a_button_and_shortening_a_typed_word(acme):
     assert rules_of(acme, label_id) == {"conversation": Rule(None, 200)}
 
     preview = edit(client, label_id, conversation_delete_after="20")
-    assert "1 stored conversation will end sooner" in words(preview)
+    assert "1 stored item will end sooner" in words(preview)
     assert [one.erase for one in preview.context["outlook"].horizons] == [0, 1, 1]
     assert go_on(client, preview).status_code == 400
     assert fields_of(go_on(client, preview, edit=""))["conversation_delete_after"] == "20"

@@ -14,10 +14,12 @@ from lifecycle.catalog.graph import graph_of
 from lifecycle.catalog.kinds import CONTENT
 from lifecycle.catalog.models import Node, Status
 from lifecycle.catalog.nodes import get_node, get_stored_node
+from lifecycle.conversations.forensics import forensics_of
 from lifecycle.ids import parse_id
 from lifecycle.search.query import LONGEST_QUERY, search
-from vak_project.api.base import Narrowed, Paging, View, list_of
+from vak_project.api.base import MAX_LIMIT, Input, Narrowed, Paging, View, list_of
 from vak_project.documents.catalog import (
+    ForensicsDocument,
     HitDocument,
     LineageDocument,
     NodeDetailDocument,
@@ -34,6 +36,11 @@ class Query(Paging):
 class NodeFilter(Narrowed):
     kind = s.ChoiceField(CONTENT, required=False)
     status = s.ChoiceField(Status.values, required=False, help_text="By default, what is in use.")
+
+
+class SegmentPage(Input):
+    skip = s.IntegerField(min_value=0, max_value=2**31, default=0)
+    limit = s.IntegerField(min_value=1, max_value=MAX_LIMIT, default=100)
 
 
 class Search(View):
@@ -78,6 +85,15 @@ class NodeLineage(View):
     @extend_schema(responses=LineageDocument)
     def get(self, request: HttpRequest, id: str) -> HttpResponse:
         return self.answer(LineageDocument, graph_of(parse_id(id), actor=self.actor))
+
+
+class ConversationForensics(View):
+    @extend_schema(parameters=[SegmentPage], responses=ForensicsDocument)
+    def get(self, request: HttpRequest, id: str) -> HttpResponse:
+        """How it is stored, and whether its chain verifies. It has no content."""
+        chain = forensics_of(parse_id(id), actor=self.actor)
+        segments = chain.segments(**self.given(SegmentPage))
+        return self.answer(ForensicsDocument, {"chain": chain, "segments": segments})
 
 
 class Transition(View):

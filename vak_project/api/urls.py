@@ -34,6 +34,7 @@ _VIEWS: dict[str, type[View]] = {
     "conversations": conversations.Conversations,
     "conversations/<str:id>": conversations.OneConversation,
     "conversations/<str:id>/items/<path:item_id>": conversations.OneItem,
+    "conversations/<str:id>/forensics": catalog.ConversationForensics,
     "search": catalog.Search,
     "memories/batch": memories.AddMany,
     "memories/forget": memories.ForgetAll,

@@ -19,6 +19,7 @@ from lifecycle.catalog.models import Node, Status
 from lifecycle.catalog.nodes import get_node
 from lifecycle.checkpoints.captures import get_checkpoint
 from lifecycle.conversations.details import read_details
+from lifecycle.conversations.forensics import forensics_of
 from lifecycle.conversations.opening import open_for_reading
 from lifecycle.conversations.reading import written_items
 from lifecycle.documents.reading import get_document
@@ -35,6 +36,7 @@ from vak_project.cli.streams import write_out
 from vak_project.cli.text import content_of, manifest_lines
 from vak_project.documents import library, memories
 from vak_project.documents.catalog import (
+    ForensicsDocument,
     HitDocument,
     LineageDocument,
     NodeDetailDocument,
@@ -102,6 +104,21 @@ def lineage(call: Call, node_id: str) -> None:
     call.show_table(ordered, ("depth", "id", "status", "derived_from"), "")
     if graph["truncated"]:
         call.show(None, f"There is more. These are the nearest {len(rows):,}.")
+
+
+@click.command()
+@id_argument
+@with_call
+def forensics(call: Call, node_id: str) -> None:
+    """Show a conversation's segments, and whether their chain verifies."""
+    chain = forensics_of(parse_id(node_id), actor=call.actor)
+    found = {"chain": chain, "segments": chain.segments(0, chain.segment_count)}
+    shown = ForensicsDocument.of(found, call.actor)
+    if not call.as_json:
+        columns = ("start", "stop", "entries", "bytes", "sealed", "key_id")
+        call.show_table(shown["segments"], columns, "It has no segment.")
+    at = chain.broken_at
+    call.show(shown, "Its chain verifies." if at is None else f"It breaks at message {at + 1}.")
 
 
 @click.command()

@@ -198,7 +198,7 @@ def _change(call: Call, change: Change, *, preview_only: bool, confirm: str | No
     if preview_only or (confirm is None and call.can_ask):
         preview = preview_change(change, actor=call.actor)
         classes = ", ".join(one.label.lower() for one in preview.shortens)
-        sooner = counted(preview.outlook.sooner, "conversation")
+        sooner = counted(preview.outlook.sooner, "item")
         lines = [
             f"This shortens: {classes}. {sooner} would end sooner."
             if classes

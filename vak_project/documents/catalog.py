@@ -76,6 +76,27 @@ class LineageDocument(Document):
         return shown
 
 
+class SegmentDocument(Document):
+    id = s.UUIDField()
+    start = s.IntegerField()
+    stop = s.IntegerField()
+    entries = s.IntegerField()
+    key_id = s.UUIDField()
+    bytes = s.IntegerField(source="size", allow_null=True)
+    digest = s.CharField()
+    link = s.CharField()
+    sealed = s.BooleanField()
+
+
+class ForensicsDocument(Document):
+    segment_count = s.IntegerField(source="chain.segment_count")
+    key_count = s.IntegerField(source="chain.key_count")
+    segment_bytes = s.IntegerField(source="chain.segment_bytes")
+    head = s.CharField(source="chain.head")
+    broken_at = s.IntegerField(source="chain.broken_at", allow_null=True)
+    segments = SegmentDocument(many=True)
+
+
 class AuditDocument(AboutASubject):
     n = s.IntegerField()
     at = s.DateTimeField()

@@ -33,7 +33,12 @@ class HoldDocument(Document):
 
 class HoldDetailDocument(HoldDocument):
     conversations = s.SerializerMethodField()
+    nodes = s.SerializerMethodField()
 
     def get_conversations(self, hold: Hold) -> int:
         """How many it covers now."""
+        return 0 if hold.released_at else covered_by(hold).conversations().count()
+
+    def get_nodes(self, hold: Hold) -> int:
+        """The same, of every kind."""
         return 0 if hold.released_at else covered_by(hold).count()
