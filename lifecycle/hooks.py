@@ -5,7 +5,7 @@ from datetime import datetime
 from typing import Any, Protocol
 from uuid import UUID
 
-from lifecycle.catalog.models import Node, NodeQuerySet, Place
+from lifecycle.catalog.models import NodeQuerySet, Place
 
 
 class DueDates(Protocol):
@@ -14,7 +14,9 @@ class DueDates(Protocol):
     def for_new(self, kind: str, place: Place, now: datetime) -> dict[str, Any]:
         """The retention columns of a node that is made now."""
 
-    def end_of_history(self, node: Node, since: datetime) -> datetime | None:
+    def end_of_history(
+        self, kind: str, place: Place, node_id: UUID, since: datetime
+    ) -> datetime | None:
         """When policy erases a version of this document that stops being current at that time."""
 
     def reschedule(self, tenant_id: UUID, nodes: NodeQuerySet, at: datetime) -> None:

@@ -15,7 +15,7 @@ from governance.retention.rules import RuleClass, Step, resolve
 from governance.retention.settings import end_of_cooling
 from governance.retention.tree import Attached, Group, groups_of, load_tree
 from lifecycle.catalog.kinds import DOCUMENTS
-from lifecycle.catalog.models import Lost, Node, NodeQuerySet, OnExpiry, Piece, Place, State
+from lifecycle.catalog.models import Lost, NodeQuerySet, OnExpiry, Piece, Place, State
 from lifecycle.journal.settled import until_next_decision
 from lifecycle.tenants.models import Tenant
 
@@ -100,13 +100,13 @@ def for_new(kind: str, place: Place, now: datetime) -> dict[str, Any]:
     }
 
 
-def end_of_history(node: Node, since: datetime) -> datetime | None:
-    own = Attachment.objects.filter(pk=node.id).values_list("label_id", "breaks").first()
-    chain = load_tree(node.tenant_id).chain(node.place, own and Attached(*own))
-    days = Terms.of(chain, node.kind, State.ACTIVE).history_days
+def end_of_history(kind: str, place: Place, node_id: UUID, since: datetime) -> datetime | None:
+    own = Attachment.objects.filter(pk=node_id).values_list("label_id", "breaks").first()
+    chain = load_tree(place.tenant_id).chain(place, own and Attached(*own))
+    days = Terms.of(chain, kind, State.ACTIVE).history_days
     if days is None:
         return None
-    return max(since + timedelta(days), _shortened_until(node.tenant_id) or since)
+    return max(since + timedelta(days), _shortened_until(place.tenant_id) or since)
 
 
 def reschedule(tenant_id: UUID, nodes: NodeQuerySet, at: datetime) -> None:

@@ -91,6 +91,8 @@ class Actor:
     token_id: UUID | None = None
     # The user who issued its token, unless that was done from the shell.
     issued_by: UUID | None = None
+    # Its agent's space, if that came with its token.
+    space_id: UUID | None = None
     # The journal entry as of which its token was checked.
     as_of: int = 0
 

@@ -18,6 +18,7 @@ from lifecycle.tenants.models import Agent, AgentState
 
 _FIND = """
     SELECT t.tenant_id, m.role, m.login_id, t.agent_id, m.person_id, t.id, t.issued_by,
+        (SELECT space_id FROM lifecycle_agent WHERE id = t.agent_id),
         (SELECT n FROM lifecycle_journalcursor WHERE tenant_id = t.tenant_id)
     FROM lifecycle_token t LEFT JOIN lifecycle_membership m ON m.id = t.membership_id
     WHERE t.digest = %s AND t.revoked_at IS NULL
@@ -84,7 +85,7 @@ def authenticate(secret: str, *, for_a_turn: bool = False) -> Actor:
         return known
     _known.pop(digest, None)
     rows = sql.run(_FIND, [digest])
-    if rows and (stay_current(rows[0][0]) or rows[0][-1] != journal_head(rows[0][0])):
+    if rows and stay_current(rows[0][0], rows[0][-1]):
         rows = sql.run(_FIND, [digest])  # What was just caught up on may have revoked it.
     if not rows:
         raise NotAuthenticated("That API token is unknown or revoked.")

@@ -1,5 +1,6 @@
 """Creating nodes and finding them."""
 
+from datetime import datetime
 from typing import NoReturn
 from uuid import UUID
 
@@ -16,37 +17,41 @@ from lifecycle.tenants.models import DEFAULT_SPACE, Space
 
 NO_SUCH_NODE = "Nothing has that id."
 
-_INSERT = """
+INSERT = """
     INSERT INTO lifecycle_node (
         id, kind, tenant_id, space_id, agent_id, person_id, created_at, last_activity,
-        retain_days, expire_days, on_expiry, due_at,
-        state, restores_to, expired, revision, size, length, sealed, head, retracted, index_due
+        retain_days, expire_days, on_expiry, due_at, revision, size, versions, index_due,
+        state, restores_to, expired, length, sealed, head, retracted
     ) VALUES (
-        %(id)s, %(kind)s, %(tenant_id)s, %(space_id)s, %(agent_id)s, %(person_id)s, %(now)s,
-        %(now)s, %(retain_days)s, %(expire_days)s, %(on_expiry)s, %(due_at)s,
-        'active', 'active', false, 0, 0, 0, 0, '', 0, false
-    ) RETURNING 1
+        %(node_id)s, %(kind)s, %(tenant_id)s, %(space_id)s, %(agent_id)s, %(person_id)s, %(at)s,
+        %(at)s, %(retain_days)s, %(expire_days)s, %(on_expiry)s, %(node_due_at)s, {contents},
+        'active', 'active', false, 0, 0, '', 0
+    ) RETURNING tenant_id, space_id, agent_id, id, revision
 """
+_INSERT_EMPTY = INSERT.format(contents="0, 0, 0, false")
 _AGENTS_SPACE = "SELECT space_id FROM lifecycle_agent WHERE id = %s"
 
 
 def create_node(kind: Kind, place: Place, *, person_id: UUID | None = None) -> UUID:
     """Add a node, inside the transaction that writes its content."""
     lock_ancestors(place, [person_id] if person_id else [], growing=True)
-    return insert_node(new_id(), kind, place, person_id)
-
-
-def insert_node(node_id: UUID, kind: Kind, place: Place, person_id: UUID | None) -> UUID:
-    """Like `create_node`, where the transaction has already locked the place and the person."""
-    now = clock.now()
-    own = {"id": node_id, "kind": kind.value, "person_id": person_id, "now": now}
-    sql.run(_INSERT, own | place._asdict() | hooks.due_dates.for_new(kind, place, now))
+    node_id, now = new_id(), clock.now()
+    own = {"node_id": node_id, "person_id": person_id, "at": now}
+    sql.run(_INSERT_EMPTY, own | new_columns(kind, place, now))
     return node_id
+
+
+def new_columns(kind: Kind, place: Place, now: datetime) -> dict[str, object]:
+    """The parameters of INSERT that its kind and its place decide."""
+    terms = hooks.due_dates.for_new(kind, place, now)
+    return {"kind": kind.value, "node_due_at": terms.pop("due_at"), **place._asdict(), **terms}
 
 
 def own_place(actor: Actor) -> Place:
     """Where the actor's writes go unless they say: an agent's space, or else the default one."""
-    if actor.agent_id:
+    if actor.space_id:
+        space_id = actor.space_id
+    elif actor.agent_id:
         ((space_id,),) = sql.run(_AGENTS_SPACE, [actor.agent_id])
     else:
         space_id = Space.objects.get(tenant_id=actor.tenant_id, name=DEFAULT_SPACE).id

@@ -6,7 +6,6 @@ from uuid import UUID
 from lifecycle import sql
 from lifecycle.access.actor import Actor, Permission
 from lifecycle.audit import log
-from lifecycle.catalog import meters
 from lifecycle.catalog.kinds import Kind
 from lifecycle.catalog.models import Node
 from lifecycle.catalog.nodes import check_revision, require_control
@@ -54,7 +53,6 @@ def add_documents(
     candidates = [screened(offer, kind, choices, actor) for offer in offers]
     with adding_pieces(tenant):
         setting = settle(tenant, origin, personal=kind == DocumentKind.MEMORY, actor=actor)
-        meters.check_room(setting.place, 1)
         near = Neighbours(tenant, setting.place, setting.person_id)
         writer = Writer(tenant, near.marker, actor)
         if len(candidates) > 1 and near.are_all_new([one.body for one in candidates]):

@@ -92,7 +92,7 @@ def relate(
 def retire(node: Node, key_id: UUID, status: PieceStatus, since: datetime) -> None:
     """Make a version history from that time on, unless it already is by then."""
     Node.objects.filter(pk=node.id).stored().update(revision=F("revision") + 1)
-    due_at = hooks.due_dates.end_of_history(node, since)
+    due_at = _end_of_history(node, since)
     piece = Piece.objects.filter(pk=key_id)
     piece.exclude(past_since__lte=since).update(status=status, past_since=since, due_at=due_at)
 
@@ -104,7 +104,7 @@ def retire_others(node: Node, number: int, at: datetime, *, but_pending: bool = 
     """
     pending = Q(status=PieceStatus.QUARANTINED, number__gt=0 if but_pending else number)
     others = Piece.objects.filter(node=node).exclude(Q(number=number) | pending)
-    due_at = hooks.due_dates.end_of_history(node, at)
+    due_at = _end_of_history(node, at)
     others.exclude(past_since__lte=at).update(past_since=at)
     others.filter(past_since=at).exclude(lost=Lost.ALL).update(due_at=due_at)
     others.filter(status=PieceStatus.QUARANTINED).update(status=PieceStatus.REJECTED)
@@ -123,8 +123,12 @@ def reinstate_losers(winner_ids: Collection[UUID], at: datetime) -> None:
     )
     for piece in losers.select_related("node").defer("body", "features"):
         ends = piece.expires_at
-        due_at = ends and hooks.due_dates.end_of_history(piece.node, ends)
+        due_at = ends and _end_of_history(piece.node, ends)
         losers.filter(pk=piece.pk).update(status=PieceStatus.ACTIVE, past_since=ends, due_at=due_at)
+
+
+def _end_of_history(node: Node, since: datetime) -> datetime | None:
+    return hooks.due_dates.end_of_history(node.kind, node.place, node.id, since)
 
 
 def _folded(subject: str | None) -> str:

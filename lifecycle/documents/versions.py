@@ -12,7 +12,7 @@ from lifecycle.audit import log
 from lifecycle.audit.events import Event
 from lifecycle.catalog.kinds import Kind
 from lifecycle.catalog.models import Node, PieceStatus
-from lifecycle.catalog.nodes import insert_node
+from lifecycle.catalog.nodes import new_columns
 from lifecycle.documents import features
 from lifecycle.documents.offers import Candidate
 from lifecycle.documents.reading import Version, node_kind
@@ -43,6 +43,7 @@ class Taken(NamedTuple):
     # It was there already, so nothing new is shown.
     is_duplicate: bool = False
     relations: Sequence[Relation] = ()
+    may_have_sources: bool = True
 
 
 @dataclass
@@ -85,7 +86,6 @@ class Writer:
             if not self.spare:
                 self.prepare(1, kind, setting)
             node_id, key = self.spare.pop()
-            insert_node(node_id, kind, place, person_id)
         piece = _sealed(key, node_id, candidate, setting, now)
         if node:
             piece.number, piece.event = next_number(node_id), Happened.AMENDED.value
@@ -100,7 +100,8 @@ class Writer:
             retire_others(node, piece.number, now, but_pending=is_repeat)
         marks = body.marks((place.space_id, place.agent_id, person_id))
         prints = Prints(self.marker.generation, self.marker.prints(marks))
-        revision = store(piece, log.Trace.of(self.actor), now, prints)
+        new_node = None if node else new_columns(kind, place, now)
+        revision = store(piece, log.Trace.of(self.actor), now, prints, new_node=new_node)
         version = Opened(
             *(key, body, place, node_id, kind, revision, True),
             *(piece.role, piece.number, piece.status, now, piece.past_since, piece.due_at),
@@ -112,7 +113,7 @@ class Writer:
             self.facts += relate(Source(node_id, key.id), body, found, self.actor)
         if any(one.event is Happened.SUPERSEDED for one in found):
             version = open_by_key(self.tenant, [key.id], Observation)[0]
-        return Taken(version, relations=found)
+        return Taken(version, False, found, bool(setting.sources))
 
 
 def _sealed(
@@ -125,8 +126,8 @@ def _sealed(
     piece.size += len(piece.features)
     if body.valid_to:
         piece.past_since = piece.expires_at = max(body.valid_to, now)
-        node = Node.objects.get(pk=node_id)
-        piece.due_at = hooks.due_dates.end_of_history(node, piece.past_since)
+        own = node_kind(body.document_kind), setting.place, node_id
+        piece.due_at = hooks.due_dates.end_of_history(*own, piece.past_since)
     if is_quarantined:
         piece.status = PieceStatus.QUARANTINED.value
     return piece

@@ -76,13 +76,16 @@ def catch_up(tenant_id: UUID) -> None:
             _lock_and_replay(tenant_id)
 
 
-def stay_current(tenant_id: UUID) -> bool:
-    """Call this before serving a tenant. If it gives True, read again what was read before it."""
+def stay_current(tenant_id: UUID, seen: int | None = None) -> bool:
+    """Call this before serving a tenant. If it gives True, read again what was read before it.
+
+    `seen` is the last decision that the database had, if that was read along with it.
+    """
     if (connection := sql.raw_connection()) not in _pinned:
         pinning.check_pins()
         _pinned.add(connection)
     head = journal_head(tenant_id)
-    if applied(tenant_id) == head:
+    if (applied(tenant_id) if seen is None else seen) == head:
         return False
     # A decision is in the journal a moment before the database. Waiting that out needs no lock.
     for _ in range(_POLLS):

@@ -191,19 +191,15 @@ def _make(tenant: TenantKeys, spec: KeySpec) -> tuple[Key, tuple[object, ...]]:
 
 
 def refuse_if_erased(subject_ids: Collection[UUID]) -> None:
-    if not subject_ids:
-        return
-    hexes = [one.hex for one in subject_ids]
-    if found := database.query_among(
-        "SELECT subject_id FROM keystore_tombstone WHERE subject_id", hexes
-    ):
-        stone = Tombstone.objects.get(pk=database.as_uuid(found[0][0]))
+    for subject_id in erased_among(subject_ids):
+        stone = Tombstone.objects.get(pk=subject_id)
         raise Gone(stone.at, stone.request_id, stone.cause)
 
 
 def erased_among(subject_ids: Collection[UUID]) -> set[UUID]:
-    stones = Tombstone.objects.filter(subject_id__among=subject_ids)
-    return set(stones.values_list("subject_id", flat=True))
+    statement = "SELECT subject_id FROM keystore_tombstone WHERE subject_id"
+    rows = database.query_among(statement, [one.hex for one in subject_ids]) if subject_ids else ()
+    return {database.as_uuid(row[0]) for row in rows}
 
 
 def all_live_keys(tenant_id: UUID) -> QuerySet[DataKey]:

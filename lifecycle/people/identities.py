@@ -36,12 +36,6 @@ def find_person(tenant: TenantKeys, identity: str) -> UUID | None:
     return fingerprints.look_up([print_]).get(print_)
 
 
-def living_person(tenant: TenantKeys, identity: str) -> UUID | None:
-    """None if they are unknown, or were erased."""
-    person_id = find_person(tenant, identity)
-    return person_id if person_id and sql.run(_LIVING, [[person_id]]) else None
-
-
 def person_by_id(tenant_id: UUID, text: str) -> UUID | None:
     """None unless the text is the id of one of the tenant's people."""
     try:

@@ -29,7 +29,7 @@ _SELECT = """
         p.role, p.number, p.status, p.created_at, p.past_since, p.due_at, p.lost, p.votes
     FROM lifecycle_piece p,
         LATERAL (SELECT * FROM lifecycle_node WHERE id = p.node_id LIMIT 1) n
-    WHERE p.{} = ANY(%s::uuid[]) AND n.tenant_id = %s AND n.state <> 'erased'
+    WHERE p.{} = ANY((SELECT %s::uuid[])::uuid[]) AND n.tenant_id = %s AND n.state <> 'erased'
     ORDER BY p.number, p.created_at
 """
 _OF_NODES, _OF_KEYS = _SELECT.format("node_id"), _SELECT.format("key_id")

@@ -6,14 +6,15 @@ from uuid import UUID
 
 from lifecycle import sql
 from lifecycle.access.actor import Actor, Permission
+from lifecycle.catalog import meters
 from lifecycle.catalog.kinds import Kind
 from lifecycle.catalog.models import Edge, Node, Participant, Piece, Place
 from lifecycle.catalog.nodes import NO_SUCH_NODE, own_place, refuse_unreadable
 from lifecycle.conversations.speakers import join, named_person
 from lifecycle.errors import InvalidInput, NotAllowed, NotFound
-from lifecycle.keystore.keys import Source
+from lifecycle.keystore.keys import Source, erased_among
 from lifecycle.keystore.root import TenantKeys
-from lifecycle.people.identities import find_person, living_person
+from lifecycle.people.identities import find_person
 from lifecycle.people.links import with_linked
 from lifecycle.tenants.admission import lock_ancestors
 from lifecycle.tenants.directory import find
@@ -67,11 +68,13 @@ def settle(tenant: TenantKeys, origin: Origin, *, personal: bool, actor: Actor) 
     """
     actor.require(Permission.WRITE_CONTENT)
     place = place_for(origin, actor)
-    known = (
-        None if actor.person_id or origin.person is None else living_person(tenant, origin.person)
-    )
-    # This comes first, so that a refused write makes no person.
-    lock_ancestors(place, [known] if known else [], growing=True)
+    is_named = origin.person is not None and not actor.person_id
+    known = find_person(tenant, origin.person or "") if is_named else None
+    people = [known] if known and not erased_among([known]) else []
+    # These two come first, so that a refused write makes no person.
+    if not lock_ancestors(place, people, growing=True):
+        known = None
+        meters.check_room(place, 1)
     nodes = _locked(origin.derived_from, actor)
     person_id = known or named_person(tenant, origin.person, actor)
     keys = _keys_of(tenant, origin.derived_from, nodes, person_id)

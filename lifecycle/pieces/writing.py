@@ -15,7 +15,7 @@ from lifecycle.audit.log import Trace
 from lifecycle.catalog import meters
 from lifecycle.catalog.kinds import KINDS
 from lifecycle.catalog.models import Node, PieceStatus
-from lifecycle.catalog.nodes import refuse_unreadable
+from lifecycle.catalog.nodes import INSERT, refuse_unreadable
 from lifecycle.errors import NotAllowed, VakError
 from lifecycle.keystore import database, grants
 from lifecycle.keystore.keys import Key, KeySpec, Source, discard_made, new_keys
@@ -34,16 +34,16 @@ _CHARGE = meters.CHARGE.format(
     refusing="%(refusing)s",
     scopes="ARRAY(SELECT unnest(ARRAY[tenant_id, space_id, agent_id]) FROM node)",
 )
-_STORE = f"""
-    WITH node AS (
-        UPDATE lifecycle_node
-        SET size = size + %(size)s, revision = revision + 1, index_due = true,
-            versions = greatest(versions, %(number)s),
-            last_activity = greatest(last_activity, %(at)s),
-            due_at = greatest(due_at, %(at)s + expire_days * interval '1 day')
-        WHERE id = %(node_id)s AND state <> 'erased'
-        RETURNING tenant_id, space_id, agent_id, id, revision
-    ), quota AS ({_CHARGE}), part AS (
+_GROW_NODE = """
+    UPDATE lifecycle_node
+    SET size = size + %(size)s, revision = revision + 1, index_due = true,
+        versions = greatest(versions, %(number)s), last_activity = greatest(last_activity, %(at)s),
+        due_at = greatest(due_at, %(at)s + expire_days * interval '1 day')
+    WHERE id = %(node_id)s AND state <> 'erased'
+    RETURNING tenant_id, space_id, agent_id, id, revision
+"""
+_TEMPLATE = """
+    WITH node AS ({node}), quota AS ({charge}), part AS (
         INSERT INTO lifecycle_participant (tenant_id, node_id, key_id, person_id)
         SELECT tenant_id, id, %(key_id)s, %(person_id)s FROM node
     ), piece AS (
@@ -72,6 +72,8 @@ _STORE = f"""
     )
     SELECT revision FROM node
 """
+_STORE = _TEMPLATE.format(node=_GROW_NODE, charge=_CHARGE)
+_STORE_FIRST = _TEMPLATE.format(node=INSERT.format(contents="1, %(size)s, 1, true"), charge=_CHARGE)
 _NEXT_NUMBER = "SELECT versions + 1 FROM lifecycle_node WHERE id = %s"
 
 
@@ -164,9 +166,17 @@ def add_piece(
     return key
 
 
-def store(piece: Sealed, by: Trace, at: datetime, prints: Prints, *, refusing: bool = True) -> int:
-    """Give the node's new revision, or 0 if it has no row."""
-    params = msgspec.structs.asdict(piece) | prints._asdict()
+def store(
+    piece: Sealed,
+    by: Trace,
+    at: datetime,
+    prints: Prints,
+    *,
+    refusing: bool = True,
+    new_node: dict[str, object] | None = None,
+) -> int:
+    """Give the node's new revision, or 0 if it has no row. With `new_node`, make that row too."""
+    params = msgspec.structs.asdict(piece) | prints._asdict() | (new_node or {})
     params |= {
         "prints": list(params["prints"]),
         "source_ids": [source.node_id for source in piece.sources],
@@ -177,7 +187,7 @@ def store(piece: Sealed, by: Trace, at: datetime, prints: Prints, *, refusing: b
         "refusing": refusing,
     }
     with meters.refusing_over_quota():
-        rows = sql.run(_STORE, params)
+        rows = sql.run(_STORE_FIRST if new_node else _STORE, params)
     return int(rows[0][0]) if rows else 0
 
 

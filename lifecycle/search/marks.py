@@ -17,12 +17,13 @@ _FOUND = """
         FROM lifecycle_piece WHERE key_id = m.key_id
     )
 """
-# Marks under a key that is gone say nothing, so those pieces can't be ruled out.
+# Marks under a key that is gone say nothing, so those pieces can't be ruled out. The arrays
+# are in subqueries so that one plan serves every call: planning took longer than running.
 _CANDIDATES = f"""
-    ({_FOUND.format("m.prints && %(sure)s::int8[]")})
+    ({_FOUND.format("m.prints && (SELECT %(sure)s::int8[])")})
     UNION ({_FOUND.format("tenant_id = %(tenant)s AND generation < %(oldest)s")})
     UNION (
-        {_FOUND.format("m.prints && %(likely)s::int8[]")}
+        {_FOUND.format("m.prints && (SELECT %(likely)s::int8[])")}
         ORDER BY (SELECT count(*) FROM unnest(m.prints) one WHERE one = ANY(%(likely)s::int8[]))
             DESC, key_id DESC
         LIMIT {_LIKELY}

@@ -19,7 +19,7 @@ _LOCK_ANCESTORS = """
             SELECT erasure_id FROM t UNION ALL SELECT erasure_id FROM s
             UNION ALL SELECT erasure_id FROM a UNION ALL SELECT erasure_id FROM p
         ) fences
-    )
+    ), (SELECT count(*) FROM p)
 """
 # The states of a node `n`'s ancestors, as SQL columns in the order of `States`.
 STATES_OF_NODE = """
@@ -49,19 +49,21 @@ def admit(states: States) -> None:
             )
 
 
-def lock_ancestors(place: Place, person_ids: Collection[UUID] = (), *, growing: bool) -> None:
+def lock_ancestors(place: Place, person_ids: Collection[UUID] = (), *, growing: bool) -> int:
     """Check that the place takes writes, and keep it so until this transaction ends.
 
-    A write is `growing` if it adds a node or a key, which a submitted erasure forbids.
+    A write is `growing` if it adds a node or a key, which a submitted erasure forbids. Gives
+    how many of the people have a row.
     """
     tenant_id, space_id, agent_id = place
-    ((*states, fences),) = sql.run(
+    ((*states, fences, people),) = sql.run(
         _LOCK_ANCESTORS,
         {"tenant": tenant_id, "space": space_id, "agent": agent_id, "people": list(person_ids)},
     )
     admit(States(*states))
     if growing and fences:
         raise fenced()
+    return int(people)
 
 
 def fenced() -> NotAllowed:

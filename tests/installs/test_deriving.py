@@ -32,6 +32,7 @@ def test_memories_from_intake_to_erasure(install):
     assert [hit["id"] for hit in vak("data grep oolong --kind all")] == [skill["id"], chat]
     depths = {node["id"]: node["depth"] for node in vak(f"data lineage {tea['id']}")["nodes"]}
     assert depths == {chat: -1, tea["id"]: 0, skill["id"]: 1}
+    assert "Its chain verifies." in text(f"data forensics {chat}")
     assert "1 conversation, 2 memories and 1 document" in text("data status")
     assert install.erase(chat)["erased"]["documents"] == 1
     assert vak("data nodes") == []

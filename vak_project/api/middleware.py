@@ -1,6 +1,7 @@
 """Answering API requests directly. They take tokens, never cookies, so need no other middleware."""
 
 from collections.abc import Callable
+from contextlib import suppress
 
 from django.db import close_old_connections
 from django.http import HttpRequest, HttpResponse
@@ -11,6 +12,7 @@ from vak_project.api.errors import error_response
 
 API_PREFIXES = ("/v1/", "/healthz")
 
+_DRAINED = 1024 * 1024
 Handler = Callable[[HttpRequest], HttpResponse]
 
 
@@ -20,12 +22,21 @@ def answer(request: HttpRequest) -> HttpResponse:
         request.resolver_match = match
         response: HttpResponse = match.func(request, **match.kwargs)
     except Resolver404:
-        return error_response(NotFound("There is no such route.", code="unknown_url"))
+        return _refusal(request, NotFound("There is no such route.", code="unknown_url"))
     except Exception as error:
         if not isinstance(error, VakError):
             close_old_connections()
-        return error_response(error)
+        return _refusal(request, error)
     return response
+
+
+def _refusal(request: HttpRequest, error: Exception) -> HttpResponse:
+    """The web server may drop a connection whose body is left unread, so read a small one."""
+    declared = request.META.get("CONTENT_LENGTH") or ""
+    if declared.isdecimal() and int(declared) <= _DRAINED and "HTTP_EXPECT" not in request.META:
+        with suppress(OSError):
+            request.read()
+    return error_response(error)
 
 
 def serve_api(get_response: Handler) -> Handler:

@@ -208,6 +208,7 @@ COMMANDS = [
     list_,
     nodes,
     show,
+    forensics,
     lineage,
     cat,
     grep,

@@ -112,14 +112,18 @@ def written(taken: "Taken", actor: Actor) -> Written:
 
 
 def all_written(taken: Sequence["Taken"], actor: Actor) -> list[Written]:
-    around = Surroundings([one.version for one in taken], actor)
+    around = Surroundings(
+        [one.version for one in taken],
+        actor,
+        may_have_sources=any(one.may_have_sources for one in taken),
+    )
     return [
         Written(
             **_fields(version, around, actor),
             duplicate=is_duplicate,
             links=[Link(event.value, ref_of(other)) for event, other in relations],
         )
-        for version, is_duplicate, relations in taken
+        for version, is_duplicate, relations, _ in taken
     ]
 
 

@@ -9,6 +9,7 @@ from msgspec import Struct
 
 from lifecycle import sql
 from lifecycle.access.actor import Actor
+from lifecycle.journal.settled import until_next_decision
 from lifecycle.keystore.root import TenantKeys
 from lifecycle.people.identities import identities_of
 from lifecycle.pieces.bodies import Body
@@ -43,22 +44,33 @@ class HistoryStep(Struct):
         return cls(*step[1:])
 
 
+@until_next_decision
+def _place_names(tenant_id: UUID) -> dict[UUID | None, str]:
+    """Filled in as they are needed. Only an erasure changes a name."""
+    return {}
+
+
 class Surroundings:
     """The names and sources of some pieces, each looked up once for all of them."""
 
-    def __init__(self, pieces: Collection[Opened[Body]], actor: Actor) -> None:
-        place_ids = {one for piece in pieces for one in piece.place[1:] if one}
+    def __init__(
+        self, pieces: Collection[Opened[Body]], actor: Actor, *, may_have_sources: bool = True
+    ) -> None:
+        places = _place_names(actor.tenant_id)
+        if unknown := {one for piece in pieces for one in piece.place[1:] if one} - places.keys():
+            places.update(sql.run(_NAMES, {"ids": list(unknown)}))
         person_ids = {piece.key.person_id for piece in pieces if piece.key.person_id}
-        self._names: dict[UUID | None, str] = dict(sql.run(_NAMES, {"ids": list(place_ids)}))
+        self._places = places
+        self._names: dict[UUID | None, str] = {}
         if person_ids:
             self._names.update(identities_of(TenantKeys(actor.tenant_id), person_ids).items())
-        self._sources = sources_of(pieces, actor)
+        self._sources = sources_of(pieces, actor) if may_have_sources else {}
 
     def of(self, piece: Opened[Body]) -> dict[str, Any]:
         """The fields of `Placed`."""
         return {
             "person": self._names.get(piece.key.person_id),
-            "agent": self._names.get(piece.place.agent_id),
-            "space": self._names.get(piece.place.space_id),
-            "derived_from": self._sources[piece.key.id],
+            "agent": self._places.get(piece.place.agent_id),
+            "space": self._places.get(piece.place.space_id),
+            "derived_from": self._sources.get(piece.key.id, []),
         }
