@@ -178,7 +178,7 @@ def store(
     """Give the node's new revision, or 0 if it has no row. With `new_node`, make that row too."""
     params = msgspec.structs.asdict(piece) | prints._asdict() | (new_node or {})
     params |= {
-        "prints": list(params["prints"]),
+        "prints": list(prints.prints),
         "source_ids": [source.node_id for source in piece.sources],
         "source_key_ids": [source.key_id for source in piece.sources],
         "at": at,
