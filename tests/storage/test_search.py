@@ -63,9 +63,9 @@ def test_every_script_with_and_without_the_index(acme, indexed):
 def test_the_index_spares_decrypting_what_cant_match(acme, monkeypatch):
     ids = [acme.talk(f"common word{n}") for n in range(20)]
     acme.settle()
-    opened, confirm = [], query._confirm
+    opened, texts_of = [], query.texts_of
     monkeypatch.setattr(
-        query, "texts_of", lambda one, *rest: opened.append(one.id) or confirm(one, *rest)
+        query, "texts_of", lambda one, **how: opened.append(one.id) or texts_of(one, **how)
     )
     assert acme.find("word7 common") == opened == [ids[7]]
 
