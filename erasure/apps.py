@@ -8,7 +8,7 @@ class ErasureConfig(AppConfig):
 
     def ready(self) -> None:
         # Importing a module registers its journal entries, which catching up must know.
-        for module in ("batches", "entries", "subjects"):
+        for module in ("batches", "entries", "evidence", "subjects"):
             import_module(f"erasure.{module}")
         sources = import_module("governance.exports.audit").receipt_sources
         sources.append(import_module("erasure.receipts").signed_receipts)

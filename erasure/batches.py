@@ -13,7 +13,7 @@ from erasure.fences import parts_of, redact, rows_of
 from erasure.models import OPEN, ErasureRequest, Reason, RequestStatus
 from erasure.reach import Reach
 from lifecycle import sql
-from lifecycle.access.models import Membership, Token
+from lifecycle.access.models import Membership, RateLimit, Token
 from lifecycle.access.revocations import UserRemoved
 from lifecycle.audit.events import Cause, Event
 from lifecycle.audit.log import Fact
@@ -159,7 +159,8 @@ class BatchErased(Entry, tag="erasure.batch", omit_defaults=True):
                 move(to, Agent, agent.id, AgentState.REVOKED)
         move(to, Space if scope.kind is ScopeKind.SPACE else Agent, scope.id, "erased")
         rows_of(scope).update(name=f"erased-{scope.id.hex}", erasure_id=self.request_id)
-        Quota.objects.filter(scope_id=scope.id).delete()
+        for limits in (Quota.objects, RateLimit.objects):
+            limits.filter(scope_id=scope.id).delete()
 
 
 class TenantShredded(Entry, tag="tenant.shredded"):

@@ -23,11 +23,12 @@ _NOUNS = (
     ("identities", ("identity", "identities")),
     ("sign_ins", ("sign-in",)),
     ("exports", ("export bundle",)),
+    ("evidence_events", ("evidence event",)),
 )
 # For each node: the messages and bytes under some of its keys.
 _PART_SIZES = """
     SELECT node_id, sum(messages)::int8, coalesce(sum(size), 0)::int8 FROM (
-        SELECT node_id, key_id, length(body) AS size,
+        SELECT node_id, key_id, coalesce(length(body), pack_size) AS size,
             CASE WHEN offsets = '' THEN stop - start ELSE length(offsets) END AS messages
         FROM lifecycle_segment
         UNION ALL SELECT node_id, key_id, length(body), 0 FROM lifecycle_details

@@ -4,10 +4,14 @@ from datetime import datetime, timedelta
 
 from django.conf import settings
 
-from erasure.models import ErasureRequest
+from erasure.models import EVIDENCE_SCOPE, ErasureRequest, StoreStatus
 from lifecycle.catalog.scopes import ScopeKind
 from lifecycle.jsontext import Json
+from lifecycle.keystore.models import StorePin
 from lifecycle.phrases import timestamp
+from lifecycle.stores.clickhouse import CLICKHOUSE
+from lifecycle.stores.redis import REDIS
+from lifecycle.stores.s3 import S3
 
 OUTSIDE_REACH = (
     "Vak can't reach what an agent sent elsewhere, such as prompts given to a model provider, the "
@@ -43,6 +47,14 @@ _TEXTS = {
     "earlier copy of the database still has them.",
     "audit": "The tenant's name, its audit records, its decisions and its receipts stay. They "
     "hold ids, dates and counts, and text that no key opens any more.",
+    "redis_files": "Redis's own files and slow log may keep ciphertext, which no key opens, until "
+    "it next rewrites them.",
+    "clickhouse_parts": "ClickHouse's replaced parts stay on its disk for its old_parts_lifetime, "
+    "and its logs keep the ids. They hold no content. Tables that analysts filled are not checked.",
+    "s3_copies": "Replicas and backups of the bucket may keep ciphertext, which no key opens.",
+    "retired_store": "A store that an owner had retired was not purged. Whatever it has is "
+    "ciphertext that no key opens, or holds no content.",
+    "webhook": "What a webhook's system did with its own copies is its word alone.",
     "key_store_copies": "A copy of the key store made outside Vak before the erasure is beyond "
     "Vak's reach.",
     "key_store_retention": "The key store's own log, old pages and backups may hold the keys "
@@ -54,8 +66,18 @@ def index_key_deadline(request: ErasureRequest, erased_at: datetime) -> datetime
     return erased_at + timedelta(days=30 if request.by_policy else 1)
 
 
+def backups_of(erased_at: datetime) -> list[Json]:
+    """Those that the operator has said that they keep."""
+    if (days := settings.BACKUP_RETENTION_DAYS) is None:
+        return []
+    return [{"kind": "operator", "expires_at": timestamp(erased_at + timedelta(days))}]
+
+
 def limits_of(request: ErasureRequest, erased_at: datetime) -> list[Json]:
-    stays, erased = not request.is_offboarding, request.erased
+    had_keys, erased = request.scope_kind != EVIDENCE_SCOPE, request.erased
+    stays = had_keys and not request.is_offboarding
+    statuses = dict(request.checks.values_list("store", "status"))
+    checked = {name for name, status in statuses.items() if status == StoreStatus.VERIFIED}
     has_name = request.closes is not None and request.scope_kind != ScopeKind.PERSON
     applies = {
         "index_key": stays,
@@ -70,9 +92,14 @@ def limits_of(request: ErasureRequest, erased_at: datetime) -> list[Json]:
         "spared": erased.get("kept_by_hold_or_label"),
         "kept": request.skip_kept,
         "names": has_name or erased.get("sign_ins"),
-        "audit": not stays,
-        "key_store_copies": True,
-        "key_store_retention": settings.KEYSTORE_RETENTION_DAYS is not None,
+        "audit": request.is_offboarding,
+        "redis_files": had_keys and REDIS.name in checked,
+        "clickhouse_parts": CLICKHOUSE.name in checked,
+        "s3_copies": had_keys and S3.name in checked,
+        "retired_store": StorePin.objects.exclude(retired_at=None).exists(),
+        "webhook": StoreStatus.ACKNOWLEDGED in statuses.values(),
+        "key_store_copies": had_keys,
+        "key_store_retention": had_keys and settings.KEYSTORE_RETENTION_DAYS is not None,
     }
     ends = {
         "index_key": index_key_deadline(request, erased_at),

@@ -16,6 +16,8 @@ FILTER_SCOPE = "filter"
 EXPORT_SCOPE = "export"
 # What policy erases: whatever had fallen due.
 RETENTION_SCOPE = "retention"
+# Evidence events that had reached their age.
+EVIDENCE_SCOPE = "evidence"
 # A request that could have run this long ago, and hasn't finished, needs someone's attention.
 OVERDUE_AFTER = timedelta(minutes=15)
 
@@ -49,8 +51,13 @@ class StoreStatus(models.TextChoices):
     PENDING = "pending"
     VERIFIED = "verified"
     FAILED = "failed"
+    # A required webhook said that it had erased its copies. Vak can't check that.
+    ACKNOWLEDGED = "acknowledged"
+    # Only of a store that isn't deployed.
+    NOT_APPLICABLE = "not_applicable", "Not applicable"
 
 
+SETTLED = (StoreStatus.VERIFIED, StoreStatus.ACKNOWLEDGED, StoreStatus.NOT_APPLICABLE)
 RUNNABLE = (RequestStatus.APPROVED, RequestStatus.EXECUTING, RequestStatus.FAILED)
 OPEN = (RequestStatus.PREVIEWED, *RUNNABLE)
 
@@ -97,6 +104,9 @@ class ErasureRequest(models.Model):
     # When the last key went. Only purging, verifying and the receipt remain.
     committed_at = models.DateTimeField(null=True)
     finished_at = models.DateTimeField(null=True)
+    # How many times a worker has taken it up, and when one last did.
+    claims = models.IntegerField(default=0, db_default=0)
+    claimed_at = models.DateTimeField(null=True)
     # Set when keys go, and so again when a restore replays that. Cleared once stores are purged.
     purge_due = models.BooleanField(default=False)
     # Of a tenant's conversation ids, which have no tombstones to be listed from.
@@ -176,9 +186,11 @@ class StoreCheck(models.Model):
         ErasureRequest, models.PROTECT, related_name="checks", db_index=False
     )
     tenant_id = models.UUIDField()
-    store = models.CharField(max_length=32)
+    store = models.CharField(max_length=48)
     status = models.CharField(max_length=16, choices=StoreStatus)
     detail = models.TextField()
+    # How many keys, rows, files or entries went from it. Null for a request that didn't count.
+    count = models.BigIntegerField(null=True)
     checked_at = models.DateTimeField()
 
 
@@ -192,6 +204,20 @@ class Receipt(models.Model):
     # The receipt and its signature, as canonical JSON.
     signed = models.TextField()
     issued_at = models.DateTimeField()
+
+
+class Recheck(models.Model):
+    """What the stores said when a receipt's checks were run again."""
+
+    fate = Fate(DataClass.AUDIT, Ends.WITH_INSTALL)
+
+    id = models.UUIDField(primary_key=True)
+    request = models.ForeignKey(ErasureRequest, models.PROTECT, related_name="rechecks")
+    tenant_id = models.UUIDField()
+    passed = models.BooleanField()
+    # The findings and their signature, as canonical JSON.
+    signed = models.TextField()
+    checked_at = models.DateTimeField()
 
 
 class SubjectKind(models.TextChoices):

@@ -6,7 +6,7 @@ from uuid import UUID
 
 from erasure.copies import outside_copies
 from erasure.counts import by_class
-from erasure.limits import BACKUPS, OUTSIDE_REACH, limits_of
+from erasure.limits import BACKUPS, OUTSIDE_REACH, backups_of, limits_of
 from erasure.models import ErasureRequest, Receipt, RequestStatus
 from erasure.remains import Remains, remains_of
 from erasure.requests import get_request
@@ -15,7 +15,7 @@ from lifecycle.access.actor import Actor, Permission
 from lifecycle.catalog.listing import unattributed, unattributed_others
 from lifecycle.catalog.models import Node
 from lifecycle.catalog.scopes import ScopeKind, refs_of
-from lifecycle.errors import Conflict
+from lifecycle.errors import Conflict, NotFound
 from lifecycle.jsontext import Json
 from lifecycle.keystore import signing
 from lifecycle.phrases import timestamp
@@ -67,6 +67,7 @@ def compose(request: ErasureRequest, outcome: RequestStatus, remains: Remains) -
         "stores": {
             check.store: {
                 "status": check.status,
+                "count": check.count,
                 "detail": check.detail,
                 "checked_at": timestamp(check.checked_at),
             }
@@ -76,7 +77,7 @@ def compose(request: ErasureRequest, outcome: RequestStatus, remains: Remains) -
             "processors": outside_copies(request.tenant_id, request.erased, touched),
             "note": OUTSIDE_REACH,
         },
-        "backups": {"holding_ciphertext": [], "note": BACKUPS},
+        "backups": {"holding_ciphertext": backups_of(request.committed_at), "note": BACKUPS},
         "limits": limits_of(request, request.committed_at),
         "public_key_sha256": signing.public_key_digest(),
     }
@@ -101,6 +102,14 @@ def offboarding_receipt(request_id: UUID) -> Receipt | None:
     """Whoever knows the request's id may have it, since its tenant has no user left."""
     ended = Tenant.objects.filter(state=TenantState.SHREDDED, erasure_id=request_id)
     return Receipt.objects.filter(pk=request_id).first() if ended.exists() else None
+
+
+def deletion_job(request_id: UUID) -> ErasureRequest:
+    """A tenant's erasure, for whoever knows its id: no token outlasts it."""
+    requests = ErasureRequest.objects.filter(scope_kind=ScopeKind.TENANT, skip_kept=False)
+    if request := requests.filter(pk=request_id).first():
+        return request
+    raise NotFound("No tenant's deletion has that id.")
 
 
 def erased_ids(request_id: UUID, *, actor: Actor) -> list[str]:

@@ -2,11 +2,16 @@
 
 from collections import defaultdict
 from collections.abc import Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from datetime import datetime
 from functools import cached_property
 from uuid import UUID
 
-from erasure.models import ErasureRequest
+from erasure.models import EVIDENCE_SCOPE, ErasureRequest, Selection
+from erasure.reach import unpack
+from lifecycle.evidence.models import LIFETIME
+from lifecycle.evidence.projection import Chosen
+from lifecycle.keystore.grants import orphaned_by
 from lifecycle.keystore.models import DataKey, Stone, Tombstone
 from lifecycle.lookups import Ids
 
@@ -23,10 +28,26 @@ class Remains:
     # People, agents and spaces.
     closed_ids: list[UUID] = field(default_factory=list)
     whole_tenant: bool = False
+    # An expiry of evidence takes the events from before this: of these subjects, or else all.
+    expired_before: datetime | None = None
+    expired_ids: list[UUID] = field(default_factory=list)
 
     @cached_property
     def node_ids(self) -> Ids:
         return Ids([*self.content_ids, *self.export_ids])
+
+    @cached_property
+    def object_ids(self) -> list[UUID]:
+        """The key store has their addresses, so they outlast the rows that named them."""
+        return [*self.export_ids, *orphaned_by(self.content_ids, self.parts)]
+
+    @cached_property
+    def evidence(self) -> Chosen | None:
+        """Evidence names no person, so erasing only someone's turns takes none."""
+        if self.whole_tenant or self.expired_before:
+            return Chosen(self.tenant_id, Ids(self.expired_ids), before=self.expired_before)
+        subject_ids = self.node_ids.plus(self.closed_ids)
+        return Chosen(self.tenant_id, subject_ids, self.closed_ids) if subject_ids else None
 
     @cached_property
     def chunks(self) -> list["Remains"]:
@@ -41,10 +62,14 @@ class Remains:
             yield Remains(tenant_id, parts=dict(parts[at : at + _AT_ONCE]))
         if self.export_ids or self.closed_ids or self.whole_tenant:
             yield Remains(tenant_id, [], self.export_ids, {}, self.closed_ids, self.whole_tenant)
+        for at in range(0, len(self.expired_ids) or 1, _AT_ONCE) if self.expired_before else ():
+            yield replace(self, expired_ids=self.expired_ids[at : at + _AT_ONCE])
 
 
 def remains_of(request: ErasureRequest) -> Remains:
     """From the key store's tombstones, which no restore of the database can take back."""
+    if request.scope_kind == EVIDENCE_SCOPE:
+        return _expired_evidence(request)
     stones = Tombstone.objects.filter(request_id=request.id).exclude(kind=Stone.KEY)
     ids = defaultdict(list)
     for kind, subject_id in stones.values_list("kind", "subject_id"):
@@ -57,3 +82,14 @@ def remains_of(request: ErasureRequest) -> Remains:
         [*ids[Stone.PERSON], *ids[Stone.AGENT], *ids[Stone.SPACE]],
         bool(ids[Stone.TENANT]),
     )
+
+
+def evidence_cutoff(at: datetime) -> datetime:
+    return at.replace(microsecond=0) - LIFETIME
+
+
+def _expired_evidence(request: ErasureRequest) -> Remains:
+    selection = Selection.objects.filter(request=request).first()
+    subject_ids = sorted(unpack(bytes(selection.packed_ids))) if selection else []
+    before = evidence_cutoff(request.created_at)
+    return Remains(request.tenant_id, expired_before=before, expired_ids=subject_ids)

@@ -9,6 +9,8 @@ from collections.abc import Callable
 from datetime import timedelta
 from uuid import UUID
 
+from django.db.models import F
+
 from erasure import receipts
 from erasure.batches import BatchErased, TenantShredded
 from erasure.counts import count, count_tenant
@@ -17,6 +19,7 @@ from erasure.fences import parts_of
 from erasure.limits import index_key_deadline
 from erasure.models import (
     RUNNABLE,
+    SETTLED,
     ErasureRequest,
     Reason,
     RequestStatus,
@@ -32,8 +35,8 @@ from erasure.obstacles import (
 from erasure.reach import Reach, follow, in_order, with_bundles
 from erasure.remains import Remains, remains_of
 from erasure.selections import filter_of, reach_of
-from erasure.stores import deployed_stores
-from erasure.verification import purge, verify
+from erasure.stores import last_stores, own_stores
+from erasure.verification import settle
 from governance.retention.due import due_pieces
 from lifecycle import clock, sql
 from lifecycle.access.actor import Actor
@@ -55,6 +58,8 @@ Step = BatchErased | TenantShredded | Committed | Stopped | None
 
 def advance(tenant_id: UUID, request_id: UUID, *, has_time: Callable[[], bool]) -> None:
     """Take a request as far as it can go now."""
+    claim = {"claims": F("claims") + 1, "claimed_at": clock.now()}
+    ErasureRequest.objects.filter(pk=request_id).update(**claim)
     checked_at = stage(tenant_id, request_id)
     while checked_at := commit_batch(tenant_id, request_id, checked_at):
         if not has_time():
@@ -62,8 +67,8 @@ def advance(tenant_id: UUID, request_id: UUID, *, has_time: Callable[[], bool]) 
     request = ErasureRequest.objects.get(pk=request_id)
     if request.status in RUNNABLE and request.committed_at:
         remains = remains_of(request)
-        verify(request, remains, purge(request, remains))
-        issue_receipt(request, remains)
+        if settle(request, remains, has_time):
+            issue_receipt(request, remains)
 
 
 def stage(tenant_id: UUID, request_id: UUID) -> int:
@@ -113,8 +118,7 @@ def commit_batch(tenant_id: UUID, request_id: UUID, checked_at: int = 0) -> int:
 def issue_receipt(request: ErasureRequest, remains: Remains) -> None:
     def check() -> ReceiptIssued | None:
         request.refresh_from_db()
-        verified = {one.store for one in request.checks.filter(status=StoreStatus.VERIFIED)}
-        if request.status not in RUNNABLE or {s.name for s in deployed_stores()} - verified:
+        if request.status not in RUNNABLE or not _is_verified(request):
             return None
         status = RequestStatus.BLOCKED if request.stopped_by else RequestStatus.COMPLETED
         signed = receipts.compose(request, status, remains)
@@ -127,6 +131,15 @@ def others_must_finish(request: ErasureRequest) -> bool:
     """A tenant ends only after every erasure that has begun in it has its receipt."""
     running = ErasureRequest.objects.filter(tenant_id=request.tenant_id, status__in=RUNNABLE)
     return request.is_offboarding and running.exclude(pk=request.id).exclude(erased={}).exists()
+
+
+def _is_verified(request: ErasureRequest) -> bool:
+    """No store falls short, and every one that is deployed was verified."""
+    statuses = dict(request.checks.values_list("store", "status"))
+    deployed = [one for one in (*own_stores(), *last_stores(request)) if not one.absence()]
+    return {*statuses.values()} <= {*SETTLED} and all(
+        statuses.get(one.name) == StoreStatus.VERIFIED for one in deployed
+    )
 
 
 def _growth(request: ErasureRequest) -> Obstacle | None:

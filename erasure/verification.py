@@ -1,71 +1,125 @@
 """Purging each store of what an erasure left, and checking with a separate read."""
 
+from collections.abc import Callable
+
 from django.db import transaction
 
-from erasure.models import ErasureRequest, Reason, RequestStatus, StoreCheck, StoreStatus
+from erasure.models import SETTLED, ErasureRequest, Reason, RequestStatus, StoreCheck, StoreStatus
 from erasure.remains import Remains
-from erasure.stores import deployed_stores
-from erasure.stores.base import Store, Verdict
+from erasure.stores import last_stores, own_stores
+from erasure.stores.base import NotYet, OutOfTime, Store, Verdict
+from erasure.stores.keystore import KeyStore
+from erasure.stores.webhooks import REQUIRED, announce
 from lifecycle import clock
 from lifecycle.access.actor import Actor
 from lifecycle.audit import log
 from lifecycle.audit.events import Event
 from lifecycle.errors import VakError
 
+_GOING_ON = Verdict(StoreStatus.PENDING, "It is being purged.")
+_REMOVED = "An owner removed it before it had acknowledged."
+
 
 class NotVerified(VakError):
     code = "not_verified"
 
 
-def purge(request: ErasureRequest, remains: Remains) -> dict[str, Verdict]:
-    """Give the stores that failed to."""
-    failures = {}
-    for store in deployed_stores():
-        try:
-            for chunk in remains.chunks:
-                store.erase(chunk)
-        except Exception as error:
-            failures[store.name] = _failure(error)
-    if not failures:
-        ErasureRequest.objects.filter(pk=request.id).update(purge_due=False)
-    return failures
+def settle(request: ErasureRequest, remains: Remains, has_time: Callable[[], bool]) -> bool:
+    """Purge and verify every store. False if time ran out; any other shortfall raises."""
+    required = announce(request, remains, has_time)
+    for stores in ([*own_stores(has_time), *required], last_stores(request)):
+        verdicts = _purge(stores, remains)
+        is_cut_short = _GOING_ON in verdicts.values()
+        if not is_cut_short:
+            verdicts = {s.name: verdicts.get(s.name) or verdict_of(s, remains) for s in stores}
+        _record(request, stores, verdicts)
+        if is_cut_short:
+            return False
+        _refuse_unsettled(verdicts)
+    unanswered = request.checks.filter(store__startswith=REQUIRED).exclude(status__in=SETTLED)
+    unanswered.update(status=StoreStatus.NOT_APPLICABLE, detail=_REMOVED, checked_at=clock.now())
+    _mark_purged(request)
+    return True
 
 
-def verify(request: ErasureRequest, remains: Remains, failures: dict[str, Verdict]) -> None:
-    """Record each store's verdict. Anything short of `verified` everywhere is tried again."""
-    verdicts = {
-        store.name: failures.get(store.name) or _verdict(store, remains)
-        for store in deployed_stores()
-    }
-    with transaction.atomic():
-        for name, verdict in verdicts.items():
-            StoreCheck.objects.update_or_create(
-                request=request,
-                tenant_id=request.tenant_id,
-                store=name,
-                defaults={**verdict._asdict(), "checked_at": clock.now()},
-            )
-        if any(verdict.status is StoreStatus.FAILED for verdict in verdicts.values()):
-            _mark_failed(request)
-    for name, verdict in verdicts.items():
-        if verdict.status is not StoreStatus.VERIFIED:
-            raise NotVerified(f"{name} is {verdict.status}. {verdict.detail}")
+def purge_again(request: ErasureRequest, remains: Remains, has_time: Callable[[], bool]) -> None:
+    """For a request that has its receipt, and whose remains have come back."""
+    verdicts = _purge([*own_stores(has_time), *last_stores(request)], remains)
+    if _GOING_ON not in verdicts.values():
+        _refuse_unsettled(verdicts)
+        _mark_purged(request)
 
 
-def _verdict(store: Store, remains: Remains) -> Verdict:
+def verdict_of(store: Store, remains: Remains) -> Verdict:
+    if why := store.absence():
+        return Verdict(StoreStatus.NOT_APPLICABLE, why)
     verdict = Verdict(StoreStatus.FAILED, "Nothing erased was found to check.")
     try:
         for chunk in remains.chunks:
-            if (verdict := store.verify(chunk)).status is not StoreStatus.VERIFIED:
+            if (verdict := store.verify(chunk)).status not in SETTLED:
                 break
     except Exception as error:
         return _failure(error)
     return verdict
 
 
+def _purge(stores: list[Store], remains: Remains) -> dict[str, Verdict]:
+    """Give the stores that didn't finish."""
+    unfinished: dict[str, Verdict] = {}
+    for store in stores:
+        try:
+            for chunk in () if store.absence() else remains.chunks:
+                store.erase(chunk)
+        except OutOfTime:
+            return unfinished | {store.name: _GOING_ON}
+        except Exception as error:
+            unfinished[store.name] = _failure(error)
+    return unfinished
+
+
+def _record(request: ErasureRequest, stores: list[Store], verdicts: dict[str, Verdict]) -> None:
+    earlier = dict(request.checks.values_list("store", "count")) if stores else {}
+    checks = [
+        StoreCheck(
+            request=request,
+            tenant_id=request.tenant_id,
+            store=store.name,
+            count=request.erased.get("keys", 0)
+            if isinstance(store, KeyStore)
+            else (earlier.get(store.name) or 0) + store.removed,
+            checked_at=clock.now(),
+            **verdicts.get(store.name, _GOING_ON)._asdict(),
+        )
+        for store in stores
+    ]
+    with transaction.atomic():
+        StoreCheck.objects.bulk_create(
+            checks,
+            update_conflicts=True,
+            unique_fields=["request", "store"],
+            update_fields=["status", "detail", "count", "checked_at"],
+        )
+        if any(verdict.status is StoreStatus.FAILED for verdict in verdicts.values()):
+            _mark_failed(request)
+
+
+def _refuse_unsettled(verdicts: dict[str, Verdict]) -> None:
+    for name, verdict in verdicts.items():
+        if verdict.status not in SETTLED:
+            raise NotVerified(f"{name} is {verdict.status}. {verdict.detail}")
+
+
 def _failure(error: Exception) -> Verdict:
-    # Only the type: a driver's message may quote data.
-    return Verdict(StoreStatus.FAILED, f"The store raised {type(error).__name__}.")
+    status = StoreStatus.PENDING if isinstance(error, NotYet) else StoreStatus.FAILED
+    # Of anyone else's error only the type: a driver's message may quote data.
+    said = (
+        str(error) if isinstance(error, VakError) else f"The store raised {type(error).__name__}."
+    )
+    return Verdict(status, said)
+
+
+def _mark_purged(request: ErasureRequest) -> None:
+    ErasureRequest.objects.filter(pk=request.id).update(purge_due=False)
 
 
 def _mark_failed(request: ErasureRequest) -> None:

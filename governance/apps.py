@@ -17,7 +17,10 @@ class GovernanceConfig(AppConfig):
             "retention.labels",
             "retention.reviews",
             "retention.settings",
+            "webhooks.endpoints",
         ):
             import_module(f"governance.{module}")
         hooks, schedule = map(import_module, ("lifecycle.hooks", "governance.retention.schedule"))
         hooks.due_dates = schedule  # type: ignore[attr-defined]
+        listeners = import_module("lifecycle.audit.log").listeners
+        listeners.append(import_module("governance.webhooks.messages").tell_of)

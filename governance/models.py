@@ -116,6 +116,7 @@ class NoticeKind(models.TextChoices):
     RECONCILER_PAUSED = "reconciler_paused", "The reconciler was paused, so nothing is erased"
     SOFT_QUOTA = "soft_quota", "A soft quota was passed"
     HARD_QUOTA = "hard_quota", "A hard quota is nearly or wholly used"
+    WEBHOOK_FAILING = "webhook_failing", "A webhook never took a message, and Vak has given up"
 
 
 class Notice(TenantOwned):
@@ -194,3 +195,65 @@ class UsageSnapshot(TenantOwned):
 
     class Meta:
         indexes = [models.Index(fields=["tenant", "created_at"], name="snapshot_recent")]
+
+
+class WebhookEvent(models.TextChoices):
+    TRASHED = "node.trashed", "Something was moved to the trash"
+    RESTORED = "node.restored", "Something was restored from the trash"
+    FORGOTTEN = "document.forgotten", "A memory or another document was forgotten"
+    HOLD_PLACED = "hold.placed", "A hold was placed"
+    HOLD_RELEASED = "hold.released", "A hold was released"
+    BLOCKED = "erasure.blocked", "An erasure was blocked"
+    COMMITTED = "erasure.committed", "An erasure destroyed its keys: erase your own copies"
+    RECEIPTED = "erasure.receipted", "An erasure's receipt was signed"
+    PURGED = "tenant.purged", "The tenant was deleted"
+
+
+class Webhook(TenantOwned):
+    """An address of the tenant's own that is told of trash, holds and erasure."""
+
+    fate = Fate(DataClass.SECRET, Ends.WITH_RECEIPT)
+
+    id = models.UUIDField(primary_key=True)
+    # Its URL and its signing secret.
+    sealed = models.BinaryField()
+    events = models.JSONField()
+    # No erasure completes until it has acknowledged it.
+    required = models.BooleanField()
+    created_at = models.DateTimeField()
+
+
+class DeliveryStatus(models.TextChoices):
+    PENDING = "pending"
+    DELIVERED = "delivered"
+    FAILED = "failed", "Given up"
+
+
+class WebhookDelivery(TenantOwned):
+    """One message to one webhook. It has ids, codes and times only."""
+
+    fate = Fate(DataClass.EPHEMERAL, Ends.BY_AGE)
+
+    id = models.UUIDField(primary_key=True)
+    webhook = models.ForeignKey(Webhook, models.CASCADE, related_name="deliveries")
+    event = models.CharField(max_length=32)
+    # The erasure that it tells of, if the saga sent it.
+    erasure_id = models.UUIDField(null=True, db_index=True)
+    body = models.TextField()
+    status = models.CharField(max_length=16, choices=DeliveryStatus, default=DeliveryStatus.PENDING)
+    attempts = models.IntegerField(default=0)
+    # Such as "HTTP 204", or why there was no answer.
+    outcome = models.TextField(default="")
+    created_at = models.DateTimeField()
+    tried_at = models.DateTimeField(null=True)
+    next_at = models.DateTimeField(null=True)
+    expire_date = models.DateTimeField(db_index=True)
+
+    class Meta:
+        indexes = [
+            models.Index(
+                fields=["tenant", "next_at"],
+                name="delivery_due",
+                condition=models.Q(next_at__isnull=False),
+            )
+        ]

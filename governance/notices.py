@@ -21,6 +21,7 @@ _AUDIENCE = {
     NoticeKind.RECONCILER_PAUSED: Permission.APPROVE_ERASURE,
     NoticeKind.SOFT_QUOTA: Permission.MANAGE_QUOTAS,
     NoticeKind.HARD_QUOTA: Permission.MANAGE_QUOTAS,
+    NoticeKind.WEBHOOK_FAILING: Permission.MANAGE_TENANT,
 }
 
 

@@ -10,6 +10,7 @@ class LifecycleConfig(AppConfig):
         # Importing a module registers its lookup, or its journal entries for catching up.
         for module in (
             "lookups",
+            "access.rates",
             "access.revocations",
             "artifacts.promotion",
             "artifacts.publishing",
@@ -22,3 +23,5 @@ class LifecycleConfig(AppConfig):
             "tenants.states",
         ):
             import_module(f"lifecycle.{module}")
+        listeners = import_module("lifecycle.audit.log").listeners
+        listeners.append(import_module("lifecycle.evidence.outbox").add_transitions)

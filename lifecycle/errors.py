@@ -70,6 +70,26 @@ class StoreRefused(VakError):
     code = "store_refused"
 
 
+class StoreUnavailable(VakError):
+    """Redis, ClickHouse or S3 can't be used for now. Nothing is known to be lost."""
+
+    code = "store_unavailable"
+
+    def __init__(self, message: str, mend: str = "") -> None:
+        super().__init__(message)
+        self.mend = mend
+
+
+class RateLimited(VakError):
+    code = "rate_limit_exceeded"
+
+    def __init__(self, per_minute: int, retry_after: int) -> None:
+        super().__init__(
+            f"The limit is {per_minute:,} requests a minute. Try again in {retry_after} s."
+        )
+        self.retry_after = retry_after
+
+
 class NoEmbedder(VakError):
     code = "embedder_unavailable"
 

@@ -25,10 +25,12 @@ class Ends(StrEnum):
     AS_TOMBSTONE = "emptied by erasure; ids and dates stay, to say why it is gone"
     WITH_RUN = "kept as long as its run"
     WITH_TENANT = "kept as long as its tenant"
+    WITH_RECEIPT = "kept until it has been told of its tenant's end, just before that receipt"
     WITH_LOGIN = "kept as long as its login"
     WITH_INSTALL = "kept as long as the install"
     BY_AGE = "removed by the reconciler once its expire_date passes"
     BY_LABEL = "removed by the reconciler at the age that the tenant's label gives its class"
+    AS_EVIDENCE = "purged with what it is about, or else by the reconciler after 30 days"
     WHEN_DONE = "removed when the work that it stands for is done"
     NEVER_WRITTEN = "Vak writes no row to it"
 

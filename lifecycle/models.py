@@ -1,11 +1,12 @@
 """Where Django finds this app's models. Each lives with its subject."""
 
-from lifecycle.access.models import Login, Membership, SignInLink, Token
+from lifecycle.access.models import Login, Membership, RateLimit, SignInLink, Token
 from lifecycle.artifacts.models import Artifact, Share, SpaceShare
 from lifecycle.audit.models import AuditAnchor, AuditRecord
 from lifecycle.catalog.models import Edge, Node, Participant, Piece, Replay
 from lifecycle.checkpoints.models import Capture
 from lifecycle.conversations.models import Details, Retraction, Segment
+from lifecycle.evidence.models import EvidenceEvent
 from lifecycle.journal.models import Install, JournalCursor
 from lifecycle.people.models import Link, Person
 from lifecycle.pieces.models import Provenance
@@ -22,6 +23,7 @@ __all__ = [
     "Capture",
     "Details",
     "Edge",
+    "EvidenceEvent",
     "Install",
     "JournalCursor",
     "Link",
@@ -34,6 +36,7 @@ __all__ = [
     "Piece",
     "Provenance",
     "Quota",
+    "RateLimit",
     "Replay",
     "Retraction",
     "Run",

@@ -31,6 +31,7 @@ class Lock(IntEnum):
     DECISION = 5
     IMPORT = 6
     INTAKE = 8
+    STORE = 9
     AUDIT = 7
 
 

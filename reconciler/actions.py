@@ -27,14 +27,30 @@ class ActionKind(models.TextChoices):
     ARCHIVE = "archive", "Archive a conversation"
     PURGE = "purge", "Purge rows that a restore brought back"
     EXPIRE_RECORDS = "expire_records", "Remove old runs, notices, ledgers and audit records"
+    EXPIRE_EVIDENCE = "expire_evidence", "Erase evidence events that are 30 days old"
+    DELIVER = "deliver", "Send a webhook its messages"
+    RELAY = "relay", "Relay evidence to ClickHouse"
     NOTIFY = "notify", "Send a notice"
     SEAL = "seal", "Seal a conversation"
     COLLECT = "collect", "Remove uploads that were cut off"
     NEW_INDEX_KEY = "new_index_key", "Make a new search index key"
     INDEX = "index", "Update the search index"
     DESTROY_INDEX_KEY = "destroy_index_key", "Destroy an old search index key"
+    TIER = "tier", "Move an old conversation to S3"
     EVICT = "evict", "Evict search entries that are over their quota"
     MEASURE = "measure", "Record the day's storage"
+
+
+# These destroy nothing that can be read, and tell no one outside. `vak doctor --repair` runs them.
+MECHANICAL = (
+    ActionKind.SCRUB,
+    ActionKind.PURGE,
+    ActionKind.RELAY,
+    ActionKind.SEAL,
+    ActionKind.COLLECT,
+    ActionKind.INDEX,
+    ActionKind.MEASURE,
+)
 
 
 class Guard(models.TextChoices):

@@ -7,27 +7,32 @@ from uuid import UUID
 from django.db import transaction
 
 from erasure import expiry, saga
+from erasure.evidence import expire_evidence
 from erasure.models import ErasureRequest
 from erasure.remains import remains_of
-from erasure.verification import NotVerified, purge
+from erasure.verification import NotVerified, purge_again
 from governance.models import NoticeKind
 from governance.notices import notify
 from governance.quotas import evict
 from governance.retention.archiving import archive_due
 from governance.retention.records import expire_records
 from governance.storage import take_snapshot
+from governance.webhooks.deliveries import deliver_due
 from lifecycle.access.actor import Actor
 from lifecycle.audit import log
 from lifecycle.audit.events import Cause, Event
 from lifecycle.checkpoints.captures import prune_idle
 from lifecycle.conversations.sealing import seal
+from lifecycle.conversations.tiering import tier
+from lifecycle.evidence.relay import relay
 from lifecycle.keystore import index_keys
 from lifecycle.keystore.root import TenantKeys
-from lifecycle.objects.blobs import abandoned
 from lifecycle.search.index import index_nodes
+from lifecycle.stores.s3 import S3
 from reconciler.actions import PER_TICK, ActionKind, Observation
 from reconciler.rules.ephemera import expired_rows
 from reconciler.rules.indexing import spent_generations
+from reconciler.rules.objects import abandoned
 from reconciler.rules.reminders import due_reminders
 
 
@@ -53,8 +58,11 @@ def _scrub(work: Work) -> None:
 
 
 def _collect(work: Work) -> None:
-    for path in abandoned(work.tenant_id, work.seen.now):
+    paths, uploads = abandoned(work.seen)
+    for path in paths:
         path.unlink(missing_ok=True)
+    for upload in uploads:
+        S3.abort(upload)
 
 
 def _advance(work: Work) -> int:
@@ -66,8 +74,12 @@ def _advance(work: Work) -> int:
 
 def _purge(work: Work) -> None:
     request = ErasureRequest.objects.get(pk=work.subject_ids[0])
-    for name, verdict in purge(request, remains_of(request)).items():
-        raise NotVerified(f"{name} could not be purged. {verdict.detail}")
+    purge_again(request, remains_of(request), work.has_time)
+
+
+def _expire_evidence(work: Work) -> None:
+    if request_id := expire_evidence(work.tenant_id):
+        saga.advance(work.tenant_id, request_id, has_time=work.has_time)
 
 
 def _notify(work: Work) -> None:
@@ -99,6 +111,10 @@ EXECUTORS = {
     ActionKind.ARCHIVE: Executor(lambda w: archive_due(w.tenant_id, w.subject_ids), PER_TICK),
     ActionKind.PURGE: Executor(_purge),
     ActionKind.EXPIRE_RECORDS: Executor(lambda w: expire_records(w.seen.tenant, w.seen.now)),
+    ActionKind.EXPIRE_EVIDENCE: Executor(_expire_evidence),
+    ActionKind.DELIVER: Executor(lambda w: deliver_due(w.subject_ids[0], w.has_time)),
+    ActionKind.RELAY: Executor(lambda w: relay(w.tenant_id, w.has_time)),
+    ActionKind.TIER: Executor(lambda w: tier(w.subject_ids[0])),
     ActionKind.NOTIFY: Executor(_notify, PER_TICK),
     ActionKind.EVICT: Executor(lambda w: evict(w.tenant_id)),
     ActionKind.MEASURE: Executor(lambda w: take_snapshot(w.tenant_id, w.seen.now)),

@@ -46,9 +46,12 @@ class Health:
 
     @property
     def reconciler_is_late(self) -> bool:
-        """It has missed a whole tick, so no worker seems to be running."""
-        last = self.last_tick.at if self.last_tick else self.tenant.created_at
-        return clock.now() - last > 2 * INTERVAL
+        return is_late(self.tenant, self.last_tick)
+
+
+def is_late(tenant: Tenant, last_tick: LastTick | None) -> bool:
+    """The reconciler has missed a whole tick, so no worker seems to be running."""
+    return clock.now() - (last_tick.at if last_tick else tenant.created_at) > 2 * INTERVAL
 
 
 def data_health(*, actor: Actor) -> Health:

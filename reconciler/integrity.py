@@ -10,7 +10,7 @@ from lifecycle.catalog.models import Node, Participant
 from lifecycle.conversations import segments
 from lifecycle.keystore.keys import erased_among, live_keys
 from lifecycle.keystore.models import ObjectGrant
-from lifecycle.objects.files import path_of
+from lifecycle.objects import files
 from reconciler.models import LastVerification
 
 
@@ -53,6 +53,6 @@ def _findings(node: Node) -> list[str]:
         findings.append(f"A key of {name} is missing, and nobody erased it.")
     grants = ObjectGrant.objects.filter(node_id=node.id, key_id__among=used - absent)
     object_ids = grants.values_list("object_id", flat=True) if node.kind in PIECED else ()
-    if not all(path_of(node.tenant_id, one).is_file() for one in object_ids):
-        findings.append(f"A file of {name} is missing from the objects folder.")
+    if not all(files.exists(node.tenant_id, one) for one in object_ids):
+        findings.append(f"A file of {name} is missing.")
     return findings

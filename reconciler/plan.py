@@ -1,11 +1,13 @@
 """Observing, planning and guarding. A dry run is this same plan, printed."""
 
 from collections import defaultdict
+from contextlib import suppress
 from datetime import datetime
 from uuid import UUID
 
 from lifecycle import clock
 from lifecycle.access.actor import Actor, Permission
+from lifecycle.errors import StoreUnavailable
 from lifecycle.tenants.models import Tenant
 from reconciler.actions import Action, ActionKind, Guard, Observation
 from reconciler.models import Setback
@@ -17,6 +19,7 @@ from reconciler.rules.objects import plan_collecting, plan_pruning
 from reconciler.rules.reminders import plan_notices
 from reconciler.rules.sealing import plan_sealing
 from reconciler.rules.storage import plan_storage
+from reconciler.rules.stores import plan_deliveries, plan_evidence, plan_relay, plan_tiering
 
 # All that is left to do for a tenant that has ended.
 _LAST_RULES = (plan_requests, plan_purge)
@@ -27,12 +30,22 @@ _RULES = (
     plan_expiry,
     plan_collecting,
     plan_records,
+    plan_evidence,
+    plan_deliveries,
+    plan_relay,
     plan_notices,
     plan_sealing,
     plan_indexing,
+    plan_tiering,
     plan_storage,
 )
-_PROMISED = (ActionKind.NEW_INDEX_KEY, ActionKind.DESTROY_INDEX_KEY, ActionKind.NOTIFY)
+_PROMISED = (
+    ActionKind.NEW_INDEX_KEY,
+    ActionKind.DESTROY_INDEX_KEY,
+    ActionKind.NOTIFY,
+    ActionKind.DELIVER,
+    ActionKind.RELAY,
+)
 
 
 def observe(tenant_id: UUID) -> Observation:
@@ -45,7 +58,11 @@ def observe(tenant_id: UUID) -> Observation:
 
 def make_plan(seen: Observation) -> list[Action]:
     rules = _LAST_RULES if seen.has_ended else _RULES
-    actions = [_guarded(action, seen) for rule in rules for action in rule(seen)]
+    actions = []
+    for rule in rules:
+        # A hold's words may be in a conversation in S3. Until that answers, the rule does nothing.
+        with suppress(StoreUnavailable):
+            actions += [_guarded(action, seen) for action in rule(seen)]
     return sorted(actions, key=lambda action: ActionKind.values.index(action.kind))
 
 

@@ -4,15 +4,20 @@ import gc
 import logging
 from uuid import UUID
 
-from django.db.models import Q
+from django.conf import settings
+from django.db import connections
+from django.db.models import Exists, OuterRef, Q
 from django.dispatch import receiver
+from django_q.exceptions import TimeoutException
 from django_q.models import Schedule, Task
 from django_q.signals import post_spawn
 from django_q.tasks import async_task
 
 from erasure.models import RUNNABLE, ErasureRequest
 from governance.exports.building import carry_out
+from governance.webhooks import deliveries
 from lifecycle import clock, sql
+from lifecycle.evidence.models import EvidenceEvent
 from lifecycle.runs.models import Run
 from lifecycle.tenants.models import Tenant, TenantState
 from reconciler.models import LastTick, Setback
@@ -38,6 +43,12 @@ def run_tick(tenant_id: str) -> None:
     try:
         if tick(UUID(tenant_id)).may_have_more:
             wake(UUID(tenant_id))
+    except TimeoutException:
+        # The hard limit. Closing the connection gives up the claim, for the next tick to resume.
+        logger.error("The tick of tenant %s was cut off at its hard limit", tenant_id)
+        connections.close_all()
+        wake(UUID(tenant_id))
+        raise TimeoutException from None
     except Exception:
         # The queue would store the traceback, message and all. The heartbeat tries again.
         logger.exception("The tick of tenant %s failed", tenant_id)
@@ -64,10 +75,13 @@ def heartbeat() -> None:
     requests = ErasureRequest.objects.exclude(not_before__gt=now)
     waiting = requests.filter(status__in=RUNNABLE) | requests.filter(purge_due=True)
     ticked = LastTick.objects.filter(at__gt=now - INTERVAL).values("tenant_id")
+    unrelayed = EvidenceEvent.objects.filter(tenant=OuterRef("pk"), relayed=False)
     due = Tenant.objects.filter(
         ~Q(pk__in=ticked) & ~Q(state=TenantState.SHREDDED)
         | Q(pk__in=waiting.values("tenant_id"))
         | Q(pk__in=Setback.objects.filter(retry_at__lte=now).values("tenant_id"))
+        | Q(pk__in=deliveries.due(now).values("tenant_id"))
+        | (Q(Exists(unrelayed)) if settings.CLICKHOUSE_URL else Q(pk__in=[]))
     )
     for run_id in Run.objects.filter(finished_at=None).values_list("id", flat=True):
         if not sql.is_locked(sql.Lock.RUN, run_id):

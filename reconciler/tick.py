@@ -8,6 +8,8 @@ from dataclasses import dataclass, field
 from datetime import timedelta
 from uuid import UUID
 
+from django.conf import settings
+
 from lifecycle import clock, sql
 from lifecycle.errors import StoreRefused, VakError
 from lifecycle.journal.decisions import catch_up
@@ -19,8 +21,6 @@ from reconciler.models import LastTick, Setback
 from reconciler.plan import make_plan, observe
 
 INTERVAL = timedelta(minutes=10)
-# A tick starts nothing new after this long, so that other tenants and new requests get a turn.
-BUDGET_SECONDS = 2.0
 _AFTER_THE_END = (ActionKind.ERASE, ActionKind.PURGE)
 
 logger = logging.getLogger(__name__)
@@ -52,7 +52,8 @@ def tick(tenant_id: UUID, only: Collection[ActionKind] | None = None) -> Outcome
         outcome = Outcome(make_plan(seen))
 
         def has_time() -> bool:
-            return time.monotonic() - started < BUDGET_SECONDS
+            """Past the soft limit nothing new starts, so other tenants and requests get a turn."""
+            return bool(time.monotonic() - started < settings.SOFT_LIMIT_SECONDS)
 
         for kind in only or ActionKind:
             ids = [a.subject_id for a in outcome.plan if a.kind is kind and a.guard is None]

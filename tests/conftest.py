@@ -23,6 +23,8 @@ from tests.support.install import NO_SAMPLE, Install
 from vak_project.server.install import prepare
 from vak_project.server.postgres import Postgres
 
+pytest_plugins = ["tests.support.stores"]
+
 
 @pytest.hookimpl(wrapper=True)
 def pytest_runtest_makereport(item, call):

@@ -7,7 +7,7 @@ from urllib.parse import urlsplit
 
 from django.utils.functional import lazy
 
-from vak_project import databases
+from vak_project import databases, environment
 from vak_project.console.settings import *  # noqa: F403
 from vak_project.home import Home, provide_secret
 
@@ -22,6 +22,21 @@ DATABASE_ADDRESS = databases.database_address(VAK_HOME, DATABASES["default"])
 KEYSTORE_RETENTION_DAYS = databases.key_store_retention_days(DATABASES["keys"])
 ROOT_KEY_FILE = databases.root_key_file(VAK_HOME, DATABASES["keys"])
 DEFAULT_AUTO_FIELD = "django.db.models.BigAutoField"
+
+REDIS_URL = environment.url("VAK_REDIS_URL", "redis://host:6379/0", "rediss", "unix")
+CLICKHOUSE_URL = environment.url("VAK_CLICKHOUSE_URL", "clickhouse://host:9000/vak", "clickhouses")
+S3_URL = environment.url("VAK_S3_URL", "s3://bucket/prefix")
+_tier_after = environment.days("VAK_TIER_AFTER_DAYS")
+TIER_AFTER_DAYS = 90 if _tier_after is None else _tier_after
+# How long the operator keeps backups of the database, for receipts to say.
+BACKUP_RETENTION_DAYS = environment.days("VAK_BACKUP_RETENTION_DAYS")
+# API requests a minute for each agent or user. Zero is no limit.
+RATE_LIMIT = environment.number("VAK_RATE_LIMIT") or 0
+# Private networks that webhooks may be sent to.
+WEBHOOK_ALLOW = environment.networks("VAK_WEBHOOK_ALLOW")
+# At the first a tick stops between steps, and at the second it is cut off. The next one resumes.
+SOFT_LIMIT_SECONDS = environment.number("VAK_SOFT_LIMIT_SECONDS", least=1) or 2
+HARD_LIMIT_SECONDS = environment.number("VAK_HARD_LIMIT_SECONDS", least=1) or 900
 
 
 @cache
@@ -130,8 +145,8 @@ Q_CLUSTER = {
     "orm": "default",
     "workers": 2,
     "poll": 0.05,
-    "timeout": 900,
-    "retry": 960,
+    "timeout": HARD_LIMIT_SECONDS,
+    "retry": HARD_LIMIT_SECONDS + 60,
     "ack_failures": True,
     "save_limit": -1,
     "catch_up": False,
@@ -147,6 +162,7 @@ LOGGING = {
     "loggers": {
         "django": {"handlers": [], "level": "WARNING"},
         "django.security": {"level": "CRITICAL"},  # These quote the request's own text.
+        "clickhouse_driver": {"level": "CRITICAL"},  # Vak reports a store's failure itself.
         "django.request": {"level": "ERROR"},
         "django-q": {"handlers": ["stderr"], "propagate": False},
     },

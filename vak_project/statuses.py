@@ -9,7 +9,9 @@ _STATUS: list[tuple[type[errors.VakError], int]] = [
     (errors.NotFound, 404),
     (errors.Conflict, 409),
     (errors.Gone, 410),
+    (errors.RateLimited, 429),
     (errors.StoreRefused, 503),
+    (errors.StoreUnavailable, 503),
     (errors.NoEmbedder, 503),
 ]
 

@@ -1,10 +1,38 @@
 """The stores that an erasure must purge and verify. Each can count, erase and verify."""
 
+from collections.abc import Callable
+
+from erasure.models import ErasureRequest
 from erasure.stores.base import Store
+from erasure.stores.clickhouse import Evidence
 from erasure.stores.keystore import KeyStore
 from erasure.stores.objects import Objects
 from erasure.stores.postgres import Postgres, SearchIndex
+from erasure.stores.redis import Cache
+from erasure.stores.s3 import Bucket
+from erasure.stores.webhooks import REQUIRED, Farewell
+
+# In this order: the database is purged before the stores that are fed from it are fenced.
+_OWN: tuple[type[Store], ...] = (KeyStore, Postgres, SearchIndex, Objects, Cache, Evidence, Bucket)
+_TITLES = {store.name: store.title for store in _OWN} | {Farewell.name: Farewell.title}
 
 
-def deployed_stores() -> list[Store]:
-    return [KeyStore(), Postgres(), SearchIndex(), Objects()]
+def own_stores(has_time: Callable[[], bool] = lambda: True) -> list[Store]:
+    """Those that Vak itself can check, deployed or not."""
+    return [store(has_time) for store in _OWN]
+
+
+def last_stores(request: ErasureRequest) -> list[Store]:
+    """Those whose turn comes only when every other has settled."""
+    return [Farewell(request)] if request.is_offboarding else []
+
+
+def title_of(name: str) -> str:
+    if name.startswith(REQUIRED):
+        return f"Required webhook {name[-8:]}"
+    return _TITLES.get(name, name)
+
+
+def in_order(name: str) -> tuple[int, str]:
+    """A sort key for the names of stores."""
+    return [*_TITLES, name].index(name), name

@@ -1,8 +1,11 @@
 from abc import ABC, abstractmethod
-from typing import ClassVar, NamedTuple
+from collections.abc import Callable
+from typing import NamedTuple
 
 from erasure.models import StoreStatus
 from erasure.remains import Remains
+from lifecycle.errors import VakError
+from lifecycle.stores.optional import OptionalStore
 
 
 class Verdict(NamedTuple):
@@ -10,11 +13,30 @@ class Verdict(NamedTuple):
     detail: str
 
 
+class OutOfTime(Exception):
+    """The soft limit has passed. What was removed stays removed, and the next tick goes on."""
+
+
+class NotYet(VakError):
+    """The store is at work on it."""
+
+
 class Store(ABC):
-    name: ClassVar[str]
-    title: ClassVar[str]
+    """Lives for one attempt at one request."""
+
+    name: str
+    title: str
     # What `verified` means here, in words for the receipt.
-    proof: ClassVar[str]
+    proof: str
+
+    def __init__(self, has_time: Callable[[], bool] = lambda: True) -> None:
+        self.has_time = has_time
+        # What `erase` has removed, even if it then failed.
+        self.removed = 0
+
+    def absence(self) -> str | None:
+        """Why it has no part in an erasure, if it has none."""
+        return None
 
     @abstractmethod
     def count(self, remains: Remains) -> int:
@@ -29,3 +51,26 @@ class Store(ABC):
         if left := self.count(remains):
             return Verdict(StoreStatus.FAILED, f"Records are still there: {left}.")
         return Verdict(StoreStatus.VERIFIED, self.proof)
+
+    def progressed(self, removed: int) -> None:
+        """Call it between the steps of a long purge."""
+        self.removed += removed
+        if removed and not self.has_time():
+            raise OutOfTime
+
+
+class Remote(Store):
+    """Finding nothing proves nothing unless it is the store that was written to."""
+
+    server: OptionalStore
+
+    def absence(self) -> str | None:
+        if self.server.is_deployed:
+            return None
+        if last := self.server.pins.last():
+            return f"An owner retired it on {last.retired_at:%Y-%m-%d}, so it was not checked."
+        return "It is not deployed."
+
+    def verify(self, remains: Remains) -> Verdict:
+        self.server.confirm()
+        return super().verify(remains)

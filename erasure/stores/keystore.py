@@ -62,12 +62,15 @@ class KeyStore(Store):
                 f"Keys are missing without a tombstone: {missing}. Another copy of the key "
                 "store may still have them.",
             )
-        verdict = super().verify(remains)
-        if verdict.status is StoreStatus.VERIFIED and not database.scrub():
-            return Verdict(
-                StoreStatus.PENDING, "A reader has the key store's log open, so it isn't empty yet."
-            )
-        return verdict
+        return scrubbed(super().verify(remains))
+
+
+def scrubbed(verdict: Verdict) -> Verdict:
+    if verdict.status is StoreStatus.VERIFIED and not database.scrub():
+        return Verdict(
+            StoreStatus.PENDING, "A reader has the key store's log open, so it isn't empty yet."
+        )
+    return verdict
 
 
 def _rows_of_tenant(remains: Remains) -> list[QuerySet[Any]]:

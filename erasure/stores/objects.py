@@ -1,9 +1,10 @@
+from collections.abc import Iterator
+from contextlib import suppress
 from pathlib import Path
 
 from erasure.remains import Remains
-from erasure.stores.base import Store
-from lifecycle.keystore.grants import orphaned_by
-from lifecycle.objects.files import folder_of, path_of
+from erasure.stores.base import OutOfTime, Store
+from lifecycle.objects.files import folder_of, incoming_folder
 
 
 class Objects(Store):
@@ -16,11 +17,24 @@ class Objects(Store):
 
     def erase(self, remains: Remains) -> None:
         for path in _paths(remains):
-            path.unlink(missing_ok=True)
+            with suppress(FileNotFoundError):
+                path.unlink()
+                self.removed += 1
+            if remains.whole_tenant and not self.has_time():
+                raise OutOfTime
+        for folder in _folders(remains) if remains.whole_tenant else ():
+            with suppress(OSError):
+                folder.rmdir()
 
 
-def _paths(remains: Remains) -> list[Path]:
-    if remains.whole_tenant:
-        return [path for path in folder_of(remains.tenant_id).rglob("*") if path.is_file()]
-    object_ids = orphaned_by(remains.content_ids, remains.parts)
-    return [path_of(remains.tenant_id, one) for one in (*remains.export_ids, *object_ids)]
+def _folders(remains: Remains) -> tuple[Path, Path]:
+    """Drafts come first, so that none is kept after its final place has been looked at."""
+    return incoming_folder(remains.tenant_id), folder_of(remains.tenant_id)
+
+
+def _paths(remains: Remains) -> Iterator[Path]:
+    for folder in _folders(remains):
+        if remains.whole_tenant:
+            yield from (path for path in folder.glob("*") if path.is_file())
+        else:
+            yield from (folder / one.hex for one in remains.object_ids)

@@ -1,20 +1,29 @@
 from typing import Any
+from uuid import UUID
 
 from django.apps import apps
+from django.contrib.auth import SESSION_KEY
+from django.contrib.sessions.models import Session
 from django.db import connection, router, transaction
 from django.db.models import F, Model, QuerySet
 
 from erasure.remains import Remains
 from erasure.stores.base import Store
-from lifecycle.catalog.models import Node
+from governance.models import WebhookDelivery
+from lifecycle.access.models import Login
+from lifecycle.catalog.models import Node, NodeOwned
 from lifecycle.conversations.models import Details, Segment
+from lifecycle.evidence.models import EvidenceEvent
 from lifecycle.fates import DataClass, Ends, Fate, fate_of, models_that_end
+from lifecycle.lookups import Ids
 from lifecycle.people.models import Person
 from lifecycle.pieces.models import Provenance
 from lifecycle.search.models import Marks, SearchEntry
 
 _AUDIT_LOG = Fate(DataClass.AUDIT, Ends.BY_LABEL, "audit")
 _INDEX = (SearchEntry, Marks)
+NODES_AT_ONCE = 1000
+_ROWS_AT_ONCE = 10_000
 
 
 class Postgres(Store):
@@ -29,12 +38,31 @@ class Postgres(Store):
         return sum(rows.count() for rows in (*self._to_delete(remains), *emptied))
 
     def erase(self, remains: Remains) -> None:
+        if remains.whole_tenant:
+            self._erase_bulk(remains.tenant_id)
         with transaction.atomic():
-            for rows in self._to_delete(remains):
-                # One statement each, with no cascade: the tables are all listed here.
-                rows._raw_delete(rows.db)
-            for rows, blank in self._to_empty(remains):
-                rows.update(**blank)
+            removed = _delete(self._to_delete(remains))
+            removed += sum(rows.update(**blank) for rows, blank in self._to_empty(remains))
+        self.removed += removed
+
+    def _erase_bulk(self, tenant_id: UUID) -> None:
+        """Most of a tenant's rows, in short transactions, so that a time limit loses no work."""
+        nodes = Node.objects.filter(tenant_id=tenant_id).values_list("id", flat=True)
+        of_nodes = [
+            model for model in _tenant_models() if _has_node(model) and self._is_ours(model)
+        ]
+        while ids := Ids(nodes[:NODES_AT_ONCE]):
+            # Deleting a node waits for any write in flight, whose rows then go too.
+            own = [_rows(model, {"node_id__among": ids}) for model in of_nodes]
+            with transaction.atomic():
+                removed = _delete([Node.objects.filter(id__among=ids), *own])
+            self.progressed(removed)
+        self._erase_each(EvidenceEvent, tenant_id)
+
+    def _erase_each(self, model: type[Model], tenant_id: UUID) -> None:
+        rows = model._default_manager.filter(tenant_id=tenant_id)
+        while removed := _delete([rows.filter(pk__in=rows.values("pk")[:_ROWS_AT_ONCE])]):
+            self.progressed(removed)
 
     def _is_ours(self, model: type[Model]) -> bool:
         return model not in _INDEX
@@ -52,15 +80,21 @@ class Postgres(Store):
                 own if remains.node_ids else [],
                 {"node_id__among": remains.node_ids},
             )
-        return [_rows(model, condition) for model in models if self._is_ours(model)]
+        found = [_rows(model, condition) for model in models if self._is_ours(model)]
+        if self._is_ours(EvidenceEvent) and remains.whole_tenant:
+            found.append(_sessions_of_nobody())
+        elif self._is_ours(EvidenceEvent) and remains.evidence:
+            found.append(remains.evidence.rows())
+        return found
 
     def _to_empty(self, remains: Remains) -> list[tuple[QuerySet[Any], dict[str, Any]]]:
         """Rows that must stay, without what they held. A segment's digest keeps its chain whole."""
         found: list[tuple[QuerySet[Any], dict[str, Any]]] = []
         if remains.parts:
             theirs = {"node_id__among": remains.parts.values(), "key_id__among": remains.parts}
-            segments = Segment.objects.filter(body__isnull=False, **theirs)
-            found.append((segments, {"body": None, "tags": b""}))
+            segments = Segment.objects.filter(**theirs).exclude(body=None, pack_id=None)
+            blank = dict.fromkeys(("body", "pack_id", "pack_at", "pack_size"))
+            found.append((segments, {**blank, "tags": b""}))
             found.append((Details.objects.filter(**theirs).exclude(body=b""), {"body": b""}))
         if remains.content_ids:
             links = Provenance.objects.filter(other_id__among=remains.content_ids)
@@ -79,6 +113,10 @@ class SearchIndex(Postgres):
     def _is_ours(self, model: type[Model]) -> bool:
         return model in _INDEX
 
+    def _erase_bulk(self, tenant_id: UUID) -> None:
+        for model in _INDEX:
+            self._erase_each(model, tenant_id)
+
     def _to_delete(self, remains: Remains) -> list[QuerySet[Any]]:
         if not remains.parts:
             return super()._to_delete(remains)
@@ -90,6 +128,25 @@ class SearchIndex(Postgres):
         return []
 
 
+def _delete(tables: list[QuerySet[Any]]) -> int:
+    """One statement each, with no cascade: the tables are all listed here."""
+    return sum(rows._raw_delete(rows.db) or 0 for rows in tables)
+
+
+def _sessions_of_nobody() -> QuerySet[Session]:
+    """A session names its login only inside its signed data."""
+    owners = {one.pk: one.get_decoded().get(SESSION_KEY) for one in Session.objects.iterator()}
+    known = Login.objects.filter(pk__in=[*filter(None, owners.values())]).values_list(
+        "pk", flat=True
+    )
+    live = {None, *map(str, known)}
+    return Session.objects.filter(pk__in=[key for key, one in owners.items() if one not in live])
+
+
+def _has_node(model: type[Model]) -> bool:
+    return issubclass(model, NodeOwned) or model in models_that_end(Ends.WITH_NODE)
+
+
 def _rows(model: type[Model], condition: dict[str, object]) -> QuerySet[Any]:
     """A model may have its own name for the column of its node."""
     column = getattr(model, "node_column", "node_id")
@@ -98,14 +155,14 @@ def _rows(model: type[Model], condition: dict[str, object]) -> QuerySet[Any]:
 
 
 def _tenant_models() -> list[type[Model]]:
-    """Nodes come first: deleting them waits for any write in flight, whose rows then go too."""
-    owned = [
+    """All but its audit records, and its webhooks, which have yet to be told."""
+    return [
         model
         for model in apps.get_models()
         if router.db_for_write(model) == connection.alias
         and "tenant_id" in {field.attname for field in model._meta.concrete_fields}
         and (fate := fate_of(model))
-        and fate.ends is not Ends.WITH_INSTALL
+        and fate.ends not in (Ends.WITH_INSTALL, Ends.WITH_RECEIPT)
+        and model is not WebhookDelivery
         and fate != _AUDIT_LOG
     ]
-    return sorted(owned, key=lambda model: model is not Node)

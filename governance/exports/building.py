@@ -26,9 +26,10 @@ from lifecycle.journal.decisions import between_decisions, stay_current
 from lifecycle.jsontext import Json
 from lifecycle.keystore import signing
 from lifecycle.keystore.inclusions import include
-from lifecycle.keystore.keys import open_keys, refuse_if_erased
+from lifecycle.keystore.keys import erased_among, open_keys, refuse_if_erased
 from lifecycle.keystore.root import TenantKeys
 from lifecycle.objects import files
+from lifecycle.objects.streams import SealingWriter
 from lifecycle.people.identities import identities_of
 from lifecycle.phrases import counted, listed, timestamp
 from lifecycle.runs.models import UNSETTLED, Run, RunStatus
@@ -70,12 +71,14 @@ def _build(export: Export) -> None:
         contents = None if export.kind == ExportKind.AUDIT else contents_of(export)
         if contents:
             include(export.tenant_id, export.pk, contents.every_id())
-    with files.writing(files.path_of(export.tenant_id, export.pk), key) as file:
+    with files.drafting(export.tenant_id, export.pk) as draft:
+        file = SealingWriter(draft, key)
         with closing(Archive(file)) as archive:
             manifest = _fill(archive, export, tenant, contents, lambda n: run.update(done=n))
             archive.sign(manifest)
-        receipt = manifest | {"bundle": archive.whole.measured()}
-    signed = signing.signed("receipt", receipt)
+        file.finish()
+        draft.keep()
+    signed = signing.signed("receipt", manifest | {"bundle": archive.whole.measured()})
     with transaction.atomic():
         if not Node.objects.filter(pk=export.pk).stored().update(size=archive.whole.size):
             raise Conflict(_ERASED)
@@ -169,11 +172,10 @@ def in_words(counts: dict[str, int]) -> str:
 
 def _fail(export: Export, error: Exception) -> None:
     if isinstance(error, VakError):
-        why = _ERASED if isinstance(error, Gone) else str(error)
+        why = _ERASED if isinstance(error, Gone) or erased_among([export.pk]) else str(error)
     else:  # Anyone else's message might quote content.
         logger.error("Export %s failed", export.pk, exc_info=error)
         why = (isinstance(error, OSError) and error.strerror) or type(error).__name__
-    files.path_of(export.tenant_id, export.pk).unlink(missing_ok=True)
     with transaction.atomic():
         run = Run.objects.filter(pk=export.pk)
         if run.update(status=RunStatus.FAILED, error=why, finished_at=clock.now()):

@@ -20,12 +20,15 @@ from lifecycle.runs.models import Run
 from lifecycle.tenants.models import Tenant
 
 
+def is_cooling(tenant: Tenant, now: datetime) -> bool:
+    """Whether a hold was released too lately for what it may have covered to expire."""
+    since = now - timedelta(tenant.cooling_days)
+    return Hold.objects.filter(tenant=tenant, released_at__gt=since).exists()
+
+
 def expired_records(tenant: Tenant, now: datetime) -> list[QuerySet[Any]]:
     """Nothing while a shortening or the release of a hold is still cooling."""
-    released = Hold.objects.filter(
-        tenant=tenant, released_at__gt=now - timedelta(tenant.cooling_days)
-    )
-    if (tenant.shortened_until and now < tenant.shortened_until) or released.exists():
+    if (tenant.shortened_until and now < tenant.shortened_until) or is_cooling(tenant, now):
         return []
     chain = load_tree(tenant.id).chain(Place(tenant.id, None, None))
     found: list[QuerySet[Any]] = []

@@ -43,9 +43,9 @@ class Permission(StrEnum):
     OPERATE = "run or pause the reconciler"
     MANAGE_PEOPLE = "look people up or handle their requests"
     EXPORT = "export data"
-    MANAGE_QUOTAS = "set quotas"
+    MANAGE_QUOTAS = "set quotas and rate limits"
     MANAGE_AGENTS = "change the state of agents and spaces"
-    MANAGE_TENANT = "manage users, tokens, spaces and agents"
+    MANAGE_TENANT = "manage users, tokens, webhooks, spaces and agents"
 
 
 _OWN_DATA = {Permission.READ_CONTENT, Permission.WRITE_CONTENT, Permission.ORGANISE}
@@ -93,6 +93,8 @@ class Actor:
     issued_by: UUID | None = None
     # Its agent's space, if that came with its token.
     space_id: UUID | None = None
+    # Its requests a minute, if its tenant has overridden the install's limit.
+    rate_limit: int | None = None
     # The journal entry as of which its token was checked.
     as_of: int = 0
 

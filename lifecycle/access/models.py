@@ -62,6 +62,17 @@ class Token(TenantOwned):
         ]
 
 
+class RateLimit(TenantOwned):
+    """Overrides the install's limit for one agent, or for each of a tenant's agents and users."""
+
+    fate = Fate(DataClass.DESIRED_STATE, Ends.WITH_TENANT)
+
+    scope_id = models.UUIDField(primary_key=True)
+    scope_kind = models.CharField(max_length=16)
+    # Zero is no limit.
+    per_minute = models.PositiveIntegerField()
+
+
 class SignInLink(models.Model):
     """A one-time link, kept only as its hash. Without a membership it sets up the first owner."""
 

@@ -19,6 +19,10 @@ from lifecycle.tenants.models import Agent, AgentState
 _FIND = """
     SELECT t.tenant_id, m.role, m.login_id, t.agent_id, m.person_id, t.id, t.issued_by,
         (SELECT space_id FROM lifecycle_agent WHERE id = t.agent_id),
+        (
+            SELECT per_minute FROM lifecycle_ratelimit WHERE scope_id IN (t.agent_id, t.tenant_id)
+            ORDER BY scope_id = t.tenant_id LIMIT 1
+        ),
         (SELECT n FROM lifecycle_journalcursor WHERE tenant_id = t.tenant_id)
     FROM lifecycle_token t LEFT JOIN lifecycle_membership m ON m.id = t.membership_id
     WHERE t.digest = %s AND t.revoked_at IS NULL

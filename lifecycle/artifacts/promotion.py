@@ -21,7 +21,7 @@ from lifecycle.errors import Conflict, InvalidInput
 from lifecycle.journal.decisions import decide
 from lifecycle.journal.entries import Applying, Entry
 from lifecycle.keystore.keys import Source
-from lifecycle.objects.files import sync_folder
+from lifecycle.objects.drafts import sync_folder
 from lifecycle.objects.paths import check_relative_path
 from lifecycle.pieces.models import Happened
 from lifecycle.pieces.writing import lock_node, seal_detail, step

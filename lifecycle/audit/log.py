@@ -1,6 +1,6 @@
 """Writing, reading and verifying each tenant's chain of audit records."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from datetime import UTC, datetime
 from hashlib import sha256
 from typing import NamedTuple
@@ -65,6 +65,8 @@ class Fact(NamedTuple):
 
 
 Record = tuple[datetime, Trace, Fact]
+# Each is given a tenant's new records, in their transaction and under the chain's lock.
+listeners: list[Callable[[UUID, Sequence[Record]], None]] = []
 
 
 def record(actor: Actor, *facts: Fact) -> None:
@@ -86,6 +88,8 @@ def append(tenant_id: UUID, records: Sequence[Record]) -> None:
             link = _link(link, row)
             rows.append((*row, link))
         sql.copy_rows(AuditRecord, HASHED_FIELDS | {"link": "bytea"}, rows)
+        for listener in listeners:
+            listener(tenant_id, records)
 
 
 def records(*, actor: Actor) -> QuerySet[AuditRecord]:

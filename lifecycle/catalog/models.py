@@ -63,6 +63,7 @@ class Status(models.TextChoices):
 READABLE = (State.ACTIVE, State.ARCHIVED)
 _NOT_BY_PART = (Kind.ARTIFACT, Kind.CHECKPOINT)
 UNSEALED = Q(sealed__lt=F("length"))
+UNTIERED = Q(sealed=F("length"), tiered__lt=F("sealed"))
 
 
 def leased(now: datetime) -> Q:
@@ -187,6 +188,8 @@ class Node(TenantOwned):
     # These are on the node so that one UPDATE both fences an append and gives it its position.
     length = models.BigIntegerField(default=0)
     sealed = models.BigIntegerField(default=0)
+    # How many of the sealed ones have gone to S3.
+    tiered = models.BigIntegerField(default=0, db_default=0)
     head = models.BinaryField(default=b"")
     retracted = models.IntegerField(default=0)
     index_due = models.BooleanField(default=False)
@@ -215,6 +218,9 @@ class Node(TenantOwned):
             ),
             models.Index(
                 fields=["tenant", "last_activity"], name="node_unsealed", condition=UNSEALED
+            ),
+            models.Index(
+                fields=["tenant", "last_activity"], name="node_untiered", condition=UNTIERED
             ),
             models.Index(fields=["tenant"], name="node_unindexed", condition=Q(index_due=True)),
             models.Index(

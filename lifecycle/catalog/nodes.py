@@ -26,7 +26,7 @@ INSERT = """
         %(node_id)s, %(kind)s, %(tenant_id)s, %(space_id)s, %(agent_id)s, %(person_id)s, %(at)s,
         %(at)s, %(retain_days)s, %(expire_days)s, %(on_expiry)s, %(node_due_at)s, {contents},
         'active', 'active', false, 0, 0, '', 0
-    ) RETURNING tenant_id, space_id, agent_id, id, revision
+    ) RETURNING tenant_id, space_id, agent_id, id, kind, revision
 """
 _INSERT_EMPTY = INSERT.format(contents="0, 0, 0, false")
 _AGENTS_SPACE = "SELECT space_id FROM lifecycle_agent WHERE id = %s"

@@ -38,6 +38,11 @@ def slot_for_last_write(actor: Actor, node_id: UUID) -> Slot:
     return Slot(UUID(bytes=sha256(writer.bytes + node_id.bytes).digest()[:16]), RETRY_WINDOW)
 
 
+def forget_last_write(actor: Actor, node_id: UUID) -> None:
+    """A new write was refused. Its retry must not pass for a repeat of the one before it."""
+    Replay.objects.filter(slot=slot_for_last_write(actor, node_id).id).delete()
+
+
 def earlier_write(slot: Slot) -> Replay | None:
     return Replay.objects.filter(slot=slot.id, expire_date__gt=clock.now()).first()
 

@@ -9,6 +9,7 @@ from lifecycle.catalog import meters
 from lifecycle.catalog.replays import Slot
 from lifecycle.conversations.entries import Entry, make_entries, new_nonce
 from lifecycle.conversations.segments import pack_append
+from lifecycle.evidence.outbox import Activity, with_activity
 from lifecycle.jsontext import Json
 from lifecycle.keystore.keys import Key, open_keys
 from lifecycle.keystore.root import TenantKeys
@@ -25,7 +26,7 @@ _TEMPLATE = """
             last_activity = %(now)s,
             due_at = greatest(due_at, %(now)s + expire_days * interval '1 day')
         WHERE id = %(node)s AND state IN ('active', 'archived') AND erasure_id IS NULL {also}
-        RETURNING tenant_id, space_id, agent_id, id, length, head
+        RETURNING tenant_id, space_id, agent_id, id, kind, length, head
     ), quota AS ({charge}), segment AS (
         INSERT INTO lifecycle_segment
             (tenant_id, node_id, start, stop, key_id, id, offsets, tags, digest, link, body)
@@ -40,9 +41,10 @@ _TEMPLATE = """
         ON CONFLICT (slot) DO UPDATE SET
             subject_id = excluded.subject_id, request_digest = excluded.request_digest,
             nonce = excluded.nonce, expire_date = excluded.expire_date
-    )
+    ) /* activity */
     SELECT 1 FROM node
 """
+_ACTIVITY = Activity("appended", "%(id)s", "%(now)s", "%(count)s", "length(%(body)s)")
 _CHARGE = meters.CHARGE.format(
     size="length(%(body)s)",
     refusing="true",
@@ -124,4 +126,4 @@ def _run(
         "forget_at": slot and now + slot.lifetime,
     }
     with meters.refusing_over_quota():
-        return entries if sql.run(statement, params) else None
+        return entries if sql.run(with_activity(statement, _ACTIVITY), params) else None

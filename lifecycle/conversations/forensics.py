@@ -5,7 +5,6 @@ from uuid import UUID
 
 from django.db import transaction
 from django.db.models import Count, QuerySet, Sum
-from django.db.models.functions import Length
 
 from lifecycle.access.actor import Actor, Permission
 from lifecycle.audit.log import records
@@ -13,7 +12,7 @@ from lifecycle.audit.models import AuditRecord
 from lifecycle.catalog.models import Node, State
 from lifecycle.catalog.nodes import get_node
 from lifecycle.catalog.scopes import conversation_scope
-from lifecycle.conversations.models import Segment
+from lifecycle.conversations.models import SEGMENT_SIZE, Segment
 from lifecycle.conversations.segments import first_broken
 
 
@@ -30,6 +29,8 @@ class SegmentFacts(NamedTuple):
     digest: str
     link: str
     sealed: bool
+    # Whether its ciphertext is in S3.
+    tiered: bool
 
 
 class Forensics(NamedTuple):
@@ -46,7 +47,7 @@ class Forensics(NamedTuple):
         """In chain order."""
         chain = Segment.objects.filter(node=self.node).order_by("stop", "key_id")
         rows = chain.values_list(
-            "id", "start", "stop", "offsets", "key_id", Length("body"), "digest", "link"
+            "id", "start", "stop", "offsets", "key_id", SEGMENT_SIZE, "digest", "link", "pack_id"
         )
         return [
             SegmentFacts(
@@ -59,8 +60,9 @@ class Forensics(NamedTuple):
                 digest.hex(),
                 link.hex(),
                 stop <= self.node.sealed,
+                pack_id is not None,
             )
-            for own_id, start, stop, offsets, key_id, size, digest, link in rows[
+            for own_id, start, stop, offsets, key_id, size, digest, link, pack_id in rows[
                 skip : skip + limit
             ]
         ]
@@ -88,7 +90,7 @@ def _measured(node: Node) -> Forensics:
     if node.state == State.ERASED:
         return Forensics(node, 0, 0, 0, "", None)
     totals = Segment.objects.filter(node=node).aggregate(
-        count=Count("id"), keys=Count("key_id", distinct=True), size=Sum(Length("body"))
+        count=Count("id"), keys=Count("key_id", distinct=True), size=Sum(SEGMENT_SIZE)
     )
     sizes = totals["count"], totals["keys"], totals["size"] or 0
     return Forensics(node, *sizes, node.head.hex(), first_broken(node))

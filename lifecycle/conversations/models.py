@@ -1,7 +1,10 @@
 from django.db import models
+from django.db.models.functions import Coalesce, Length
 
 from lifecycle.catalog.models import NodeOwned
 from lifecycle.fates import DataClass, Ends, Fate
+
+SEGMENT_SIZE = Coalesce(Length("body"), "pack_size")
 
 
 class Segment(NodeOwned):
@@ -24,8 +27,13 @@ class Segment(NodeOwned):
     tags = models.BinaryField()
     digest = models.BinaryField()
     link = models.BinaryField()
-    # Null once its key is destroyed while the node lives on. The digest keeps the chain whole.
+    # Null once it is tiered, or its key is destroyed while the node lives on. The digest keeps the
+    # chain whole.
     body = models.BinaryField(null=True)
+    # Once it is tiered: the object that has its body, and where in that.
+    pack_id = models.UUIDField(null=True)
+    pack_at = models.BigIntegerField(null=True)
+    pack_size = models.IntegerField(null=True)
 
 
 class Details(NodeOwned):

@@ -48,11 +48,11 @@ def seal(tenant: TenantKeys, node_id: UUID) -> int:
 
 
 def _first_position(node: Node, conversation: Conversation) -> int:
-    """Take in the last sealed block if it has room, but no segment whose key is gone."""
+    """Take in the last sealed block if it has room, but nothing tiered or whose key is gone."""
     segments = Segment.objects.filter(node=node)
     last = segments.filter(stop=node.sealed).values_list("start", flat=True).first()
     start = last if last is not None and node.sealed - last < BLOCK_ENTRIES else node.sealed
-    keyless = segments.filter(stop__gt=start).exclude(
-        key_id__in=[key.id for key in conversation.keys.values()]
+    fixed = segments.filter(stop__gt=start).exclude(
+        key_id__in=[key.id for key in conversation.keys.values()], pack_id=None
     )
-    return int(keyless.aggregate(stop=Max("stop"))["stop"] or start)
+    return int(fixed.aggregate(stop=Max("stop"))["stop"] or start)

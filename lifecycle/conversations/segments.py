@@ -11,6 +11,8 @@ from lifecycle.catalog.models import Node
 from lifecycle.conversations.entries import NONCE_LENGTH, Entry
 from lifecycle.conversations.lines import encode_line
 from lifecycle.conversations.models import Segment
+from lifecycle.conversations.packs import tiered_bodies
+from lifecycle.errors import Damaged, Gone
 from lifecycle.ids import new_id
 from lifecycle.keystore.keys import Key
 
@@ -96,11 +98,22 @@ def first_broken(node: Node) -> int | None:
     for segment in Segment.objects.filter(node=node).order_by("stop", "key_id").iterator(100):
         link = sha256(link + segment.id.bytes + segment.digest).digest()
         in_place = segment.start == stop or (segment.start, segment.stop) == (start, stop)
-        intact = segment.body is None or sha256(segment.body).digest() == segment.digest
+        body = _tiered_body(segment) if segment.pack_id else segment.body
+        intact = body is None or sha256(body).digest() == segment.digest
         if not (in_place and intact and link == segment.link):
             return min(segment.start, stop)
         start, stop = segment.start, segment.stop
     return None if (stop, link) == (node.length, node.head) else stop
+
+
+def _tiered_body(segment: Segment) -> bytes | None:
+    try:
+        found = tiered_bodies(segment.node_id, segment.start, segment.stop, [segment.id])
+    except Gone:
+        return None
+    except Damaged:
+        return b""
+    return found.get(segment.id)
 
 
 def _blocks(entries: Iterable[Entry]) -> Iterator[list[tuple[Entry, bytes]]]:

@@ -8,6 +8,7 @@ from uuid import UUID
 from lifecycle import sql
 from lifecycle.conversations.entries import Entry, placeholder
 from lifecycle.conversations.lines import decode_line, encode_line
+from lifecycle.conversations.packs import tiered_bodies
 from lifecycle.errors import Damaged
 from lifecycle.keystore.keys import Key, erased_among, refuse_if_erased
 
@@ -45,6 +46,8 @@ def read_window(
 ) -> Window:
     rows = fetched or sql.run(_RANGE, {"node": node_id, "low": low, "high": high})
     segments = sorted([row[:SEGMENT_COLUMNS] for row in rows], key=itemgetter(1))
+    if not all(map(itemgetter(5), segments)):
+        segments = _with_tiered(node_id, keys, segments)
     plaintext = b"\n".join(
         [
             keys[key_id].open(body or b"", segment_id)
@@ -65,6 +68,14 @@ def read_window(
     if not all(lines):
         lines = [line or encode_line(placeholder(at)) for at, line in enumerate(lines, first)]
     return Window(low, lines[low - first : high - first], len(plaintext), segments)
+
+
+def _with_tiered(node_id: UUID, keys: Mapping[bytes, Key], segments: list[Row]) -> list[Row]:
+    wanted = [UUID(bytes=one[4]) for one in segments if one[5] is None and one[3] in keys]
+    if not wanted:
+        return segments
+    bodies = tiered_bodies(node_id, segments[0][0], segments[-1][1], wanted)
+    return [(*one[:5], one[5] or bodies.get(UUID(bytes=one[4]))) for one in segments]
 
 
 def _positions(segment: Row) -> list[int] | range:

@@ -29,6 +29,7 @@ from lifecycle.journal.decisions import decide
 from lifecycle.journal.entries import Applying, Entry
 from lifecycle.keystore.root import TenantKeys
 from lifecycle.lookups import Ids
+from lifecycle.pieces import hot
 from lifecycle.pieces.models import Happened
 from lifecycle.pieces.sources import Setting
 from lifecycle.pieces.writing import (
@@ -97,6 +98,7 @@ def forget(node_id: UUID, expected_revision: int, *, actor: Actor) -> Node:
         return None if node.state == State.TRASHED else Forgotten([node_id])
 
     decide(actor, check)
+    hot.evict(actor.tenant_id, [node_id])
     return get_node(node_id, actor=actor)
 
 
@@ -116,6 +118,7 @@ def forget_all(scopes: Sequence[Scope], *, actor: Actor) -> int:
 
     total = 0
     while done := decide(actor, check):
+        hot.evict(actor.tenant_id, done.node_ids)
         total += len(done.node_ids)
         if len(done.node_ids) < _AT_ONCE:
             break

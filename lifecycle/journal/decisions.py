@@ -20,6 +20,7 @@ from lifecycle.journal.entries import Applying, Entry
 from lifecycle.journal.models import JournalCursor
 from lifecycle.keystore import database
 from lifecycle.keystore.models import JournalEntry
+from lifecycle.stores.redis import REDIS, publish
 
 Decided = TypeVar("Decided", bound=Entry | None)
 
@@ -51,7 +52,9 @@ def decide(actor: Actor, check: Callable[[], Decided]) -> Decided:
                     _apply(to, n + 1, entry)
                     log.append(to.tenant_id, to.records())
                     _append(to, n + 1, entry)
-                return entry
+            if entry is not None:
+                _announce(actor.tenant_id, n + 1, entry)
+            return entry
         except _Overtaken:
             continue
         except OperationalError as error:
@@ -169,3 +172,10 @@ def _append(to: Applying, n: int, entry: Entry) -> None:
         except IntegrityError:
             raise _Overtaken from None
         entry.commit_keys(to)
+
+
+def _announce(tenant_id: UUID, n: int, entry: Entry) -> None:
+    """For caches in front of Vak. Its own processes read the journal, so they can't miss one."""
+    REDIS.attempt(
+        lambda client: publish(client, "invalidated", tenant_id, decision=n, kind=entry.kind())
+    )

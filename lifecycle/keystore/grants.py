@@ -41,5 +41,11 @@ def object_bytes(tenant_id: UUID) -> tuple[int, int]:
     return int(totals["copies__sum"] or 0), int(totals["once__sum"] or 0)
 
 
+def every_file() -> QuerySet[ObjectGrant, tuple[UUID, UUID]]:
+    """The tenant and id of each object in use. A pack of segments has no size, and is left out."""
+    tenants = Tombstone.objects.filter(pk=OuterRef("tenant_id"))
+    return _live().filter(~Exists(tenants), size__gt=0).values_list("tenant_id", "object_id")
+
+
 def _live() -> QuerySet[ObjectGrant]:
     return ObjectGrant.objects.exclude(Exists(Tombstone.objects.filter(pk=OuterRef("key_id"))))

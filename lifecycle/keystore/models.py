@@ -20,6 +20,19 @@ class Pin(models.Model):
     ticks = models.BigIntegerField(default=0)
 
 
+class StorePin(models.Model):
+    """Says that Redis, ClickHouse or S3 has been written to. That store has a copy of the id."""
+
+    fate = Fate(DataClass.DESIRED_STATE, Ends.WITH_INSTALL)
+
+    id = models.UUIDField(primary_key=True)
+    store = models.CharField(max_length=16)
+    # Without credentials.
+    address = models.TextField()
+    first_used_at = models.DateTimeField()
+    retired_at = models.DateTimeField(null=True)
+
+
 class SigningKey(models.Model):
     fate = Fate(DataClass.SECRET, Ends.WITH_INSTALL)
 
@@ -36,6 +49,16 @@ class TenantKey(models.Model):
     id = models.UUIDField(primary_key=True)
     wrapped_kek = models.BinaryField()
     wrapped_fingerprint_key = models.BinaryField()
+
+
+class WebhookKey(models.Model):
+    """It is under the root key, so that a tenant's webhooks can still be told of its end."""
+
+    fate = Fate(DataClass.SECRET, Ends.AS_TOMBSTONE)
+
+    id = models.UUIDField(primary_key=True)
+    tenant_id = models.UUIDField(db_index=True)
+    wrapped = models.BinaryField()
 
 
 class KeyPurpose(models.TextChoices):

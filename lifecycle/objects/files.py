@@ -1,64 +1,112 @@
-"""Where the encrypted file of an object or an export bundle is kept."""
+"""Where the encrypted bytes of an object, an export bundle or tiered segments are kept.
 
-import os
+New ones go to S3 if it is deployed. The objects folder has the same layout, and is read first.
+"""
+
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import closing, contextmanager, nullcontext, suppress
+from datetime import datetime
 from pathlib import Path
+from typing import IO
 from uuid import UUID
 
 from django.conf import settings
 
 from lifecycle.errors import Damaged
-from lifecycle.keystore.keys import Key
-from lifecycle.objects.streams import SealingWriter, opened_chunks
+from lifecycle.keystore.keys import Key, refuse_if_erased
+from lifecycle.objects.drafts import BucketDraft, Draft, FileDraft
+from lifecycle.objects.streams import opened_chunks
+from lifecycle.stores.s3 import S3, Absent, Version
 
 
 def folder_of(tenant_id: UUID) -> Path:
     return Path(settings.VAK_HOME.objects, tenant_id.hex)
 
 
-def path_of(tenant_id: UUID, node_id: UUID) -> Path:
-    return folder_of(tenant_id) / node_id.hex
+def path_of(tenant_id: UUID, object_id: UUID) -> Path:
+    return folder_of(tenant_id) / object_id.hex
 
 
 def incoming_folder(tenant_id: UUID) -> Path:
-    """Where an upload is until it has a grant. Its key is then only in memory."""
+    """Where a draft is until it is kept."""
     return folder_of(tenant_id) / "incoming"
 
 
-def sync_folder(folder: Path) -> None:
-    descriptor = os.open(folder, os.O_RDONLY)
-    try:
-        os.fsync(descriptor)
-    finally:
-        os.close(descriptor)
+def name_of(tenant_id: UUID, object_id: UUID | None = None) -> str:
+    """An object's name in S3, or how all of the tenant's start."""
+    return f"objects/{tenant_id.hex}/{object_id.hex if object_id else ''}"
 
 
 @contextmanager
-def writing(path: Path, key: Key) -> Iterator[SealingWriter]:
-    """The file is durable on leaving, or absent after an error."""
-    for folder in (path.parent.parent, path.parent):
-        folder.mkdir(mode=0o700, exist_ok=True)
-    try:
-        with path.open("wb") as file:
-            writer = SealingWriter(file, key)
-            yield writer
-            writer.finish()
-            os.fsync(file.fileno())
-        sync_folder(path.parent)
-    except BaseException:
-        path.unlink(missing_ok=True)
-        raise
+def drafting(tenant_id: UUID, object_id: UUID) -> Iterator[Draft]:
+    """An erasure leaves its tombstone and then ends drafts. So it ends this one, or is seen."""
+    if S3.is_deployed:
+        draft: Draft = BucketDraft(name_of(tenant_id, object_id))
+    else:
+        draft = FileDraft(incoming_folder(tenant_id) / object_id.hex, path_of(tenant_id, object_id))
+    with closing(draft):
+        refuse_if_erased([tenant_id, object_id])
+        yield draft
 
 
-def reading(tenant_id: UUID, node_id: UUID, key: Key) -> Iterator[bytes]:
+def exists(tenant_id: UUID, object_id: UUID) -> bool:
+    if (is_here := path_of(tenant_id, object_id).is_file()) or not S3.is_deployed:
+        return is_here
+    S3.ready()
+    return S3.has(name_of(tenant_id, object_id))
+
+
+def reading(tenant_id: UUID, object_id: UUID, key: Key) -> Iterator[bytes]:
     """A missing file is refused at once, not when the first chunk is taken."""
-    path = path_of(tenant_id, node_id)
-    if not path.is_file():
-        raise Damaged("Its file is missing from the objects folder.", code="object_missing")
 
     def chunks() -> Iterator[bytes]:
-        with path.open("rb") as file:
+        with _opened(tenant_id, object_id) as file:
+            yield b""
             yield from opened_chunks(file, key)
 
-    return chunks()
+    started = chunks()
+    next(started)
+    return started
+
+
+def read_span(tenant_id: UUID, object_id: UUID, span: range) -> bytes:
+    with _opened(tenant_id, object_id, span) as file:
+        return file.read(len(span))
+
+
+def stale_files(tenant_id: UUID, before: datetime) -> list[Path]:
+    """Drafts in the folder that were last written to before then."""
+    found = []
+    for path in incoming_folder(tenant_id).glob("*"):
+        with suppress(FileNotFoundError):
+            if path.stat().st_mtime < before.timestamp():
+                found.append(path)
+    return found
+
+
+def stale_uploads(tenant_id: UUID, before: datetime) -> list[Version]:
+    """Drafts in S3 that were begun before then. An id starts with its time in milliseconds."""
+    S3.ready()
+    start = name_of(tenant_id)
+    newest = f"{start}{int(before.timestamp() * 1000):012x}"
+    return [one for one in S3.uploads(start) if one.name < newest]
+
+
+@contextmanager
+def _opened(tenant_id: UUID, object_id: UUID, span: range | None = None) -> Iterator[IO[bytes]]:
+    file: IO[bytes] | None = None
+    with suppress(FileNotFoundError):
+        file = path_of(tenant_id, object_id).open("rb")
+        file.seek(span.start if span else 0)
+    is_remote = file is None and S3.is_deployed
+    if is_remote:
+        S3.ready()
+        try:
+            file = S3.open(name_of(tenant_id, object_id), span)
+        except Absent:
+            S3.confirm()
+    if file is None:
+        where = "S3 and the objects folder" if is_remote else "the objects folder"
+        raise Damaged(f"Its file is missing from {where}.", code="object_missing")
+    with closing(file), S3.translating() if is_remote else nullcontext():
+        yield file

@@ -11,6 +11,7 @@ from typing import IO, Any
 
 from lifecycle.errors import Damaged
 from lifecycle.keystore.keys import Key
+from lifecycle.objects.drafts import Draft
 
 CHUNK_BYTES = 256 * 1024
 _HEAD = struct.Struct(">I?")
@@ -19,7 +20,7 @@ _HEAD = struct.Struct(">I?")
 class SealingWriter(io.RawIOBase):
     """Encrypts what is written to it. The stream is whole only after `finish`."""
 
-    def __init__(self, file: IO[bytes], key: Key) -> None:
+    def __init__(self, file: IO[bytes] | Draft, key: Key) -> None:
         self._file, self._key = file, key
         self._pending = bytearray()
         self._chunks = 0

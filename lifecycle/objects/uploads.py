@@ -22,7 +22,7 @@ from lifecycle.errors import InvalidInput, NotFound
 from lifecycle.jsontext import check_text
 from lifecycle.keystore.keys import Key, Source
 from lifecycle.keystore.root import TenantKeys
-from lifecycle.objects import blobs
+from lifecycle.objects import blobs, files
 from lifecycle.pieces.bodies import Upload
 from lifecycle.pieces.opening import Opened, having, open_by_key, open_listed, open_node
 from lifecycle.pieces.sources import Origin, Setting, place_for, settle
@@ -104,7 +104,7 @@ def add_upload(
     for twin in open_by_key(tenant, marker.candidates((), marks), Upload):
         blob = twin.body.blob
         is_same = (blob.sha256, twin.place.space_id) == (body.blob.sha256, space_id)
-        if is_same and blobs.is_stored(tenant.tenant_id, blob):
+        if is_same and files.exists(tenant.tenant_id, blob.id):
             with suppress(ObjectErased):
                 shared = replace(body, blob=blob)
                 return add_piece(tenant, kind, node_id, setting, shared, actor, **columns)

@@ -4,13 +4,14 @@ from collections import defaultdict
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass
 from datetime import datetime
-from typing import Generic, TypeVar
+from typing import Any, Generic, TypeVar
 from uuid import UUID
 
 from lifecycle import clock, sql
 from lifecycle.access.actor import Actor, Permission
 from lifecycle.audit import log
 from lifecycle.audit.events import Event
+from lifecycle.catalog.kinds import DOCUMENTS
 from lifecycle.catalog.models import Node, PieceStatus, Place
 from lifecycle.catalog.nodes import NO_SUCH_NODE, get_node, refuse_unreadable
 from lifecycle.catalog.states import facts_about
@@ -19,20 +20,24 @@ from lifecycle.keystore.keys import Key, erased_among, open_keys
 from lifecycle.keystore.root import TenantKeys
 from lifecycle.objects import blobs
 from lifecycle.objects.blobs import Blob
+from lifecycle.pieces import hot
 from lifecycle.pieces.bodies import Body, decode_body
 
 B = TypeVar("B", bound=Body, covariant=True)
 
 _SELECT = """
-    SELECT p.key_id, p.body, p.space_id, p.agent_id, p.node_id, n.kind, n.revision,
+    SELECT p.key_id, {body}, p.space_id, p.agent_id, p.node_id, n.kind, n.revision,
         n.state = 'active' AND n.erasure_id IS NULL AND NOT p.hidden,
         p.role, p.number, p.status, p.created_at, p.past_since, p.due_at, p.lost, p.votes
     FROM lifecycle_piece p,
         LATERAL (SELECT * FROM lifecycle_node WHERE id = p.node_id LIMIT 1) n
-    WHERE p.{} = ANY((SELECT %s::uuid[])::uuid[]) AND n.tenant_id = %s AND n.state <> 'erased'
+    WHERE p.{by} = ANY((SELECT %s::uuid[])::uuid[]) AND n.tenant_id = %s AND n.state <> 'erased'
     ORDER BY p.number, p.created_at
 """
-_OF_NODES, _OF_KEYS = _SELECT.format("node_id"), _SELECT.format("key_id")
+_OF_NODES, _OF_KEYS = (_SELECT.format(body="p.body", by=by) for by in ("node_id", "key_id"))
+_UNLESS_CACHED = _SELECT.format(
+    body="CASE WHEN p.key_id <> ALL(%s::uuid[]) THEN p.body END", by="node_id"
+)
 
 
 @dataclass(slots=True)
@@ -111,7 +116,7 @@ def open_node(
     node = get_node(node_id, actor=actor)
     if node.kind not in kinds:
         raise NotFound(NO_SUCH_NODE)
-    pieces = having(Body, open_stored(TenantKeys(actor.tenant_id), [node_id])[node_id])
+    pieces = having(Body, _open_hot(TenantKeys(actor.tenant_id), node, writing=writing))
     if not pieces:
         refuse_unreadable(node_id, actor=actor, writing=writing and node.erasure_id is not None)
     if actor.can(Permission.OVERSEE) and not writing:
@@ -128,10 +133,33 @@ def open_listed(nodes: Collection[Node], *, actor: Actor) -> dict[UUID, list[Ope
     return {node.id: having(Body, found[node.id]) for node in nodes}
 
 
+def _open_hot(tenant: TenantKeys, node: Node, *, writing: bool) -> list[Opened[Body]]:
+    is_cacheable = node.kind in DOCUMENTS and node.is_readable and not writing
+    if is_cacheable and (cached := hot.fetch(node)):
+        rows = sql.run(_UNLESS_CACHED, [list(cached.bodies), [node.id], tenant.tenant_id])
+        bodies = {row[0]: row[1] or cached.bodies.get(row[0], b"") for row in rows}
+        try:
+            found = _opened(tenant, [(row[0], bodies[row[0]], *row[2:]) for row in rows], None)
+        except Damaged:
+            hot.evict(tenant.tenant_id, [node.id])
+        else:
+            shown = {one.key.id: bodies[one.key.id] for one in found if one.is_open}
+            if shown.keys() - cached.bodies.keys():
+                hot.fill(node, cached, shown)
+            return found
+    return _open(tenant, _OF_NODES, [node.id], None)
+
+
 def _open(
     tenant: TenantKeys, statement: str, ids: Collection[UUID], damaged: dict[UUID, Damaged] | None
 ) -> list[Opened[Body]]:
     rows = sql.run(statement, [list(ids), tenant.tenant_id]) if ids else []
+    return _opened(tenant, rows, damaged)
+
+
+def _opened(
+    tenant: TenantKeys, rows: list[tuple[Any, ...]], damaged: dict[UUID, Damaged] | None
+) -> list[Opened[Body]]:
     rings = open_keys(tenant, {row[4] for row in rows})
     keys = {key.id: key for ring in rings.values() for key in ring}
     found = []

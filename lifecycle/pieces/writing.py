@@ -17,6 +17,7 @@ from lifecycle.catalog.kinds import KINDS
 from lifecycle.catalog.models import Node, PieceStatus
 from lifecycle.catalog.nodes import INSERT, refuse_unreadable
 from lifecycle.errors import NotAllowed, VakError
+from lifecycle.evidence.outbox import Activity, with_activity
 from lifecycle.keystore import database, grants
 from lifecycle.keystore.keys import Key, KeySpec, Source, discard_made, new_keys
 from lifecycle.keystore.root import TenantKeys
@@ -40,7 +41,7 @@ _GROW_NODE = """
         versions = greatest(versions, %(number)s), last_activity = greatest(last_activity, %(at)s),
         due_at = greatest(due_at, %(at)s + expire_days * interval '1 day')
     WHERE id = %(node_id)s AND state <> 'erased'
-    RETURNING tenant_id, space_id, agent_id, id, revision
+    RETURNING tenant_id, space_id, agent_id, id, kind, revision
 """
 _TEMPLATE = """
     WITH node AS ({node}), quota AS ({charge}), part AS (
@@ -69,9 +70,10 @@ _TEMPLATE = """
             (tenant_id, node_id, key_id, at, event, status, role, actor_id)
         SELECT tenant_id, id, %(key_id)s, %(at)s, %(event)s, %(status)s, %(by_role)s, %(by)s
         FROM node
-    )
+    ) /* activity */
     SELECT revision FROM node
 """
+_ACTIVITY = Activity("stored", "%(key_id)s", "%(at)s", "1", "%(size)s")
 _STORE = _TEMPLATE.format(node=_GROW_NODE, charge=_CHARGE)
 _STORE_FIRST = _TEMPLATE.format(node=INSERT.format(contents="1, %(size)s, 1, true"), charge=_CHARGE)
 _NEXT_NUMBER = "SELECT versions + 1 FROM lifecycle_node WHERE id = %s"
@@ -162,7 +164,7 @@ def add_piece(
     prints = Prints(marker.generation, marker.prints(marks))
     store(msgspec.structs.replace(piece, **columns), Trace.of(actor), clock.now(), prints)
     if upload and is_new:
-        blobs.keep(tenant.tenant_id, upload)
+        blobs.keep(upload)
     return key
 
 
@@ -187,7 +189,7 @@ def store(
         "refusing": refusing,
     }
     with meters.refusing_over_quota():
-        rows = sql.run(_STORE_FIRST if new_node else _STORE, params)
+        rows = sql.run(with_activity(_STORE_FIRST if new_node else _STORE, _ACTIVITY), params)
     return int(rows[0][0]) if rows else 0
 
 

@@ -6,7 +6,6 @@ from django.test import Client
 
 from erasure.models import ErasureRequest, Receipt
 from erasure.receipts import verify_receipt
-from erasure.stores import deployed_stores
 from governance.holds import release_hold
 from lifecycle import clock
 from lifecycle.access.actor import Via
@@ -34,7 +33,7 @@ def test_erasing_takes_a_preview_a_typed_word_and_the_worker(acme):
     finished = client.get(progress)
     assert client.get(f"{progress}pulse/").text != pulse
     assert "data-pulse" not in finished.text
-    assert words(finished).count("Verified") == len(deployed_stores())
+    assert words(finished).count("Verified") == 4
     assert status_of(acme, node_id) == "erased"
     assert acme.texts(bystander) == ["three"]
 

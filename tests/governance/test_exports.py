@@ -231,7 +231,7 @@ def test_an_export_between_request_and_approval_doesnt_void_it(acme):
     assert (acme.status(node_id), receipt_of(request)["erased"]["exports"]) == ("erased", 1)
 
 
-@pytest.mark.parametrize("pause_at", [(building.files, "writing"), (building.signing, "signed")])
+@pytest.mark.parametrize("pause_at", [(building.files, "drafting"), (building.signing, "signed")])
 def test_an_export_in_flight_during_an_erasure_leaves_nothing(acme, monkeypatch, pause_at):
     node_id = acme.talk("x")
     export_id = request_export(acme.scope(node_id), actor=acme.steward).pk

@@ -4,7 +4,7 @@ import signal
 import pytest
 from django.db import connection, connections
 
-from erasure import saga
+from erasure import saga, verification
 from erasure.models import Receipt
 from erasure.receipts import verify_receipt
 from erasure.stores.postgres import Postgres
@@ -34,8 +34,8 @@ STEPS = {
     "last batch journaled": (decisions, "_append", 3),
     "batches done": (saga, "commit_batch", 2),
     "one store purged": (Postgres, "erase", 1),
-    "purged": (saga, "purge", 1),
-    "verified": (saga, "verify", 1),
+    "purged": (verification, "_purge", 1),
+    "verified": (verification, "_record", 1),
     "receipt signed, not journaled": (saga.receipts, "compose", 1),
     "receipt journaled, not committed": (decisions, "_append", 4),
     "receipt issued": (saga, "issue_receipt", 1),

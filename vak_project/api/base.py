@@ -14,6 +14,7 @@ from rest_framework.views import APIView
 
 from lifecycle import jsontext
 from lifecycle.access.actor import Actor
+from lifecycle.access.rates import count_request
 from lifecycle.access.tokens import authenticate
 from lifecycle.catalog import replays
 from lifecycle.catalog.filters import Filter, parse_filter
@@ -110,11 +111,15 @@ class View(APIView):
         if scheme.lower() != "bearer":
             raise NotAuthenticated("Send the header `Authorization: Bearer TOKEN`.")
         self.actor = authenticate(secret.strip(), for_a_turn=self.serves_turns)
+        self.admit(**kwargs)
         method = (request.method or "").lower()
         if method not in ("get", "post", "put", "delete") or not hasattr(self, method):
             raise MethodNotAllowed(method.upper())
         response: HttpResponse = getattr(self, method)(request, **kwargs)
         return response
+
+    def admit(self, **kwargs: Any) -> None:
+        count_request(self.actor)
 
     @property
     def stream(self) -> Any:

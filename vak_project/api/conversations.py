@@ -1,5 +1,6 @@
 """OpenAI's Conversations API."""
 
+from typing import Any
 from uuid import UUID
 
 from django.http import HttpRequest, HttpResponse
@@ -11,6 +12,7 @@ from lifecycle import jsontext
 from lifecycle.catalog import listing, states
 from lifecycle.catalog.models import Status
 from lifecycle.catalog.nodes import get_node
+from lifecycle.catalog.replays import forget_last_write
 from lifecycle.catalog.scopes import parse_scope
 from lifecycle.conversations.details import read_details
 from lifecycle.conversations.entries import MAX_ITEMS
@@ -18,7 +20,7 @@ from lifecycle.conversations.opening import open_for_reading
 from lifecycle.conversations.reading import Page, find_item, page_of, read_page
 from lifecycle.conversations.retractions import retract_item
 from lifecycle.conversations.writing import append_items, create_conversation, set_metadata
-from lifecycle.errors import InvalidInput
+from lifecycle.errors import InvalidInput, RateLimited
 from lifecycle.ids import conversation_ref, parse_id
 from vak_project.api.base import Input, Paging, View, list_of
 from vak_project.api.errors import json_response, raw_json_response
@@ -154,6 +156,14 @@ class OneConversation(_ConversationView):
 
 class ConversationItems(View):
     serves_turns = True
+
+    def admit(self, **kwargs: Any) -> None:
+        try:
+            super().admit()
+        except RateLimited:
+            if self.request.method == "POST" and not _is_retry(self):
+                forget_last_write(self.actor, parse_id(kwargs["id"]))
+            raise
 
     @extend_schema(operation_id="list_items", parameters=[ItemPaging], responses=list_of(Item))
     def get(self, request: HttpRequest, id: str) -> HttpResponse:

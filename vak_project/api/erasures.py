@@ -10,15 +10,18 @@ from erasure import receipts, requests
 from erasure.models import OPEN
 from erasure.preview import preview_erasure
 from erasure.reach import Target
+from lifecycle import jsontext
+from lifecycle.access.actor import Actor
 from lifecycle.errors import NotFound
 from lifecycle.ids import parse_id
 from lifecycle.jsontext import Json
 from lifecycle.keystore.signing import public_key_pem
 from lifecycle.sql import drop_lost_connections
+from reconciler.rechecks import list_rechecks, verify_again
 from vak_project.api.base import Input, Paging, ScopeOrFilter, View, list_of
 from vak_project.api.errors import json_response, raw_json_response
 from vak_project.documents.base import Document
-from vak_project.documents.erasures import PreviewDocument, RequestDocument
+from vak_project.documents.erasures import JobDocument, PreviewDocument, RequestDocument
 
 
 class ErasureOptions(Input):
@@ -53,7 +56,10 @@ class PublicKey(Document):
 
 def accepted(view: View, request_id: UUID) -> HttpResponse:
     made = requests.get_request(request_id, actor=view.actor)
-    return view.answer(RequestDocument, made, 202 if made.status in OPEN else 200)
+    document = RequestDocument.of(made, view.actor)
+    response = json_response(document, 202 if made.status in OPEN else 200)
+    response["Location"] = document["poll_url"]
+    return response
 
 
 def _target(view: View, given: Json) -> Target:
@@ -127,6 +133,19 @@ class ErasureReceipt(View):
         )
 
 
+class Rechecks(View):
+    @extend_schema(responses=list_of(SignedReceipt))
+    def get(self, request: HttpRequest, id: str) -> HttpResponse:
+        """Each time that its receipt was verified again, newest first."""
+        found = list_rechecks(parse_id(id), actor=self.actor)
+        return self.whole_list(SignedReceipt, (jsontext.decode(one.signed) for one in found))
+
+    @extend_schema(request=None, responses=SignedReceipt)
+    def post(self, request: HttpRequest, id: str) -> HttpResponse:
+        """Run the receipt's checks again. `receipt.passed` says whether all stores are clear."""
+        return raw_json_response(verify_again(parse_id(id), actor=self.actor).signed.encode())
+
+
 class Erased(View):
     @extend_schema(responses=ErasedIds)
     def get(self, request: HttpRequest, id: str) -> HttpResponse:
@@ -146,3 +165,14 @@ def offboarding_receipt(request: HttpRequest, id: str) -> HttpResponse:
     if receipt := receipts.offboarding_receipt(parse_id(id)):
         return raw_json_response(receipt.signed.encode())
     raise NotFound("No tenant has ended with that request, or not yet.")
+
+
+def deletion_job(request: HttpRequest, id: str) -> HttpResponse:
+    """This takes no token either, since the job removes them."""
+    drop_lost_connections()
+    job = receipts.deletion_job(parse_id(id))
+    has_receipt = receipts.offboarding_receipt(job.id) is not None
+    document = JobDocument.of(job, Actor.system(job.tenant_id))
+    return json_response(
+        document | {"receipt_url": f"/v1/offboarded/{job.id}" if has_receipt else None}
+    )

@@ -11,7 +11,12 @@ from rest_framework import exceptions
 from lifecycle import errors, jsontext
 from vak_project.statuses import status_of
 
-_TYPES = {401: "authentication_error", 403: "permission_error", 500: "server_error"}
+_TYPES = {
+    401: "authentication_error",
+    403: "permission_error",
+    429: "rate_limit_error",
+    500: "server_error",
+}
 
 logger = logging.getLogger(__name__)
 
@@ -39,6 +44,8 @@ def error_response(error: Exception) -> HttpResponse:
     response = json_response({"error": body}, status)
     if isinstance(error, errors.Conflict | errors.Damaged):
         response["x-should-retry"] = "false"
+    if isinstance(error, errors.RateLimited):
+        response["Retry-After"] = error.retry_after
     if status == 401:
         response["WWW-Authenticate"] = "Bearer"
     return response

@@ -13,13 +13,16 @@ from erasure.limits import BACKUPS, OUTSIDE_REACH
 from erasure.models import RUNNABLE, ErasureRequest, Reason, RequestStatus
 from erasure.preview import Preview, consequences, preview_erasure
 from erasure.reach import Target
+from erasure.stores import in_order, title_of
 from governance.exports import building
+from lifecycle import jsontext
 from lifecycle.access.actor import Permission
 from lifecycle.access.models import Login
 from lifecycle.catalog.filters import FIELDS
 from lifecycle.catalog.kinds import CONTENT, KINDS
 from lifecycle.ids import parse_id
 from reconciler.controls import wait_for
+from reconciler.rechecks import verify_again
 from vak_project.cli.calls import Call, Command, existing_file, limit_option, with_call
 from vak_project.cli.filters import scope_or_filter, with_scope_or_filter
 from vak_project.cli.names import name_of
@@ -36,7 +39,7 @@ _NEXT_STEP = {
     RequestStatus.PREVIEWED: "Another owner or steward has to run `vak data approve {id}`.",
     RequestStatus.APPROVED: "It is hidden now, and the worker will erase it.",
     RequestStatus.COMPLETED: "Get the signed receipt with `vak data receipt {id}`.",
-    RequestStatus.FAILED: "`vak data status` says which store.",
+    RequestStatus.FAILED: "`vak doctor` says which store, and how to mend it.",
 }
 
 
@@ -171,6 +174,21 @@ def receipt(call: Call, request_id: str, ids: bool) -> None:
     click.echo((found or receipts.get_receipt(subject_id, actor=call.actor)).signed.encode())
 
 
+@click.command("verify-again")
+@_request_id
+@with_call
+def recheck(call: Call, request_id: str) -> None:
+    """Run a receipt's checks again on every store. --json prints the signed result."""
+    found = verify_again(parse_id(request_id), actor=call.actor)
+    signed = jsontext.decode(found.signed)
+    stores = sorted(signed["receipt"]["stores"].items(), key=lambda one: in_order(one[0]))
+    lines = [f"{one['status']:<15}{title_of(name)}: {one['detail']}" for name, one in stores]
+    last = "It is still gone." if found.passed else "It failed, so the worker will purge again."
+    call.show(signed, [*lines, last])
+    if not found.passed:
+        raise click.exceptions.Exit(1)
+
+
 @click.command("verify-receipt")
 @click.argument("file", type=existing_file)
 @public_key_option
@@ -180,6 +198,11 @@ def check_receipt(call: Call, file: Path, public_key: Path) -> None:
     found = receipts.verify_receipt(file.read_bytes(), public_key.read_bytes())
     if "erased" in found:
         act = f"erased {in_words(found['erased'])} at {found['keys_destroyed_at']}"
+    elif "passed" in found:
+        outcome = "passed" if found["passed"] else "failed"
+        said = f"erasure {found['erasure']} {outcome} its checks at {found['requested']['at']}"
+        call.show({"valid": True, "receipt": found}, f"The result is genuine: {said}.")
+        return
     else:
         act = f"exported {building.in_words(found['counts'])} at {found['made_at']}"
     copies = copy_lines(found["outside_reach"]["processors"] if "erased" in found else ())
@@ -241,4 +264,4 @@ def _progress(counts: dict[str, int]) -> int:
     )
 
 
-COMMANDS = [erase, approve, cancel, list_requests, receipt, check_receipt]
+COMMANDS = [erase, approve, cancel, list_requests, receipt, recheck, check_receipt]

@@ -26,6 +26,10 @@ COMMANDS = {
     "agents": ("places:agents", "List, pause, archive and revoke agents."),
     "spaces": ("places:spaces", "List, bind and archive spaces."),
     "tenant": ("places:tenant", "Suspend, resume or offboard the tenant."),
+    "webhooks": ("webhooks:webhooks", "Tell your own systems of trash, holds and erasure."),
+    "evidence": ("stores:evidence", "Report costs, and see or replay what ClickHouse is sent."),
+    "stores": ("stores:stores", "List Redis, ClickHouse and S3, and retire one that is gone."),
+    "doctor": ("stores:doctor", "Check each store, and say how to mend what is wrong."),
 }
 
 

@@ -14,7 +14,7 @@ from lifecycle.phrases import counted
 from lifecycle.search.index import replace_index_key
 from lifecycle.tenants.models import Pressure
 from reconciler import controls
-from reconciler.actions import ActionKind
+from reconciler.actions import Action, ActionKind
 from reconciler.health import Health, data_health
 from reconciler.integrity import verify_integrity
 from reconciler.plan import pending_plan
@@ -63,8 +63,8 @@ def _health_lines(health: Health) -> Iterator[str]:
         yield f"Failed: {setback.kind} {setback.subject_id}: {setback.error}"
 
 
-def _show_plan(call: Call) -> None:
-    rows = documents.ActionDocument.list_of(pending_plan(actor=call.actor), call.actor)
+def show_plan(call: Call, actions: list[Action]) -> None:
+    rows = documents.ActionDocument.list_of(actions, call.actor)
     call.show_table(rows, ("action", "subject_id", "guard", "reason"), "Nothing is due.")
 
 
@@ -72,7 +72,7 @@ def _show_plan(call: Call) -> None:
 @with_call
 def plan(call: Call) -> None:
     """Show what the next tick will do, and what a guard holds back."""
-    _show_plan(call)
+    show_plan(call, pending_plan(actor=call.actor))
 
 
 @click.command()
@@ -81,7 +81,7 @@ def plan(call: Call) -> None:
 def gc(call: Call, dry_run: bool) -> None:
     """Run the reconciler here until nothing more is due."""
     if dry_run:
-        _show_plan(call)
+        show_plan(call, pending_plan(actor=call.actor))
         return
     outcome = controls.tick_until_settled(actor=call.actor)
     lines = [f"{ActionKind(kind).label}: {number:,}" for kind, number in outcome.done.items()]

@@ -1,15 +1,19 @@
 """Commands for usage and quotas."""
 
 import click
+from django.conf import settings
 
 from governance import quotas
 from governance.storage import storage as measure
+from lifecycle.access import rates
 from lifecycle.catalog import listing
+from lifecycle.catalog.scopes import Scope, ScopeKind
 from lifecycle.phrases import size
 from lifecycle.tenants.models import QuotaClass
 from vak_project.cli.calls import Call, with_call
 from vak_project.cli.names import name_of
 from vak_project.documents.operations import QuotaDocument, StorageDocument, UsageDocument
+from vak_project.documents.stores import RateLimitDocument
 
 
 @click.command()
@@ -82,4 +86,33 @@ def set_(call: Call, scope: str, soft: str | None, hard: str | None, data_class:
     _show_quotas(call)
 
 
-COMMANDS = [usage, storage, quota]
+@click.group("rate-limit")
+def rate_limit() -> None:
+    """Override the API's requests a minute, for the tenant's callers or for one agent."""
+
+
+@rate_limit.command("list")
+@with_call
+def list_rate_limits(call: Call) -> None:
+    """List the overrides."""
+    found = rates.list_rate_limits(actor=call.actor)
+    named = (
+        {"scope": name_of(Scope(ScopeKind(one.scope_kind), one.scope_id), call)} for one in found
+    )
+    empty = f"There is none. The install's limit is {settings.RATE_LIMIT or 'off'}."
+    rows = RateLimitDocument.list_of(found, call.actor)
+    call.show_table(rows, ("scope", "per_minute"), empty, named)
+
+
+@rate_limit.command("set")
+@click.option("--scope", required=True, metavar="KIND:ID", help="The tenant or an agent.")
+@click.option("--per-minute", type=int, help="0 is no limit. Leave it out to remove the override.")
+@with_call
+def set_rate_limit(call: Call, scope: str, per_minute: int | None) -> None:
+    """Set or remove an override."""
+    rates.set_rate_limit(call.scope(scope), per_minute, actor=call.actor)
+    rows = RateLimitDocument.list_of(rates.list_rate_limits(actor=call.actor), call.actor)
+    call.show(rows, "Removed." if per_minute is None else "Set.")
+
+
+COMMANDS = [rate_limit, usage, storage, quota]

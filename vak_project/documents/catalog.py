@@ -86,6 +86,7 @@ class SegmentDocument(Document):
     digest = s.CharField()
     link = s.CharField()
     sealed = s.BooleanField()
+    tiered = s.BooleanField()
 
 
 class ForensicsDocument(Document):

@@ -59,35 +59,46 @@ class PreviewDocument(Document):
     confirm_digest = s.CharField()
 
 
-class RequestDocument(Document):
+class JobDocument(Document):
+    """What anyone who has the id of a tenant's deletion may know of it."""
+
     id = s.UUIDField()
-    scope = s.CharField(source="scope_text")
-    whole_conversations = s.BooleanField()
-    skip_kept = s.BooleanField()
-    cause = s.CharField()
     status = s.CharField()
     reason = s.SerializerMethodField()
-    holds = s.SerializerMethodField()
-    retained_until = s.DateTimeField(allow_null=True)
-    overdue = s.BooleanField(source="is_overdue")
-    previewed = s.DictField(child=s.IntegerField())
-    erased = s.DictField(child=s.IntegerField())
     stores = s.SerializerMethodField()
-    created_at = s.DateTimeField()
-    requested_by = s.UUIDField(allow_null=True)
-    approved_at = s.DateTimeField(allow_null=True)
-    approved_by = s.UUIDField(allow_null=True)
+    claims = s.IntegerField()
+    claimed_at = s.DateTimeField(allow_null=True)
     not_before = s.DateTimeField(allow_null=True)
     finished_at = s.DateTimeField(allow_null=True)
 
     def get_reason(self, request: ErasureRequest) -> str | None:
         return stated_reason(request, actor=self.actor).value or None
 
-    def get_holds(self, request: ErasureRequest) -> list[str]:
-        return list(request.hold_ids) if self.actor.can(Permission.OVERSEE) else []
-
     def get_stores(self, request: ErasureRequest) -> dict[str, str]:
         return {check.store: check.status for check in request.checks.all()}
+
+
+class RequestDocument(JobDocument):
+    poll_url = s.SerializerMethodField()
+    scope = s.CharField(source="scope_text")
+    whole_conversations = s.BooleanField()
+    skip_kept = s.BooleanField()
+    cause = s.CharField()
+    holds = s.SerializerMethodField()
+    retained_until = s.DateTimeField(allow_null=True)
+    overdue = s.BooleanField(source="is_overdue")
+    previewed = s.DictField(child=s.IntegerField())
+    erased = s.DictField(child=s.IntegerField())
+    created_at = s.DateTimeField()
+    requested_by = s.UUIDField(allow_null=True)
+    approved_at = s.DateTimeField(allow_null=True)
+    approved_by = s.UUIDField(allow_null=True)
+
+    def get_poll_url(self, request: ErasureRequest) -> str:
+        return f"/v1/{'deletions' if request.is_offboarding else 'data/erasure'}/{request.id}"
+
+    def get_holds(self, request: ErasureRequest) -> list[str]:
+        return list(request.hold_ids) if self.actor.can(Permission.OVERSEE) else []
 
 
 class SubjectRequestDocument(Document):

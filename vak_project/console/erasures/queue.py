@@ -12,7 +12,7 @@ from erasure.limits import BACKUPS, OUTSIDE_REACH
 from erasure.models import OPEN, ErasureRequest, RequestStatus, SubjectRequest
 from erasure.requests import can_cancel, cancel_erasure, get_request, list_requests
 from erasure.selections import target_of
-from erasure.stores import deployed_stores
+from erasure.stores import in_order, own_stores, title_of
 from erasure.subjects import list_subject_requests
 from lifecycle.access.actor import Permission
 from lifecycle.catalog.kinds import CONTENT
@@ -56,6 +56,7 @@ class Progress(Page):
         actor, erasure = self.actor, get_request(request_id, actor=self.actor)
         (row,) = describe_requests([erasure], actor)
         checks = {check.store: check for check in erasure.checks.all()}
+        names = checks.keys() or [store.name for store in own_stores() if not store.absence()]
         return self.show(
             "erasures/progress.html",
             title=f"Erasure {short_id(request_id)}",
@@ -63,7 +64,7 @@ class Progress(Page):
             row=row,
             pulse=_pulse(erasure) if erasure.status in OPEN else "",
             holds=holds_by_id(erasure.hold_ids, actor),
-            stores=[(store.title, checks.get(store.name)) for store in deployed_stores()],
+            stores=[(title_of(name), checks.get(name)) for name in sorted(names, key=in_order)],
             can_cancel=can_cancel(erasure, actor=actor),
             can_repeat=actor.can(Permission.REQUEST_ERASURE) and target_of(erasure) is not None,
             why_not_approve=why_not_approve(erasure, actor=actor),

@@ -7,7 +7,7 @@ from django.shortcuts import render
 from django.utils.http import content_disposition_header
 
 from erasure.receipts import get_receipt
-from erasure.stores import deployed_stores
+from erasure.stores import in_order, title_of
 from lifecycle import jsontext
 from lifecycle.access.actor import Via
 from lifecycle.keystore.signing import public_key_pem
@@ -33,10 +33,12 @@ class PrintedReceipt(Page):
     def get(self, request: HttpRequest, request_id: UUID) -> HttpResponse:
         signed = jsontext.decode(get_receipt(request_id, actor=self.actor).signed)
         receipt = signed["receipt"]
-        titles = {store.name: store.title for store in deployed_stores()}
         kind, _, scope_id = receipt["scope"].partition(":")
         context = signed | {
-            "stores": [(titles.get(name, name), one) for name, one in receipt["stores"].items()],
+            "stores": [
+                (title_of(name), receipt["stores"][name])
+                for name in sorted(receipt["stores"], key=in_order)
+            ],
             "scope_kind": kind,
             "scope_id": scope_id,
             "from_cli": Via.CLI in (receipt["requested"]["via"], receipt["approved"]["via"]),

@@ -1,0 +1,1 @@
+"""Telling a tenant's own systems of trash, holds and erasure."""

@@ -1,0 +1,1 @@
+"""Clients of the optional stores. A URL switches each on."""

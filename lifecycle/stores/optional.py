@@ -1,0 +1,109 @@
+"""What the optional stores share: knowing that the one at the URL is the one that has our data."""
+
+import time
+from abc import ABC, abstractmethod
+from typing import ClassVar
+from urllib.parse import urlsplit
+from uuid import UUID
+
+from django.conf import settings
+from django.db.models import QuerySet
+
+from lifecycle import clock, sql
+from lifecycle.errors import StoreUnavailable
+from lifecycle.ids import new_id
+from lifecycle.keystore.models import Pin, StorePin
+
+# Ordinary reads and writes rely on a confirmation for this long. An erasure never does.
+_TRUSTED_SECONDS = 30
+
+
+class OptionalStore(ABC):
+    """Before its first use, it is given a mark that the key store pins."""
+
+    name: ClassVar[str]
+    title: ClassVar[str]
+
+    def __init__(self) -> None:
+        self.confirmed_until: dict[str, float] = {}
+
+    @property
+    def setting(self) -> str:
+        return f"VAK_{self.name.upper()}_URL"
+
+    @property
+    def url(self) -> str:
+        return str(getattr(settings, f"{self.name.upper()}_URL"))
+
+    @property
+    def address(self) -> str:
+        parts = urlsplit(self.url)
+        return f"{parts.netloc.rpartition('@')[2]}{parts.path}".rstrip("/")
+
+    @property
+    def pins(self) -> QuerySet[StorePin]:
+        return StorePin.objects.filter(store=self.name).order_by("first_used_at")
+
+    @property
+    def pin(self) -> StorePin | None:
+        return self.pins.filter(retired_at=None).first()
+
+    @property
+    def is_deployed(self) -> bool:
+        """Unsetting the URL doesn't take back what was written."""
+        return bool(self.url) or self.pin is not None
+
+    def ready(self) -> None:
+        if time.monotonic() >= self.confirmed_until.get(self.url, 0):
+            self.confirm()
+
+    def confirm(self) -> None:
+        """Refuse unless it answers and is the pinned one. If none is pinned, it becomes so."""
+        self.confirmed_until.clear()
+        if not self.url:
+            raise self._not_ours(f"{self.title} has been used, but {self.setting} is not set.")
+        pin, install_id = self.pin or self._claim(), Pin.objects.get().install_id
+        if not self.has_mark(f"{install_id} {pin.id}", pin):
+            raise self._not_ours(
+                f"{self.setting} doesn't lead to the {self.title} store that has Vak's data."
+            )
+        self.confirmed_until[self.url] = time.monotonic() + _TRUSTED_SECONDS
+
+    def has_mark(self, mark: str, pin: StorePin) -> bool:
+        return self.read_mark() == mark
+
+    @abstractmethod
+    def read_mark(self) -> str | None: ...
+
+    @abstractmethod
+    def set_up(self, mark: str) -> None: ...
+
+    def silent(self, cause: str) -> StoreUnavailable:
+        """Give only an error's type or code: a driver's message may quote data or a password."""
+        return StoreUnavailable(
+            f"{self.title} isn't answering, or refused ({cause}).",
+            f"Start it, or correct {self.setting} and its credentials. Vak retries by itself.",
+        )
+
+    def _claim(self) -> StorePin:
+        install_id = Pin.objects.get().install_id
+        with sql.locked(sql.Lock.STORE, UUID(int=0)):
+            if pin := self.pin:
+                return pin
+            if (found := self.read_mark()) and not found.startswith(str(install_id)):
+                raise StoreUnavailable(
+                    f"{self.setting} leads to the data of another install of Vak.",
+                    "Give this install a database or a prefix of its own.",
+                )
+            pin_id = new_id()
+            self.set_up(f"{install_id} {pin_id}")
+            return StorePin.objects.create(
+                id=pin_id, store=self.name, address=self.address, first_used_at=clock.now()
+            )
+
+    def _not_ours(self, message: str) -> StoreUnavailable:
+        return StoreUnavailable(
+            message,
+            f"Point {self.setting} at it again. If it is gone for good, an owner can run "
+            f"`vak stores retire {self.name}`.",
+        )
