@@ -9,13 +9,14 @@ from pathlib import Path
 
 import click
 
-from benchmarks import corpus, files, governance, measures, memories, replay, vectors
+from benchmarks import corpus, files, governance, measures, memories, replay, stores, vectors
+from benchmarks.daemons import NotInstalled
 from benchmarks.histories import History, read_all
 from benchmarks.memory_peer import offline_mem0
 from benchmarks.peer import Peer
 from benchmarks.vak import Vak
 
-PARTS = ("conversations", "mem0", "memories", "files", "recall")
+PARTS = ("conversations", "mem0", "memories", "files", "recall", "stores")
 
 
 @click.command()
@@ -93,13 +94,15 @@ def main(
             _report("files", files.measure(vak))
     if "recall" in parts:
         _recall(histories)
+    if "stores" in parts:
+        _stores(corpus.prose(messages), pool, bulk)
 
 
 @contextmanager
-def _install() -> Iterator[tuple[Vak, Path]]:
+def _install(**settings: str) -> Iterator[tuple[Vak, Path]]:
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name).resolve()
-        vak = Vak(folder / "home")
+        vak = Vak(folder / "home", **settings)
         try:
             vak.start()
             with vak.connect() as database:
@@ -134,6 +137,17 @@ def _recall(histories: list[History]) -> None:
         scores, counts = replay.replay_all(histories, partial(vak.call, "POST"), embed)
     click.echo("\n".join(["", *replay.table(scores), ""]))
     click.echo(", ".join(f"{number:,} {name}" for name, number in counts.items()))
+
+
+def _stores(chats: corpus.Corpus, pool: list[str], bulk: int) -> None:
+    try:
+        with stores.running() as servers, _install(**servers.settings) as (vak, folder):
+            with _install() as (plain, _):
+                rows = stores.beside_none(vak, plain, chats, pool)
+                _report("with every store on; the peer is Vak with none", rows)
+            _report("with every store on", stores.erasing(vak, servers, chats, folder, bulk))
+    except NotInstalled as error:
+        click.echo(f"\nThe stores were not measured: {error}")
 
 
 def _report(title: str, rows: Iterable[measures.Row]) -> None:

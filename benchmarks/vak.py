@@ -22,10 +22,10 @@ _COMMAND = str(Path(sys.executable).with_name("vak"))
 
 
 class Vak:
-    def __init__(self, home: Path) -> None:
+    def __init__(self, home: Path, **settings: str) -> None:
         self.home = Home(home)
         inherited = {k: v for k, v in os.environ.items() if not k.startswith("VAK_")}
-        self._environment = inherited | {"VAK_HOME": str(home)}
+        self._environment = inherited | {"VAK_HOME": str(home)} | settings
 
     def start(self) -> None:
         self.run("init", "--tenant", "Bench", "--owner", "owner@bench.example")

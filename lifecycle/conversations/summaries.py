@@ -2,7 +2,6 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
-from contextlib import suppress
 from itertools import islice
 from typing import NamedTuple
 from uuid import UUID
@@ -14,7 +13,7 @@ from lifecycle.catalog.models import Node, Participant
 from lifecycle.conversations.details import read_details
 from lifecycle.conversations.opening import Conversation, open_many
 from lifecycle.conversations.shapes import as_written
-from lifecycle.errors import Damaged, Gone
+from lifecycle.errors import Damaged, Gone, StoreUnavailable
 from lifecycle.keystore.root import TenantKeys
 from lifecycle.people.identities import identities_of
 from lifecycle.search.texts import item_text
@@ -47,9 +46,15 @@ def summarise(nodes: Sequence[Node], *, actor: Actor) -> dict[UUID, Summary]:
     identities = identities_of(tenant, {one for group in people.values() for one in group})
     titles = {}
     # One damaged conversation shouldn't take the whole list down. Opening it says what is wrong.
+    tiered, can_fetch = set(stored.filter(tiered__gt=0).values_list("id", flat=True)), True
     for node_id, conversation in open_many(tenant, ids)[0].items():
-        with suppress(Damaged, Gone):
-            titles[node_id] = title_of(conversation)
+        try:
+            if can_fetch or node_id not in tiered:
+                titles[node_id] = title_of(conversation)
+        except (Damaged, Gone):
+            continue
+        except StoreUnavailable:
+            can_fetch = False  # Each try would wait as long again.
     for node_id in ids:
         summaries[node_id] = Summary(
             titles.get(node_id),

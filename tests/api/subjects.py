@@ -32,6 +32,12 @@ class Subjects(dict):
     def fresh(self):
         return marker()
 
+    def hook_url(self):
+        return self.acme.receiver.url
+
+    def webhook(self):
+        return self.acme.receiver.subscribe(self.acme).id
+
     def chat(self):
         member = self.acme.email("member")
         return self.acme.talk(f"shared {self.secret}", person=member, metadata={"a": self.secret})

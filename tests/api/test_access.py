@@ -112,6 +112,22 @@ ROUTES = {
     "GET data/erasure/{done}/receipt": (OVERSEERS | {"member"}, None),
     "POST data/erasure/{pending}/approve": (STEWARDS, None),
     "POST data/erasure/{pending}/cancel": (STEWARDS | {"member"}, None),
+    "GET data/erasure/{done}/verify": (OVERSEERS, None),
+    "POST data/erasure/{done}/verify": (OVERSEERS, None),
+    "GET data/stores": (OVERSEERS | F, None),
+    "POST data/stores/repair": (OPERATORS | F, None),
+    "GET data/rate-limits": (OVERSEERS | F, None),
+    "POST data/rate-limits": (OPERATORS, {"scope": "tenant:Acme", "per_minute": 0}),
+    "GET evidence": (OVERSEERS | F, None),
+    "POST evidence": (WRITERS | OUTSIDERS, {"events": [{"kind": "cost"}]}),
+    "POST evidence/replay": (OPERATORS | F, None),
+    "GET webhooks": (OVERSEERS | F, None),
+    "POST webhooks": (OWNER | F, {"url": "{hook_url}"}),
+    "GET webhooks/{webhook}": (OVERSEERS, None),
+    "DELETE webhooks/{webhook}": (OWNER, None),
+    "GET webhooks/{webhook}/deliveries": (OVERSEERS, None),
+    "POST webhooks/{webhook}/test": (OWNER, None),
+    "POST webhooks/{webhook}/retry": (OWNER, None),
     "GET data/keys/public": (EVERYONE, None),
     "GET data/status": (OVERSEERS | F, None),
     "GET data/usage": (OVERSEERS | F, None),
@@ -195,7 +211,13 @@ ROUTES = {
     "POST spaces/{space}/trust": (OPERATORS, {"machine": "pc"}),
     "POST spaces/{space}/unbind": (OPERATORS, {"machine": "pc"}),
 }
-PUBLIC = {"v1/schema", "healthz", "v1/offboarded/<str:id>", "v1/published/<str:secret>"}
+PUBLIC = {
+    "v1/schema",
+    "healthz",
+    "v1/deletions/<str:id>",
+    "v1/offboarded/<str:id>",
+    "v1/published/<str:secret>",
+}
 
 
 def test_the_table_has_every_route():
@@ -213,12 +235,16 @@ def test_the_table_has_every_route():
 
 
 @pytest.mark.parametrize("route", ROUTES)
-def test_who_gets_through(acme, rival, route):
+def test_who_gets_through(acme, rival, route, request):
     allowed, body = ROUTES[route]
     method, path = route.split()
     secret = marker()
     apis = {who: rival.api("owner") if who == "foreign" else acme.api(who) for who in EVERYONE}
     apis |= {"no token": Api(None), "unknown token": Api("vak_unknown")}
+    if "webhooks" in route:
+        acme.receiver = request.getfixturevalue("receiver")
+    if "replay" in route:
+        request.getfixturevalue("clickhouse")
     made = Subjects(acme, secret)
     assert made["chat"]
     if route.split("/")[0].split()[1] in (

@@ -5,9 +5,9 @@ from itertools import count
 
 import pytest
 
+from benchmarks import daemons
 from lifecycle.stores.redis import REDIS
 from reconciler.doctor import OPTIONAL
-from tests.support import daemons
 from tests.support.receivers import Receiver
 
 _numbers = count()
@@ -16,7 +16,10 @@ _numbers = count()
 def _for_the_session(kind):
     @pytest.fixture(scope="session")
     def daemon(tmp_path_factory):
-        made = kind(tmp_path_factory.mktemp(kind.program))
+        try:
+            made = kind(tmp_path_factory.mktemp(kind.program))
+        except daemons.NotInstalled as error:
+            pytest.skip(str(error))
         yield made
         made.stop()
 

@@ -11,6 +11,7 @@ from lifecycle.evidence import relay
 from lifecycle.evidence.reports import Reports, report
 from reconciler.doctor import diagnose
 from vak_project.api.base import Input, ScopeField, View, list_of
+from vak_project.api.structs import schema_of
 from vak_project.api.webhooks import Queued
 from vak_project.documents import stores as d
 from vak_project.documents.base import Document
@@ -51,7 +52,7 @@ class Evidence(View):
     def get(self, request: HttpRequest) -> HttpResponse:
         return self.answer(d.BacklogDocument, relay.backlog(actor=self.actor))
 
-    @extend_schema(request=Reports, responses=Reported)
+    @extend_schema(request={"application/json": schema_of(Reports)}, responses=Reported)
     def post(self, request: HttpRequest) -> HttpResponse:
         events = self.read(Reports).events
         stored = report(events, actor=self.actor)
