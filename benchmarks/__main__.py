@@ -157,7 +157,7 @@ def _report(title: str, rows: Iterable[measures.Row]) -> None:
 
 
 def _line(row: measures.Row) -> str:
-    ours, versus = f"{row.vak:.{2 if row.vak < 20 else 0}f} {row.unit}", "|"
+    ours, versus = f"{row.vak:.{2 if row.vak < 20 and row.unit else 0}f} {row.unit}", "|"
     if row.peer:
         ratio = row.peer / row.vak
         versus = f"{row.peer:.2f} {row.unit} | {ratio:.{1 if ratio >= 1 else 2}f}x"

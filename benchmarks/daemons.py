@@ -128,6 +128,7 @@ class ClickHouse(Daemon):
         return [f"--config-file={config}"]
 
     def ping(self) -> None:
+        socket.create_connection(("127.0.0.1", self.port)).close()  # The driver logs a refusal.
         self.query("SELECT 1", database="system")
 
     def column(self, statement: str) -> list[Any]:

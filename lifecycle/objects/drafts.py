@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from lifecycle.errors import Conflict, StoreUnavailable
-from lifecycle.stores.s3 import S3, Absent, Version
+from lifecycle.stores.s3 import S3, Absent, Version, content_md5
 
 # S3 takes parts of 5 MiB or more, and 10,000 of them.
 PART_BYTES = 8 * 1024 * 1024
@@ -85,7 +85,12 @@ class BucketDraft(Draft):
     def flush(self) -> None:
         if self._pending:
             number = len(self._parts) + 1
-            sent = self._call("upload_part", PartNumber=number, Body=self._pending)
+            sent = self._call(
+                "upload_part",
+                PartNumber=number,
+                Body=self._pending,
+                ContentMD5=content_md5(self._pending),
+            )
             self._parts.append({"PartNumber": number, "ETag": sent["ETag"]})
             self._pending = bytearray()
 

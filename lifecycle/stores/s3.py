@@ -1,8 +1,10 @@
 """An S3 bucket. Every name here is below the prefix of VAK_S3_URL."""
 
+from base64 import b64encode
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from functools import cache
+from hashlib import md5
 from importlib import import_module
 from typing import IO, Any, NamedTuple
 from urllib.parse import urlsplit
@@ -32,11 +34,22 @@ def _client(url: str) -> Any:
         connect_timeout=3,
         read_timeout=30,
         retries={"mode": "standard", "total_max_attempts": 2},
-        # Not every S3 server takes the newer checksums, and our own tags catch any damage.
+        # Not every S3 server takes the newer checksums. All take Content-MD5.
         request_checksum_calculation="when_required",
         response_checksum_validation="when_required",
     )
-    return import_module("boto3").session.Session().client("s3", config=config)
+    client = import_module("boto3").session.Session().client("s3", config=config)
+    client.meta.events.register("before-call.s3.DeleteObjects", _add_md5)
+    return client
+
+
+def _add_md5(params: dict[str, Any], **_: object) -> None:
+    """Older servers refuse a bulk delete without it, and boto3 no longer sends it."""
+    params["headers"]["Content-MD5"] = content_md5(params["body"])
+
+
+def content_md5(data: bytes | bytearray) -> str:
+    return b64encode(md5(data, usedforsecurity=False).digest()).decode()
 
 
 class Bucket(OptionalStore):
@@ -118,7 +131,7 @@ class Bucket(OptionalStore):
         return None
 
     def set_up(self, mark: str) -> None:
-        self.call("put_object", _MARK, Body=mark.encode())
+        self.call("put_object", _MARK, Body=mark.encode(), ContentMD5=content_md5(mark.encode()))
 
     @property
     def _bucket(self) -> str:

@@ -84,8 +84,14 @@ def timed(what):
     print(f"{what}: {time.monotonic() - start:.1f} s")
 
 
-@pytest.mark.parametrize("mebibytes", [24, pytest.param(1024, marks=pytest.mark.soak)])
-def test_a_file_is_streamed_in_and_out(install, tmp_path, mebibytes):
+@pytest.mark.parametrize(
+    ("mebibytes", "in_s3"),
+    [(24, False), *(pytest.param(1024, one, marks=pytest.mark.soak) for one in (False, True))],
+)
+def test_a_file_is_streamed_in_and_out(install, tmp_path, request, mebibytes, in_s3):
+    if in_s3:
+        s3 = request.getfixturevalue("s3")
+        install.environment |= {"VAK_S3_URL": s3.url(), **s3.environment}
     web = Web(install)
     for framing in FRAMINGS:
         sent, size = hashlib.sha256(), mebibytes * MIB

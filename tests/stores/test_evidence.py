@@ -105,6 +105,12 @@ def test_nothing_counts_twice(acme, clickhouse, cost, monkeypatch):
     assert clickhouse.column("SELECT sum(cost_micros) FROM cost") == [500]
 
 
+def test_a_report_honours_its_idempotency_key(acme):
+    body = {"events": [{"kind": "cost"}] * 2}
+    sent = [acme.api().post("/v1/evidence", body, Idempotency_Key=key) for key in "aab"]
+    assert [one.json()["stored"] for one in sent] == [2, 0, 2]
+
+
 def test_a_decision_that_a_restore_repeats_counts_once(acme, clickhouse):
     chat = acme.talk("x")
     restore = back_up()

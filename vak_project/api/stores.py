@@ -6,9 +6,11 @@ from rest_framework import serializers as s
 
 from lifecycle.access import rates
 from lifecycle.catalog.filters import parse_time
+from lifecycle.catalog.replays import LONGEST_KEY
 from lifecycle.catalog.scopes import parse_scope
 from lifecycle.evidence import relay
 from lifecycle.evidence.reports import Reports, report
+from lifecycle.jsontext import check_text
 from reconciler.doctor import diagnose
 from vak_project.api.base import Input, ScopeField, View, list_of
 from vak_project.api.structs import schema_of
@@ -55,6 +57,10 @@ class Evidence(View):
     @extend_schema(request={"application/json": schema_of(Reports)}, responses=Reported)
     def post(self, request: HttpRequest) -> HttpResponse:
         events = self.read(Reports).events
+        if (key := self.header("Idempotency-Key")) is not None:
+            key = check_text(key, "Idempotency-Key", LONGEST_KEY)
+            for number, event in enumerate(events):
+                event.id = event.id or f"{key}\n{number}"
         stored = report(events, actor=self.actor)
         return self.answer(Reported, {"stored": stored, "duplicates": len(events) - stored})
 
