@@ -55,7 +55,7 @@ def test_a_person_is_erased_across_three_chats_and_two_agents(acme, address):
         press(owner, "Approve the erasure")
         see(steward, "the worker is erasing it")
         aside(acme.settle)
-        see(steward, "Every store was checked afterwards")
+        see(steward, "Each of Vak's stores was checked afterwards")
         press(steward, "View the receipt", "link")
         see(steward, "Acme erased 2 conversations and their turns in 1 shared conversation")
 

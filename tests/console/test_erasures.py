@@ -252,8 +252,11 @@ def test_an_offboarding_says_where_its_receipt_will_be(acme, wait):
     page = owner.get(progress)
     assert "Cancel the request" in words(page)
     assert page.context["offboarded"] in words(page)
+    assert page.context["job"] in words(page)
+    assert "Claims No worker has taken it up yet" in words(page)
 
     wait(days=31)
     acme.settle()
     assert Client().get(page.context["offboarded"]).json()["receipt"]["scope"] == tenant
+    assert Client().get(page.context["job"]).json()["status"] == "completed"
     assert owner.get(progress).status_code in (302, 403)

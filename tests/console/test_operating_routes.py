@@ -30,6 +30,8 @@ from vak_project.console.operating import urls
 
 OWNERS = "200 403 403 403 403 200 in"
 OWNERS_ACT = "302 403 403 403 403 302 in"
+NO_METHOD_OWNERS = "405 403 403 403 403 405 in"
+NO_METHOD_OPERATORS = "405 403 405 403 403 405 in"
 # For what is this tenant's own, so that another tenant's owner doesn't find it.
 OUR_OVERSEERS = "200 200 200 403 200 404 in"
 OUR_OWNER = "200 403 403 403 403 404 in", "302 403 403 403 403 404 in"
@@ -43,6 +45,7 @@ def routes(w):
     """What ends or stops something comes after what needs it."""
     space, agent, export = (w.agent.space_id,), (w.agent.id,), (w.export.pk,)
     folder, own = (*space, w.folder.id), {"scope": f"conversation:{w.own}"}
+    webhook = (w.webhook.id,)
     return {
         "index": Route("200 200 200 302 200 200 in", NO_METHOD),
         "notices": Route(OVERSEERS, NO_METHOD_OVERSEERS),
@@ -53,6 +56,21 @@ def routes(w):
             "302 403 302 403 403 400 in",
             data={"covers": f"agent:{w.agent.id}", "data_class": "stored", "soft": "1MB"},
         ),
+        "set_rate_limit": Route(
+            "200 403 200 403 403 200 in",
+            "302 403 302 403 403 400 in",
+            data={"covers": f"agent:{w.agent.id}", "per_minute": 60},
+        ),
+        "stores": Route(OVERSEERS, NO_METHOD_OVERSEERS),
+        "repair": Route(NO_METHOD_OPERATORS, "302 403 302 403 403 302 in"),
+        # There is no ClickHouse.
+        "replay": Route(NO_METHOD_OPERATORS, "409 403 409 403 403 409 in"),
+        "webhooks": Route(OVERSEERS, NO_METHOD_OVERSEERS),
+        "new_webhook": Route(OWNERS, OWNERS, data={"url": w.hook, "events": "hold.placed"}),
+        "webhook": Route(OUR_OVERSEERS, NO_METHOD_OVERSEERS, webhook),
+        "test_webhook": Route(NO_METHOD_OWNERS, OUR_OWNER[1], webhook),
+        "retry_webhook": Route(NO_METHOD_OWNERS, OUR_OWNER[1], webhook),
+        "remove_webhook": Route(*OUR_OWNER, webhook),
         "lifecycle": Route(OVERSEERS, NO_METHOD_OVERSEERS),
         "control": Route(NO_METHOD, "302 403 302 403 403 302 in", data={"action": "pause"}),
         "resume_expiry": Route(STEWARDS, "302 302 403 403 403 302 in"),
@@ -88,7 +106,7 @@ def routes(w):
 
 
 @pytest.fixture
-def world(acme):
+def world(acme, receiver):
     """A stranger and a member have both talked, and each has been exported."""
     w = SimpleNamespace(title=marker(), person=marker(), user=acme.user("auditor2"))
     member, owner = acme.actor("member"), acme.owner
@@ -107,6 +125,7 @@ def world(acme):
     set_quota(acme.scope("space:default"), soft=1, hard=None, actor=owner)
     acme.settle()
     w.notice = Notice.objects.get(kind=NoticeKind.SOFT_QUOTA)
+    w.hook, w.webhook = receiver.url, receiver.subscribe(acme, "hold.placed")
     return w
 
 
@@ -125,7 +144,7 @@ def test_each_route_answers_as_the_role_allows(acme, rival, world, who):
 
 @pytest.mark.parametrize(
     ("role", "groups", "entries"),
-    [("owner", 6, 21), ("steward", 6, 19), ("operator", 6, 18), ("member", 2, 5)],
+    [("owner", 6, 23), ("steward", 6, 21), ("operator", 6, 20), ("member", 2, 5)],
 )
 def test_the_navigation_offers_what_a_role_may_open(acme, role, groups, entries):
     client = visit(acme, role)

@@ -17,6 +17,7 @@ from lifecycle.audit.events import Event
 from lifecycle.audit.models import AuditRecord
 from lifecycle.catalog.states import trash
 from lifecycle.ids import conversation_ref
+from reconciler.rechecks import verify_again
 from tests.console.visitor import stranger, url, visit, words
 from tests.support.company import scope_of
 from tests.support.factories import marker
@@ -107,6 +108,8 @@ def routes(w):
         "cancel": Route(NO_METHOD, "302 302 403 302 403 404 in", (w.waiting.id,)),
         "receipt": Route(THIS_TENANT, NO_METHOD, (w.done.id,)),
         "receipt_file": Route(THIS_TENANT, NO_METHOD, (w.done.id,)),
+        "verify_again": Route(NO_METHOD_OVERSEERS, "302 302 302 403 302 404 in", (w.done.id,)),
+        "recheck_file": Route(OVERSEERS_HERE, NO_METHOD, (w.done.id, w.recheck.id)),
         "holds": Route(OVERSEERS, NO_METHOD_OVERSEERS),
         "hold": Route(OVERSEERS_HERE, STEWARDS_HERE, (w.hold.id,), data={"words": "hello"}),
         "place_hold": Route(
@@ -197,6 +200,7 @@ def world(acme):
     w.others = acme.talk(f"hello {w.other}", person=w.person, metadata={"title": w.other})
     trash(acme.talk(w.other, person=w.person), actor=acme.owner)
     w.done = acme.erase(erased)
+    w.recheck = verify_again(w.done.id, actor=steward)
     acme.talk("hi", person="bo")
     w.person_id = acme.scope(f"person:{w.person}").id
     w.hold = place_hold(scope_of(w.held), w.reason, matter=w.reason, actor=steward)

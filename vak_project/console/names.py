@@ -57,6 +57,7 @@ class Who(NamedTuple):
 
 # For a filter that the reader may not see, or that is gone.
 FILTERED = Named("Conversations chosen by a filter")
+EVIDENCE = Named("Evidence events that had reached their age")
 
 
 def short_id(subject_id: UUID) -> str:
@@ -91,6 +92,10 @@ def tally(by_kind: Mapping[str, int]) -> str:
 
 def tally_of(found: NodeQuerySet) -> str:
     return tally(dict(found.order_by().values_list("kind").annotate(Count("id"))))
+
+
+def rate(per_minute: int) -> str:
+    return f"{counted(per_minute, 'request')} a minute" if per_minute else "no limit"
 
 
 def through(via: str) -> str:

@@ -34,7 +34,8 @@ def page_for(request: HttpRequest, error: Exception) -> HttpResponse | None:
         message = str(error)
     else:
         return None
-    if status >= 500:
+    # The rest of the console works without an optional store, so that page keeps its shell.
+    if status >= 500 and not isinstance(error, errors.StoreUnavailable):
         logger.error("A page failed", exc_info=error)
         return plain(status, message)
     membership = current_membership(request)
@@ -43,6 +44,8 @@ def page_for(request: HttpRequest, error: Exception) -> HttpResponse | None:
     context: dict[str, object] = {"title": _TITLES[status], "explanation": message}
     if isinstance(error, errors.Gone):
         context |= why_gone(error, membership.actor(Via.CONSOLE))
+    elif isinstance(error, errors.StoreUnavailable):
+        context |= {"title": "A store is unavailable", "outage": error}
     return render_page(request, membership, "console/refusal.html", context, status)
 
 

@@ -38,6 +38,7 @@ _NAVIGATION = {
     ],
     "Operate": [
         Entry("Storage", "database", "admin:storage", Permission.OVERSEE),
+        Entry("Stores", "dns", "admin:stores", Permission.OVERSEE),
         Entry("Lifecycle", "cycle", "admin:lifecycle", Permission.OVERSEE),
     ],
     "Governance": [
@@ -52,6 +53,7 @@ _NAVIGATION = {
         Entry("Organization", "domain", "admin:tenant", Permission.OVERSEE),
         Entry("Spaces", "folder", "admin:spaces", Permission.OVERSEE),
         Entry("Agents", "smart_toy", "admin:agents", Permission.OVERSEE),
+        Entry("Webhooks", "webhook", "admin:webhooks", Permission.OVERSEE),
     ],
     "Security": [
         Entry("Users and roles", "group", "admin:users", Permission.MANAGE_TENANT),

@@ -9,7 +9,7 @@ from django.utils.html import format_html, format_html_join
 from django.utils.safestring import SafeString
 
 from erasure.counts import in_words
-from erasure.models import EXPORT_SCOPE, FILTER_SCOPE, RETENTION_SCOPE
+from erasure.models import EVIDENCE_SCOPE, EXPORT_SCOPE, FILTER_SCOPE, RETENTION_SCOPE
 from governance.holds import RETAINED
 from governance.models import QUERY
 from governance.retention.rules import describe, period
@@ -22,12 +22,13 @@ from lifecycle.people.identities import plain
 from lifecycle.phrases import counted, size
 from lifecycle.pieces.bodies import Finding
 from lifecycle.tenants.models import Agent, Space
-from vak_project.console.names import Named, list_of, place_name, through
+from vak_project.console.names import EVIDENCE, Named, list_of, place_name, rate, through
 
 register = template.Library()
 register.filter("counted", counted)
 register.filter("in_words", in_words)
 register.filter("size", lambda number: size(int(number or 0)))
+register.filter("rate", rate)
 register.filter("through", through)
 register.filter("person", plain)
 register.filter("period", period)
@@ -38,6 +39,7 @@ _SCOPE_KINDS = {
     **dict.fromkeys((QUERY, FILTER_SCOPE), "Whatever matches a filter"),
     **dict.fromkeys((RETENTION_SCOPE, "trash"), "Whatever had reached the end of its retention"),
     EXPORT_SCOPE: "One export bundle",
+    EVIDENCE_SCOPE: EVIDENCE.label,
 }
 _STANDINGS: dict[str, str] = {
     PieceStatus.CANDIDATE: "In review",
@@ -116,6 +118,14 @@ def usage_list(row: Usage) -> Named:
     if status == State.ACTIVE:
         return Named(plural.capitalize(), list_of(row.kind, status="stored").url)
     return Named(f"{status.capitalize()} {plural}", list_of(row.kind, status=status).url)
+
+
+@register.filter
+def with_code(text: str) -> SafeString:
+    """The text, escaped, with what it has in backticks set as code."""
+    *pieces, rest = re.split(r"`([^`]+)`", text)
+    pairs = zip(pieces[::2], pieces[1::2], strict=True)
+    return format_html("{}{}", format_html_join("", "{}<code>{}</code>", pairs), rest)
 
 
 @register.filter

@@ -25,6 +25,8 @@ _erasure = [
     path("cancel/", queue.Cancel.as_view(), name="cancel"),
     path("receipt/", receipts.PrintedReceipt.as_view(), name="receipt"),
     path("receipt.json", receipts.ReceiptFile.as_view(), name="receipt_file"),
+    path("rechecks/", receipts.VerifyAgain.as_view(), name="verify_again"),
+    path("rechecks/<uuid:recheck_id>.json", receipts.RecheckFile.as_view(), name="recheck_file"),
 ]
 _retention = [
     path("", overview.Retention.as_view(), name="retention"),

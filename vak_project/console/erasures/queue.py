@@ -1,5 +1,6 @@
 """The queue of erasure requests, and one request's progress."""
 
+from typing import Any
 from uuid import UUID
 
 from django.contrib import messages
@@ -9,15 +10,17 @@ from django.shortcuts import redirect
 
 from erasure.approvals import why_not_approve
 from erasure.limits import BACKUPS, OUTSIDE_REACH
-from erasure.models import OPEN, ErasureRequest, RequestStatus, SubjectRequest
+from erasure.models import OPEN, ErasureRequest, RequestStatus, StoreStatus, SubjectRequest
+from erasure.receipts import get_receipt
 from erasure.requests import can_cancel, cancel_erasure, get_request, list_requests
 from erasure.selections import target_of
-from erasure.stores import in_order, own_stores, title_of
 from erasure.subjects import list_subject_requests
+from lifecycle import jsontext
 from lifecycle.access.actor import Permission
 from lifecycle.catalog.kinds import CONTENT
 from lifecycle.catalog.listing import all_nodes
 from lifecycle.catalog.models import Participant
+from vak_project.console.erasures.checks import lines_so_far, recheck_sheet
 from vak_project.console.erasures.rows import describe_requests
 from vak_project.console.holds.rows import holds_by_id
 from vak_project.console.names import short_id
@@ -55,8 +58,7 @@ class Progress(Page):
     def get(self, request: HttpRequest, request_id: UUID) -> HttpResponse:
         actor, erasure = self.actor, get_request(request_id, actor=self.actor)
         (row,) = describe_requests([erasure], actor)
-        checks = {check.store: check for check in erasure.checks.all()}
-        names = checks.keys() or [store.name for store in own_stores() if not store.absence()]
+        stores = lines_so_far(erasure)
         return self.show(
             "erasures/progress.html",
             title=f"Erasure {short_id(request_id)}",
@@ -64,14 +66,24 @@ class Progress(Page):
             row=row,
             pulse=_pulse(erasure) if erasure.status in OPEN else "",
             holds=holds_by_id(erasure.hold_ids, actor),
-            stores=[(title_of(name), checks.get(name)) for name in sorted(names, key=in_order)],
+            stores=stores,
+            acknowledged=sum(one.status == StoreStatus.ACKNOWLEDGED for one in stores),
             can_cancel=can_cancel(erasure, actor=actor),
             can_repeat=actor.can(Permission.REQUEST_ERASURE) and target_of(erasure) is not None,
             why_not_approve=why_not_approve(erasure, actor=actor),
             answers=self._answered_by(erasure),
             offboarded=request.build_absolute_uri(f"/v1/offboarded/{erasure.id}"),
+            job=request.build_absolute_uri(f"/v1/deletions/{erasure.id}"),
             beyond_reach=(OUTSIDE_REACH, BACKUPS),
+            **self._of_receipt(request_id) if row.has_receipt else {},
         )
+
+    def _of_receipt(self, request_id: UUID) -> dict[str, Any]:
+        receipt = jsontext.decode(get_receipt(request_id, actor=self.actor).signed)["receipt"]
+        return {
+            "backups": receipt["backups"]["holding_ciphertext"],
+            "rechecks": recheck_sheet(request_id, self.request.GET.get("page"), self.actor),
+        }
 
     def _answered_by(self, erasure: ErasureRequest) -> SubjectRequest | None:
         if not self.actor.can(Permission.OVERSEE):
@@ -107,7 +119,8 @@ def _pulse(erasure: ErasureRequest) -> str:
     """It changes whenever the request's page would."""
     times = (erasure.is_waiting, erasure.is_overdue, bool(erasure.committed_at))
     checks = erasure.checks.order_by("store").values_list("status", flat=True)
-    return "-".join(map(str, (erasure.status, erasure.erased.get("keys", 0), *times, *checks)))
+    numbers = (erasure.erased.get("keys", 0), erasure.claims)
+    return "-".join(map(str, (erasure.status, *numbers, *times, *checks)))
 
 
 class Cancel(Page):

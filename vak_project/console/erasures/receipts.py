@@ -1,16 +1,21 @@
-"""Receipts: the signed file, the key that checks it, and a page to print."""
+"""Receipts: the signed file, the key that checks it, a page to print, and later checks."""
 
 from uuid import UUID
 
+from django.contrib import messages
 from django.http import HttpRequest, HttpResponse
-from django.shortcuts import render
+from django.shortcuts import redirect, render
+from django.urls import reverse
 from django.utils.http import content_disposition_header
 
+from erasure.models import EVIDENCE_SCOPE
 from erasure.receipts import get_receipt
-from erasure.stores import in_order, title_of
 from lifecycle import jsontext
-from lifecycle.access.actor import Via
+from lifecycle.access.actor import Permission, Via
+from lifecycle.errors import NotFound
 from lifecycle.keystore.signing import public_key_pem
+from reconciler.rechecks import list_rechecks, verify_again
+from vak_project.console.erasures.checks import recheck_sheet, store_lines
 from vak_project.console.pages import Page
 
 KEY_FILE = "vak-public-key.pem"
@@ -35,10 +40,9 @@ class PrintedReceipt(Page):
         receipt = signed["receipt"]
         kind, _, scope_id = receipt["scope"].partition(":")
         context = signed | {
-            "stores": [
-                (title_of(name), receipt["stores"][name])
-                for name in sorted(receipt["stores"], key=in_order)
-            ],
+            "stores": store_lines(receipt["stores"]),
+            "rechecks": recheck_sheet(request_id, request.GET.get("page"), self.actor),
+            "is_of_evidence": kind == EVIDENCE_SCOPE,
             "scope_kind": kind,
             "scope_id": scope_id,
             "from_cli": Via.CLI in (receipt["requested"]["via"], receipt["approved"]["via"]),
@@ -46,6 +50,27 @@ class PrintedReceipt(Page):
             "key_file": KEY_FILE,
         }
         return render(request, "console/erasures/receipt.html", context)
+
+
+class VerifyAgain(Page):
+    needs = Permission.OVERSEE
+
+    def post(self, request: HttpRequest, request_id: UUID) -> HttpResponse:
+        recheck = verify_again(request_id, actor=self.actor)
+        if recheck.passed:
+            messages.success(request, "Checked again: Vak's stores have nothing of it.")
+        else:
+            said = "A store failed the check, so the reconciler will purge again."
+            messages.error(request, f"{said} Later checks, below, says which.")
+        return redirect(self.way_back(reverse("admin:erasure", args=[recheck.request_id])))
+
+
+class RecheckFile(Page):
+    def get(self, request: HttpRequest, request_id: UUID, recheck_id: UUID) -> HttpResponse:
+        recheck = list_rechecks(request_id, actor=self.actor).filter(pk=recheck_id).first()
+        if recheck is None:
+            raise NotFound("That receipt has no later check with that id.")
+        return _download(recheck.signed, "application/json", f"recheck-{recheck_id}.json")
 
 
 def _file_name(request_id: UUID) -> str:

@@ -6,7 +6,14 @@ from typing import NamedTuple
 from django.urls import reverse
 
 from erasure.counts import Counts, in_words
-from erasure.models import EXPORT_SCOPE, FILTER_SCOPE, RUNNABLE, ErasureRequest, Receipt
+from erasure.models import (
+    EVIDENCE_SCOPE,
+    EXPORT_SCOPE,
+    FILTER_SCOPE,
+    RUNNABLE,
+    ErasureRequest,
+    Receipt,
+)
 from erasure.requests import stated_reason
 from erasure.selections import filter_of
 from lifecycle.access.actor import Actor, Permission
@@ -32,6 +39,11 @@ class RequestRow(NamedTuple):
     @property
     def title(self) -> str:
         return title_of(self.erasure.closes, self.erasure.previewed)
+
+    @property
+    def is_of_evidence(self) -> bool:
+        """It then has no item, no content and no key."""
+        return self.erasure.scope_kind == EVIDENCE_SCOPE
 
     @property
     def is_running(self) -> bool:
@@ -68,6 +80,8 @@ def describe_requests(requests: Sequence[ErasureRequest], actor: Actor) -> list[
 def _without_scope(request: ErasureRequest, actor: Actor) -> names.Named:
     if request.scope_kind == EXPORT_SCOPE:
         return names.Named("An export bundle", reverse("admin:export", args=[request.scope_id]))
+    if request.scope_kind == EVIDENCE_SCOPE:
+        return names.EVIDENCE
     url = reverse("admin:erasure_items", args=[request.id])
     if request.scope_kind != FILTER_SCOPE:
         return names.Named("What had reached the end of its retention", url)

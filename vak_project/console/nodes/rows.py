@@ -10,6 +10,7 @@ from lifecycle.access.actor import Actor
 from lifecycle.catalog.kinds import DOCUMENTS, PIECED
 from lifecycle.catalog.models import Lost, Node, NodeQuerySet, Piece, PieceQuerySet
 from lifecycle.documents.reading import standing
+from lifecycle.errors import StoreUnavailable
 from lifecycle.pieces.bodies import Body, Draft, Observation
 from lifecycle.pieces.opening import Opened, having
 from lifecycle.search.query import Hit
@@ -23,7 +24,8 @@ class Row(NamedTuple):
     name: names.Named
     people: Sequence[str]
     piece: Opened[Body] | None
-    is_held: bool
+    # None when that can't be told.
+    is_held: bool | None
     is_flagged: bool
     snippet: str | None
     # What one list has to say of it.
@@ -76,10 +78,7 @@ def rows_of(
     which: str = "all",
 ) -> list[Row]:
     heads = headlines(nodes, actor, which)
-    held_ids: set[UUID] = set()
-    if may_know_of_holds(actor):
-        stored = Node.objects.stored().filter(pk__in=heads)
-        held_ids.update(stored.filter(held(actor.tenant_id, stored)).values_list("id", flat=True))
+    held_ids = _held_among(list(heads), actor)
     pieced = [node.id for node in nodes if node.kind in PIECED and node.is_readable]
     flagged = set(flagged_pieces().filter(node_id__in=pieced).values_list("node_id", flat=True))
     return [
@@ -88,9 +87,20 @@ def rows_of(
             names.node(node.kind, node.id, heads[node.id].title),
             heads[node.id].people,
             heads[node.id].piece,
-            node.id in held_ids,
+            None if held_ids is None else node.id in held_ids,
             node.id in flagged,
             (snippets or {}).get(node.id),
         )
         for node in nodes
     ]
+
+
+def _held_among(node_ids: list[UUID], actor: Actor) -> set[UUID] | None:
+    """None while a hold's words may be in a conversation in S3, and that is down."""
+    if not may_know_of_holds(actor):
+        return set()
+    stored = Node.objects.stored().filter(pk__in=node_ids)
+    try:
+        return set(stored.filter(held(actor.tenant_id, stored)).values_list("id", flat=True))
+    except StoreUnavailable:
+        return None

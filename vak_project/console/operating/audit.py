@@ -6,13 +6,15 @@ from typing import NamedTuple
 from django import forms
 from django.http import HttpRequest, HttpResponse
 
+from erasure.models import StoreStatus
+from erasure.stores import title_of
 from lifecycle.access.actor import Actor, Permission
 from lifecycle.audit.events import Cause, Event
 from lifecycle.audit.log import records
 from lifecycle.audit.models import AuditRecord
 from lifecycle.phrases import counted, size
 from lifecycle.tenants.models import QuotaClass
-from vak_project.console.names import Named, Who
+from vak_project.console.names import Named, Who, rate
 from vak_project.console.operating.subjects import Subjects
 from vak_project.console.pages import Page
 from vak_project.console.paging import sheet_of
@@ -35,6 +37,8 @@ _CAUSES = {
 _UNITS: dict[str, tuple[str, str]] = {
     Event.IMPORTED: ("conversation", "conversations"),
     Event.RECORDS_EXPIRED: ("record", "records"),
+    Event.EVIDENCE_EXPIRED: ("event", "events"),
+    Event.EVIDENCE_REPLAYED: ("event", "events"),
     Event.PERSON_LOOKED_UP: ("person", "people"),
     Event.PERSON_LINKED: ("identity in all", "identities in all"),
     Event.PERSON_UNLINKED: ("identity left", "identities left"),
@@ -88,6 +92,12 @@ def _detail(record: AuditRecord) -> str:
     if record.event == Event.QUOTA_SET:
         limit = "no hard quota" if amount is None else f"hard quota of {size(amount)}"
         return f"{QuotaClass(record.to_state).label}, {limit}"
+    if record.event == Event.RATE_LIMIT_SET:
+        return "override removed" if amount is None else rate(amount)
+    if record.event == Event.VERIFIED_AGAIN:
+        return "passed" if record.to_state == StoreStatus.VERIFIED else "a store failed"
+    if record.event == Event.STORE_RETIRED:
+        return title_of(record.to_state)
     if amount is not None and record.event == Event.RETENTION_SET:
         return f"cooling period of {counted(amount, 'day')}"
     if record.event in _OF_A_VERSION:

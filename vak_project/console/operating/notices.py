@@ -12,12 +12,13 @@ from governance.notices import acknowledge, list_notices
 from lifecycle.access.actor import Permission
 from lifecycle.documents.reading import documents_waiting
 from vak_project.console.erasures.rows import title_of
-from vak_project.console.names import Directory, Named
+from vak_project.console.names import Named
+from vak_project.console.operating.subjects import Subjects
 from vak_project.console.pages import Page
 from vak_project.console.paging import sheet_of
 
 
-def _next_step(notice: Notice, names: Directory, erasures: dict[UUID, str]) -> Named:
+def _next_step(notice: Notice, names: Subjects, erasures: dict[UUID, str]) -> Named:
     subject, erasure = [notice.subject_id], erasures.get(notice.subject_id)
     match notice.kind:
         case NoticeKind.APPROVAL_NEEDED:
@@ -34,6 +35,9 @@ def _next_step(notice: Notice, names: Directory, erasures: dict[UUID, str]) -> N
             return Named("Open the queue of memories", reverse(queue))
         case NoticeKind.RECONCILER_PAUSED:
             return Named("See what is held back", reverse("admin:lifecycle"))
+        case NoticeKind.WEBHOOK_FAILING:
+            label, url = names.about("webhook", notice.subject_id)
+            return Named(f"Open: {label}", url) if url else Named(f"{label} has been removed")
     label = f"See the quota of {names.name(notice.subject_id)}"
     return Named(label, reverse("admin:storage", fragment="quotas"))
 
@@ -45,7 +49,8 @@ class Notices(Page):
         show_read = request.GET.get("show") == "read"
         notices = list_notices(actor=self.actor).filter(acked_at__isnull=not show_read)
         sheet = sheet_of(notices, request.GET.get("page"))
-        names = Directory(one for row in sheet.rows for one in (row.subject_id, row.acked_by))
+        ids = (one for row in sheet.rows for one in (row.subject_id, row.acked_by))
+        names = Subjects(ids, self.actor)
         asked = list_requests(actor=self.actor).filter(pk__in=[n.subject_id for n in sheet.rows])
         erasures = {one.id: title_of(one.closes, one.previewed) for one in asked}
         return self.show(

@@ -49,7 +49,8 @@ class Lifecycle(Page):
         done = health.last_tick.actions if health.last_tick else {}
         setbacks = health.setbacks[:PAGE_SIZE]
         names = Subjects((one.subject_id for one in setbacks), self.actor)
-        kinds = {action.subject_id: action.subject_kind for action in plan}
+        kinds = {one.subject_id: "webhook" for one in setbacks if one.kind == ActionKind.DELIVER}
+        kinds |= {action.subject_id: action.subject_kind for action in plan}
         return self.show(
             "lifecycle.html",
             title="Lifecycle",

@@ -2,6 +2,7 @@
 
 from datetime import timedelta
 
+from django.conf import settings
 from django.http import HttpRequest, HttpResponse
 
 from governance.quotas import list_quotas
@@ -14,6 +15,7 @@ from lifecycle.tenants.directory import list_agents, list_spaces
 from vak_project.console import names
 from vak_project.console.operating.charts import chart_of
 from vak_project.console.operating.quotas import describe_quotas
+from vak_project.console.operating.rates import rate_rows
 from vak_project.console.operating.totals import LIBRARY, total_of, totals_by
 from vak_project.console.pages import Page
 
@@ -39,6 +41,8 @@ class Storage(Page):
             measured=measured,
             chart=chart_of(growth(since=clock.now() - _CHARTED, actor=actor)),
             quotas=describe_quotas(list_quotas(actor=actor), actor),
+            rates=rate_rows(actor),
+            default_rate=settings.RATE_LIMIT,
             places={
                 kind: sorted(totals_by(kind, places, parts), key=lambda row: -row.total.bytes)
                 for kind, places in (

@@ -7,7 +7,7 @@ from uuid import UUID
 from django.urls import reverse
 
 from erasure.models import FILTER_SCOPE, RETENTION_SCOPE, SubjectRequest
-from governance.models import QUERY, Export
+from governance.models import QUERY, Export, Webhook
 from governance.retention.labels import list_labels
 from lifecycle.access.actor import Actor, Permission, Role
 from lifecycle.access.models import Membership
@@ -46,6 +46,8 @@ class Subjects(Directory):
                 return self._linked(plain.label, kind, subject_id)
             case "label" if subject_id in self._labels:
                 return self._linked(self._labels[subject_id], kind, subject_id)
+            case "webhook" if subject_id in self._webhooks:
+                return self._linked(plain.label, kind, subject_id)
             case "token":
                 return self._linked(plain.label, "tokens", needs=Permission.MANAGE_TENANT)
             case "login":
@@ -87,6 +89,10 @@ class Subjects(Directory):
     @cached_property
     def _exports(self) -> set[UUID]:
         return set(Export.objects.filter(pk__in=self._ids).values_list("pk", flat=True))
+
+    @cached_property
+    def _webhooks(self) -> set[UUID]:
+        return set(Webhook.objects.filter(pk__in=self._ids).values_list("pk", flat=True))
 
     @cached_property
     def _subject_requests(self) -> set[UUID]:

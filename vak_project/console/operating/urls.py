@@ -10,10 +10,13 @@ from vak_project.console.operating import (
     notices,
     operations,
     places,
+    rates,
     storage,
+    stores,
     tokens,
     transitions,
     users,
+    webhooks,
 )
 
 _space = [
@@ -33,12 +36,22 @@ _export = [
     path("receipt.json", exports.ReceiptFile.as_view(), name="export_receipt"),
     path("discard/", exports.Discard.as_view(), name="discard_export"),
 ]
+_webhook = [
+    path("", webhooks.OneWebhook.as_view(), name="webhook"),
+    path("test/", webhooks.SendTest.as_view(), name="test_webhook"),
+    path("retry/", webhooks.Retry.as_view(), name="retry_webhook"),
+    path("remove/", webhooks.RemoveWebhook.as_view(), name="remove_webhook"),
+]
 urlpatterns = [
     path("", home.Home.as_view(), name="index"),
     path("notices/", notices.Notices.as_view(), name="notices"),
     path("notices/<uuid:notice_id>/read/", notices.MarkRead.as_view(), name="read_notice"),
     path("storage/", storage.Storage.as_view(), name="storage"),
     path("storage/quota/", limiting.SetQuota.as_view(), name="set_quota"),
+    path("storage/rate-limit/", rates.SetRateLimit.as_view(), name="set_rate_limit"),
+    path("stores/", stores.Stores.as_view(), name="stores"),
+    path("stores/repair/", stores.Repair.as_view(), name="repair"),
+    path("stores/replay/", stores.Replay.as_view(), name="replay"),
     path("lifecycle/", operations.Lifecycle.as_view(), name="lifecycle"),
     path("lifecycle/control/", operations.Control.as_view(), name="control"),
     path("lifecycle/resume-expiry/", operations.ResumeExpiry.as_view(), name="resume_expiry"),
@@ -50,6 +63,9 @@ urlpatterns = [
     path("spaces/<uuid:space_id>/", include(_space)),
     path("agents/", places.Agents.as_view(), name="agents"),
     path("agents/<uuid:agent_id>/", include(_agent)),
+    path("webhooks/", webhooks.Webhooks.as_view(), name="webhooks"),
+    path("webhooks/new/", webhooks.NewWebhook.as_view(), name="new_webhook"),
+    path("webhooks/<uuid:webhook_id>/", include(_webhook)),
     path("exports/", exports.Exports.as_view(), name="exports"),
     path("exports/new/", exporting.new_export, name="new_export"),
     path("exports/<uuid:export_id>/", include(_export)),

@@ -1,0 +1,81 @@
+"""What each store said of an erasure, at the time and when it was verified again."""
+
+from collections.abc import Mapping
+from datetime import datetime
+from typing import NamedTuple
+from uuid import UUID
+
+from erasure.models import SETTLED, ErasureRequest, Recheck, StoreStatus
+from erasure.stores import in_order, own_stores, title_of
+from erasure.stores.webhooks import REQUIRED
+from lifecycle import jsontext
+from lifecycle.access.actor import Actor, Permission
+from lifecycle.jsontext import Json
+from reconciler.rechecks import list_rechecks
+from vak_project.console.names import Who
+from vak_project.console.operating.subjects import Subjects
+from vak_project.console.paging import Sheet, sheet_of
+
+_RECHECKS_A_PAGE = 5
+
+
+class StoreLine(NamedTuple):
+    name: str
+    # None until it has been checked.
+    status: StoreStatus | None = None
+    detail: str = ""
+    checked_at: datetime | str | None = None
+    # None where it wasn't counted, as in an old receipt.
+    removed: int | None = None
+
+    @property
+    def title(self) -> str:
+        return title_of(self.name)
+
+
+class RecheckRow(NamedTuple):
+    recheck: Recheck
+    who: Who
+    stores: list[StoreLine]
+
+    @property
+    def unsettled(self) -> list[str]:
+        return [one.title for one in self.stores if one.status not in SETTLED]
+
+
+def store_lines(stores: Mapping[str, Json]) -> list[StoreLine]:
+    """From the `stores` of a signed file."""
+    return [_line(name, stores[name]) for name in sorted(stores, key=in_order)]
+
+
+def lines_so_far(request: ErasureRequest) -> list[StoreLine]:
+    checks = request.checks.values("store", "status", "detail", "checked_at", "count")
+    found = store_lines({one["store"]: dict(one) for one in checks})
+    return found or [StoreLine(store.name) for store in own_stores() if not store.absence()]
+
+
+def recheck_sheet(request_id: UUID, page: str | None, actor: Actor) -> Sheet[RecheckRow] | None:
+    """None for a role that can't verify a receipt again."""
+    if not actor.can(Permission.OVERSEE):
+        return None
+    sheet = sheet_of(list_rechecks(request_id, actor=actor), page, _RECHECKS_A_PAGE)
+    found = [jsontext.decode(one.signed)["receipt"] for one in sheet.rows]
+    askers = [_asker(one["requested"]) for one in found]
+    names = Subjects((asker[0] for asker in askers), actor)
+    rows = [
+        RecheckRow(recheck, names.who(*asker), store_lines(findings["stores"]))
+        for recheck, findings, asker in zip(sheet.rows, found, askers, strict=True)
+    ]
+    return Sheet(rows, sheet.number, sheet.skipped, sheet.has_next, sheet.total)
+
+
+def _line(name: str, check: Json) -> StoreLine:
+    status = StoreStatus(check["status"])
+    # A webhook's count is of messages. What it removed, only it knows.
+    is_counted = status != StoreStatus.NOT_APPLICABLE and not name.startswith(REQUIRED)
+    removed = check.get("count") if is_counted else None
+    return StoreLine(name, status, check["detail"], check["checked_at"], removed)
+
+
+def _asker(act: Json) -> tuple[UUID | None, str, str]:
+    return UUID(act["by"]) if act["by"] else None, act["role"], act["via"]
