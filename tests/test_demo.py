@@ -1,12 +1,15 @@
 from collections import Counter
 
-from erasure.models import ErasureRequest
+from erasure.models import EVIDENCE_SCOPE, ErasureRequest, Receipt, Recheck
+from governance.models import Webhook
 from governance.storage import storage
+from lifecycle.access.rates import list_rate_limits
 from lifecycle.artifacts.reading import opened_artifacts
 from lifecycle.catalog.listing import list_nodes
 from lifecycle.catalog.models import Node
 from lifecycle.checkpoints.captures import list_checkpoints
 from lifecycle.documents.reading import DocumentKind, list_documents
+from lifecycle.evidence.models import EvidenceEvent
 from lifecycle.pieces.models import Provenance
 from reconciler.health import data_health
 from vak_project.demo.company import provide_demo
@@ -49,3 +52,9 @@ def test_the_demo_shows_every_outcome_and_leaves_real_tenants_alone(acme):
     assert sum(not work.settings.inherits for work in works) == 1
     assert list_checkpoints(actor=actor).count() == 2
     assert storage(actor=actor).dedupe_ratio > 1
+
+    assert set(EvidenceEvent.objects.values_list("kind", flat=True)) == {"cost", "routing"}
+    assert Receipt.objects.filter(request__scope_kind=EVIDENCE_SCOPE).count() == 1
+    assert Recheck.objects.get().passed
+    assert list_rate_limits(actor=actor).get().per_minute == 600
+    assert not Webhook.objects.exists()

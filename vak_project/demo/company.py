@@ -17,7 +17,8 @@ from lifecycle.conversations.writing import append_items, create_conversation
 from lifecycle.tenants.directory import create_tenant, provide_agent
 from reconciler.controls import tick_until_settled
 from reconciler.integrity import verify_integrity
-from vak_project.demo import governance, library, memories, scripts
+from reconciler.rechecks import verify_again
+from vak_project.demo import governance, library, memories, scripts, usage
 from vak_project.demo.cast import Cast, History
 from vak_project.demo.scripts import Script
 
@@ -50,12 +51,13 @@ class _Company:
         self._cast = Cast(self._staff, agents, {})
 
     def live(self) -> Membership:
-        s, steward = scripts, self._staff[Role.STEWARD]
+        s, steward, auditor = scripts, self._staff[Role.STEWARD], self._staff[Role.AUDITOR]
         hold_reason = "Injury claim SAFE-114. Keep everything until counsel says otherwise."
         history: History = [
             *((script.days_ago, partial(self._talk, script)) for script in s.ALL),
             *memories.history(self._cast),
             *library.history(self._cast),
+            *usage.history(self._cast, self._staff[Role.OPERATOR]),
             *governance.history(self._owner, self._staff),
             (
                 50,
@@ -70,6 +72,7 @@ class _Company:
             (15.9, lambda: None),  # The old draft's trash window has ended.
             (15.8, lambda: None),
             (5, lambda: trash(self._scope(s.WRONG_CHAT).id, actor=steward)),
+            (2, lambda: verify_again(self._cast.id_of(s.CLOSED_ACCOUNT), actor=auditor)),
             (1, lambda: self._erase(s.SICK_NOTE, self._staff[Role.MEMBER])),
             (0, lambda: verify_integrity(actor=self._staff[Role.OPERATOR])),
         ]
