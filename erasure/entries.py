@@ -92,7 +92,7 @@ class Stopped(Entry, tag="erasure.stopped"):
         event = Event.ERASURE_BLOCKED if blocked else Event.ERASURE_CANCELLED
         for request in ErasureRequest.objects.filter(pk=self.request_id):
             why = _stopping(to, request, Obstacle(self.reason, self.hold_ids, self.retained_until))
-            _step(to, request, event, self.status, finished_at=to.at, **why)
+            _step(to, request, event, self.status, finished_at=to.at, purge_due=False, **why)
 
 
 class Requested(Entry, tag="erasure.requested"):

@@ -1,17 +1,20 @@
 """Expiring evidence events at their age. It is an erasure like any other, with a receipt."""
 
-from datetime import datetime, timedelta
-from typing import NamedTuple
+from collections.abc import Iterator
+from contextlib import contextmanager
+from datetime import datetime
 from uuid import UUID
 
 from django.db.models import Count
 
-from erasure.models import EVIDENCE_SCOPE, ErasureRequest, RequestStatus, Selection
+from erasure.entries import Stopped
+from erasure.models import EVIDENCE_SCOPE, ErasureRequest, Reason, RequestStatus, Selection
+from erasure.obstacles import Obstacle
 from erasure.reach import pack
 from erasure.remains import evidence_cutoff
 from governance.coverage import covering, standing
 from governance.retention.records import is_cooling
-from lifecycle import clock
+from lifecycle import clock, sql
 from lifecycle.access.actor import Actor
 from lifecycle.audit.events import Cause, Event
 from lifecycle.audit.log import Fact
@@ -23,19 +26,11 @@ from lifecycle.journal.entries import Applying, Entry
 from lifecycle.stores.clickhouse import CLICKHOUSE
 from lifecycle.tenants.models import Tenant
 
-# So that a tenant gets one receipt a day for it, and not one each tick.
-PAUSE = timedelta(hours=23)
-
-
-class Due(NamedTuple):
-    free: int = 0
-    held: int = 0
-    # What the free ones are about, if any hold stands.
-    subject_ids: list[UUID] | None = None
+_COUNT = "evidence_events"
 
 
 class EvidenceExpired(Entry, tag="evidence.expired"):
-    """The point of no return, though it destroys no key. The purge follows from the request."""
+    """It makes a request that is ready to be purged, since there is no key to destroy."""
 
     request_id: UUID
     due_at: datetime
@@ -43,7 +38,7 @@ class EvidenceExpired(Entry, tag="evidence.expired"):
     packed_ids: bytes | None
 
     def apply(self, to: Applying) -> None:
-        counts, (role, _, via, *_) = {"evidence_events": self.events}, to.trace
+        counts, (role, _, via, *_) = {_COUNT: self.events}, to.trace
         request, made = ErasureRequest.objects.get_or_create(
             id=self.request_id,
             defaults={
@@ -67,34 +62,54 @@ class EvidenceExpired(Entry, tag="evidence.expired"):
         to.audit(fact._replace(cause_id=request.id, amount=self.events))
 
 
-def due_evidence(tenant: Tenant, now: datetime) -> Due:
-    """An event that is about no single item may bear on any hold, so it stays while one stands."""
-    rows = Chosen(tenant.id, before=evidence_cutoff(now)).rows()
-    earlier = ErasureRequest.objects.filter(scope_kind=EVIDENCE_SCOPE, scope_id=tenant.id)
-    if not rows.exists() or earlier.filter(created_at__gt=now - PAUSE).exists():
-        return Due()
-    if is_cooling(tenant, now):
-        return Due()
-    if not standing(tenant.id).exists():
-        return Due(rows.count())
-    totals = dict(
-        rows.filter(subject_kind__in=CONTENT).values_list("subject_id").annotate(Count("id"))
-    )
-    subject_ids = sorted(totals.keys() - covering(tenant.id, list(totals)).keys())
-    free = sum(totals[one] for one in subject_ids)
-    return Due(free, rows.count() - free, subject_ids)
+def aged(tenant_id: UUID, now: datetime) -> Chosen:
+    return Chosen(tenant_id, before=evidence_cutoff(now))
 
 
 def expire_evidence(tenant_id: UUID) -> UUID | None:
     """Give the request, which has yet to be purged and verified."""
     if CLICKHOUSE.is_deployed:
-        CLICKHOUSE.confirm()  # Or a hold placed while it is down would come too late.
+        CLICKHOUSE.confirm()
 
     def check() -> EvidenceExpired | None:
         now = clock.now()
-        free, _, subject_ids = due_evidence(Tenant.objects.get(pk=tenant_id), now)
+        if is_cooling(Tenant.objects.get(pk=tenant_id), now):
+            return None
+        number, subject_ids = _not_held(aged(tenant_id, now))
         packed = pack(subject_ids) if subject_ids else None
-        return EvidenceExpired(new_id(), now, free, packed) if free else None
+        return EvidenceExpired(new_id(), now, number, packed) if number else None
 
     decided = decide(Actor.system(tenant_id), check)
     return decided.request_id if decided else None
+
+
+@contextmanager
+def unless_held_since(request: ErasureRequest) -> Iterator[bool]:
+    """No key went, so the purge is what destroys. No hold is placed while this gives True.
+
+    A hold that came after the decision blocks it, unless ClickHouse has begun on all of it.
+    """
+
+    def check() -> Stopped | None:
+        newer = standing(request.tenant_id).filter(created_at__gte=request.created_at)
+        begun = request.checks.filter(store=CLICKHOUSE.name, count__gte=request.erased[_COUNT])
+        hold_ids = tuple(newer.values_list("id", flat=True))
+        if not hold_ids or begun.exists():
+            return None
+        return Stopped.by(request.id, Obstacle(Reason.HOLD, hold_ids))
+
+    with sql.locked(sql.Lock.DECISION, request.tenant_id):
+        yield decide(Actor.system(request.tenant_id), check) is None
+
+
+def _not_held(chosen: Chosen) -> tuple[int, list[UUID] | None]:
+    """How many may go, and if any hold stands, what they are about.
+
+    An event that is about no single item may bear on any hold, so it stays while one stands.
+    """
+    if not standing(chosen.tenant_id).exists():
+        return chosen.rows().count(), None
+    of_items = chosen.rows().filter(subject_kind__in=CONTENT)
+    totals = dict(of_items.values_list("subject_id").annotate(Count("id")))
+    subject_ids = sorted(totals.keys() - covering(chosen.tenant_id, list(totals)).keys())
+    return sum(totals[one] for one in subject_ids), subject_ids

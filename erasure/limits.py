@@ -22,6 +22,7 @@ BACKUPS = (
     "Vak has made no backups. Any other copy of the database holds this content only in "
     "encrypted form, which can't be read once its keys are destroyed."
 )
+EVIDENCE_BACKUPS = "Evidence holds no content and isn't encrypted. Earlier backups still have it."
 _WITH_OBJECTS = ("files", "artifacts", "checkpoints", "partly_erased")
 _TEXTS = {
     "index_key": "Until the search index's key is replaced, someone with that key and an old copy "

@@ -191,6 +191,8 @@ class StoreCheck(models.Model):
     detail = models.TextField()
     # How many keys, rows, files or entries went from it. Null for a request that didn't count.
     count = models.BigIntegerField(null=True)
+    # How many chunks an attempt that was cut off had purged, and then verified.
+    steps_done = models.IntegerField(default=0, db_default=0)
     checked_at = models.DateTimeField()
 
 

@@ -6,8 +6,8 @@ from uuid import UUID
 
 from erasure.copies import outside_copies
 from erasure.counts import by_class
-from erasure.limits import BACKUPS, OUTSIDE_REACH, backups_of, limits_of
-from erasure.models import ErasureRequest, Receipt, RequestStatus
+from erasure.limits import BACKUPS, EVIDENCE_BACKUPS, OUTSIDE_REACH, backups_of, limits_of
+from erasure.models import EVIDENCE_SCOPE, ErasureRequest, Receipt, RequestStatus
 from erasure.remains import Remains, remains_of
 from erasure.requests import get_request
 from lifecycle import clock
@@ -77,7 +77,10 @@ def compose(request: ErasureRequest, outcome: RequestStatus, remains: Remains) -
             "processors": outside_copies(request.tenant_id, request.erased, touched),
             "note": OUTSIDE_REACH,
         },
-        "backups": {"holding_ciphertext": backups_of(request.committed_at), "note": BACKUPS},
+        "backups": {
+            "holding_ciphertext": backups_of(request.committed_at),
+            "note": EVIDENCE_BACKUPS if request.scope_kind == EVIDENCE_SCOPE else BACKUPS,
+        },
         "limits": limits_of(request, request.committed_at),
         "public_key_sha256": signing.public_key_digest(),
     }

@@ -72,13 +72,14 @@ def remains_of(request: ErasureRequest) -> Remains:
         return _expired_evidence(request)
     stones = Tombstone.objects.filter(request_id=request.id).exclude(kind=Stone.KEY)
     ids = defaultdict(list)
-    for kind, subject_id in stones.values_list("kind", "subject_id"):
+    for kind, subject_id in stones.order_by("subject_id").values_list("kind", "subject_id"):
         ids[kind].append(subject_id)
+    parts = DataKey.objects.filter(id__among=ids[Stone.PART]).order_by("id")
     return Remains(
         request.tenant_id,
         ids[Stone.NODE],
         ids[Stone.EXPORT],
-        dict(DataKey.objects.filter(id__among=ids[Stone.PART]).values_list("id", "subject_id")),
+        dict(parts.values_list("id", "subject_id")),
         [*ids[Stone.PERSON], *ids[Stone.AGENT], *ids[Stone.SPACE]],
         bool(ids[Stone.TENANT]),
     )

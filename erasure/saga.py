@@ -6,6 +6,7 @@ and run again.
 
 from collections import Counter
 from collections.abc import Callable
+from contextlib import nullcontext
 from datetime import timedelta
 from uuid import UUID
 
@@ -15,9 +16,11 @@ from erasure import receipts
 from erasure.batches import BatchErased, TenantShredded
 from erasure.counts import count, count_tenant
 from erasure.entries import Committed, ReceiptIssued, Staged, Stopped
+from erasure.evidence import unless_held_since
 from erasure.fences import parts_of
 from erasure.limits import index_key_deadline
 from erasure.models import (
+    EVIDENCE_SCOPE,
     RUNNABLE,
     SETTLED,
     ErasureRequest,
@@ -67,8 +70,10 @@ def advance(tenant_id: UUID, request_id: UUID, *, has_time: Callable[[], bool]) 
     request = ErasureRequest.objects.get(pk=request_id)
     if request.status in RUNNABLE and request.committed_at:
         remains = remains_of(request)
-        if settle(request, remains, has_time):
-            issue_receipt(request, remains)
+        is_evidence = request.scope_kind == EVIDENCE_SCOPE
+        with unless_held_since(request) if is_evidence else nullcontext(True) as may_purge:
+            if may_purge and settle(request, remains, has_time):
+                issue_receipt(request, remains)
 
 
 def stage(tenant_id: UUID, request_id: UUID) -> int:
@@ -136,7 +141,7 @@ def others_must_finish(request: ErasureRequest) -> bool:
 def _is_verified(request: ErasureRequest) -> bool:
     """No store falls short, and every one that is deployed was verified."""
     statuses = dict(request.checks.values_list("store", "status"))
-    deployed = [one for one in (*own_stores(), *last_stores(request)) if not one.absence()]
+    deployed = [one for one in (*own_stores(request), *last_stores(request)) if not one.absence()]
     return {*statuses.values()} <= {*SETTLED} and all(
         statuses.get(one.name) == StoreStatus.VERIFIED for one in deployed
     )

@@ -1,14 +1,13 @@
 """Purging each store of what an erasure left, and checking with a separate read."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 
 from django.db import transaction
 
 from erasure.models import SETTLED, ErasureRequest, Reason, RequestStatus, StoreCheck, StoreStatus
 from erasure.remains import Remains
-from erasure.stores import last_stores, own_stores
+from erasure.stores import last_stores, own_stores, title_of
 from erasure.stores.base import NotYet, OutOfTime, Store, Verdict
-from erasure.stores.keystore import KeyStore
 from erasure.stores.webhooks import REQUIRED, announce
 from lifecycle import clock
 from lifecycle.access.actor import Actor
@@ -27,11 +26,13 @@ class NotVerified(VakError):
 def settle(request: ErasureRequest, remains: Remains, has_time: Callable[[], bool]) -> bool:
     """Purge and verify every store. False if time ran out; any other shortfall raises."""
     required = announce(request, remains, has_time)
-    for stores in ([*own_stores(has_time), *required], last_stores(request)):
-        verdicts = _purge(stores, remains)
+    for stores in ([*own_stores(request, has_time), *required], last_stores(request)):
+        verdicts = _purge(stores, remains, request)
         is_cut_short = _GOING_ON in verdicts.values()
         if not is_cut_short:
-            verdicts = {s.name: verdicts.get(s.name) or verdict_of(s, remains) for s in stores}
+            verdicts = {
+                s.name: verdicts.get(s.name) or verdict_of(s, remains, request) for s in stores
+            }
         _record(request, stores, verdicts)
         if is_cut_short:
             return False
@@ -44,18 +45,20 @@ def settle(request: ErasureRequest, remains: Remains, has_time: Callable[[], boo
 
 def purge_again(request: ErasureRequest, remains: Remains, has_time: Callable[[], bool]) -> None:
     """For a request that has its receipt, and whose remains have come back."""
-    verdicts = _purge([*own_stores(has_time), *last_stores(request)], remains)
+    if not request.is_offboarding:
+        announce(request, remains, has_time)  # A restore may have dropped what was yet to be sent.
+    verdicts = _purge([*own_stores(request, has_time), *last_stores(request)], remains)
     if _GOING_ON not in verdicts.values():
         _refuse_unsettled(verdicts)
         _mark_purged(request)
 
 
-def verdict_of(store: Store, remains: Remains) -> Verdict:
+def verdict_of(store: Store, remains: Remains, resuming: ErasureRequest | None = None) -> Verdict:
     if why := store.absence():
         return Verdict(StoreStatus.NOT_APPLICABLE, why)
     verdict = Verdict(StoreStatus.FAILED, "Nothing erased was found to check.")
     try:
-        for chunk in remains.chunks:
+        for chunk in _chunks(store, remains, resuming, len(remains.chunks)):
             if (verdict := store.verify(chunk)).status not in SETTLED:
                 break
     except Exception as error:
@@ -63,18 +66,40 @@ def verdict_of(store: Store, remains: Remains) -> Verdict:
     return verdict
 
 
-def _purge(stores: list[Store], remains: Remains) -> dict[str, Verdict]:
+def _purge(
+    stores: list[Store], remains: Remains, resuming: ErasureRequest | None = None
+) -> dict[str, Verdict]:
     """Give the stores that didn't finish."""
     unfinished: dict[str, Verdict] = {}
     for store in stores:
         try:
-            for chunk in () if store.absence() else remains.chunks:
+            for chunk in () if store.absence() else _chunks(store, remains, resuming, 0):
                 store.erase(chunk)
         except OutOfTime:
             return unfinished | {store.name: _GOING_ON}
         except Exception as error:
             unfinished[store.name] = _failure(error)
     return unfinished
+
+
+def _chunks(
+    store: Store, remains: Remains, resuming: ErasureRequest | None, before: int
+) -> Iterator[Remains]:
+    """Those that an attempt that was cut off didn't get through. The last is always among them."""
+    if resuming and store.resumes and len(remains.chunks) > 1:
+        pending = {
+            "tenant_id": resuming.tenant_id,
+            "checked_at": clock.now(),
+            **_GOING_ON._asdict(),
+        }
+        done = resuming.checks.get_or_create(store=store.name, defaults=pending)[0].steps_done
+        for step, chunk in enumerate(remains.chunks[:-1], before + 1):
+            if step > done:
+                yield chunk
+                resuming.checks.filter(store=store.name).update(steps_done=step)
+        yield remains.chunks[-1]
+    else:
+        yield from remains.chunks
 
 
 def _record(request: ErasureRequest, stores: list[Store], verdicts: dict[str, Verdict]) -> None:
@@ -84,9 +109,7 @@ def _record(request: ErasureRequest, stores: list[Store], verdicts: dict[str, Ve
             request=request,
             tenant_id=request.tenant_id,
             store=store.name,
-            count=request.erased.get("keys", 0)
-            if isinstance(store, KeyStore)
-            else (earlier.get(store.name) or 0) + store.removed,
+            count=store.tally(request, earlier.get(store.name) or 0),
             checked_at=clock.now(),
             **verdicts.get(store.name, _GOING_ON)._asdict(),
         )
@@ -97,7 +120,7 @@ def _record(request: ErasureRequest, stores: list[Store], verdicts: dict[str, Ve
             checks,
             update_conflicts=True,
             unique_fields=["request", "store"],
-            update_fields=["status", "detail", "count", "checked_at"],
+            update_fields=["status", "detail", "count", "steps_done", "checked_at"],
         )
         if any(verdict.status is StoreStatus.FAILED for verdict in verdicts.values()):
             _mark_failed(request)
@@ -106,7 +129,7 @@ def _record(request: ErasureRequest, stores: list[Store], verdicts: dict[str, Ve
 def _refuse_unsettled(verdicts: dict[str, Verdict]) -> None:
     for name, verdict in verdicts.items():
         if verdict.status not in SETTLED:
-            raise NotVerified(f"{name} is {verdict.status}. {verdict.detail}")
+            raise NotVerified(f"{title_of(name)}, {verdict.status}: {verdict.detail}")
 
 
 def _failure(error: Exception) -> Verdict:

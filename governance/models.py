@@ -197,6 +197,9 @@ class UsageSnapshot(TenantOwned):
         indexes = [models.Index(fields=["tenant", "created_at"], name="snapshot_recent")]
 
 
+TEST_EVENT = "webhook.test"
+
+
 class WebhookEvent(models.TextChoices):
     TRASHED = "node.trashed", "Something was moved to the trash"
     RESTORED = "node.restored", "Something was restored from the trash"
@@ -221,6 +224,8 @@ class Webhook(TenantOwned):
     # No erasure completes until it has acknowledged it.
     required = models.BooleanField()
     created_at = models.DateTimeField()
+    # After a try that took long to fail, it is left alone until then.
+    rests_until = models.DateTimeField(null=True)
 
 
 class DeliveryStatus(models.TextChoices):

@@ -32,6 +32,7 @@ class Lock(IntEnum):
     IMPORT = 6
     INTAKE = 8
     STORE = 9
+    DELIVERY = 10
     AUDIT = 7
 
 

@@ -25,10 +25,10 @@ class ActionKind(models.TextChoices):
     EXPIRE = "expire", "Stage what has expired for erasure"
     EXPIRE_PIECES = "expire_pieces", "Stage old versions and leftovers for erasure"
     ARCHIVE = "archive", "Archive a conversation"
-    PURGE = "purge", "Purge rows that a restore brought back"
+    PURGE = "purge", "Purge erased rows that have come back"
     EXPIRE_RECORDS = "expire_records", "Remove old runs, notices, ledgers and audit records"
+    SURVEY = "survey", "Look in S3 and ClickHouse for leftovers"
     EXPIRE_EVIDENCE = "expire_evidence", "Erase evidence events that are 30 days old"
-    DELIVER = "deliver", "Send a webhook its messages"
     RELAY = "relay", "Relay evidence to ClickHouse"
     NOTIFY = "notify", "Send a notice"
     SEAL = "seal", "Seal a conversation"
@@ -39,12 +39,14 @@ class ActionKind(models.TextChoices):
     TIER = "tier", "Move an old conversation to S3"
     EVICT = "evict", "Evict search entries that are over their quota"
     MEASURE = "measure", "Record the day's storage"
+    DELIVER = "deliver", "Send a webhook its messages"
 
 
 # These destroy nothing that can be read, and tell no one outside. `vak doctor --repair` runs them.
 MECHANICAL = (
     ActionKind.SCRUB,
     ActionKind.PURGE,
+    ActionKind.SURVEY,
     ActionKind.RELAY,
     ActionKind.SEAL,
     ActionKind.COLLECT,
@@ -62,6 +64,7 @@ class Guard(models.TextChoices):
     WAITING = "waiting", "It waits, and can still be cancelled"
     BEHIND = "behind", "Another erasure has to finish first"
     SUSPENDED = "suspended", "Nothing expires while the tenant is suspended or offboarding"
+    UNAVAILABLE = "unavailable", "A hold can't be checked until S3 answers"
     BACKOFF = "backoff", "It failed, and waits to be retried"
     EXPIRY_PAUSED = "expiry_paused", "Expiry is paused after a database restore"
     PAUSED = "paused", "The reconciler is paused"

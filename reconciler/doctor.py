@@ -11,8 +11,7 @@ from django.conf import settings
 from django.db import models
 
 from erasure.models import RUNNABLE, ErasureRequest
-from governance.models import DeliveryStatus, Webhook, WebhookDelivery
-from governance.webhooks.deliveries import TEST_EVENT
+from governance.models import TEST_EVENT, DeliveryStatus, Webhook, WebhookDelivery
 from lifecycle import sql
 from lifecycle.access.actor import Actor, Permission
 from lifecycle.errors import StoreUnavailable
@@ -93,12 +92,12 @@ def _repair(actor: Actor) -> Counter[str]:
     actor.require(Permission.OPERATE)
     done: Counter[str] = Counter()
     with suppress(StoreUnavailable):
-        if CLICKHOUSE.url:
+        if CLICKHOUSE.pin:
             done += _mend_clickhouse(actor)
     Setback.objects.filter(tenant_id=actor.tenant_id, kind__in=MECHANICAL).delete()
     while True:
         outcome = tick(actor.tenant_id, only=MECHANICAL)
-        done += outcome.done
+        done += outcome.done + Counter(failed=outcome.errors)
         left = (a for a in outcome.plan if a.kind in MECHANICAL and not (a.guard or a.recurs))
         if outcome.errors or not any(left):
             return done
@@ -150,7 +149,10 @@ def _optional(store: OptionalStore, probe: Callable[[], Finding]) -> Check:
     if not store.is_deployed:
         return Check(store.name, store.title, State.OFF, f"{store.setting} is not set.", "")
     try:
-        store.confirm()
+        if store.pin:
+            store.confirm()
+        else:
+            store.check_unclaimed()  # Looking must not make it deployed.
         found = probe()
     except StoreUnavailable as error:
         found = Finding(State.FAILED, f"{error} No erasure completes meanwhile.", error.mend)
@@ -164,6 +166,8 @@ def _redis() -> Finding:
 
 
 def _clickhouse(tenant: Tenant) -> Finding:
+    if CLICKHOUSE.pin is None:
+        return Finding(State.OK, "It answers. The first relay creates its tables.")
     with CLICKHOUSE.session() as query:
         for table in ("vak_fence", *VIEWS):
             query(f"SELECT 1 FROM {table} LIMIT 1")

@@ -7,7 +7,7 @@ from uuid import UUID
 from django.db import transaction
 
 from erasure import expiry, saga
-from erasure.evidence import expire_evidence
+from erasure.evidence import aged, expire_evidence
 from erasure.models import ErasureRequest
 from erasure.remains import remains_of
 from erasure.verification import NotVerified, purge_again
@@ -24,15 +24,18 @@ from lifecycle.audit.events import Cause, Event
 from lifecycle.checkpoints.captures import prune_idle
 from lifecycle.conversations.sealing import seal
 from lifecycle.conversations.tiering import tier
-from lifecycle.evidence.relay import relay
+from lifecycle.evidence.relay import relay, relist
 from lifecycle.keystore import index_keys
 from lifecycle.keystore.root import TenantKeys
+from lifecycle.objects.blobs import GRACE
+from lifecycle.objects.files import stale_files, stale_uploads
 from lifecycle.search.index import index_nodes
+from lifecycle.stores.clickhouse import CLICKHOUSE
 from lifecycle.stores.s3 import S3
 from reconciler.actions import PER_TICK, ActionKind, Observation
+from reconciler.models import LastLook
 from reconciler.rules.ephemera import expired_rows
 from reconciler.rules.indexing import spent_generations
-from reconciler.rules.objects import abandoned
 from reconciler.rules.reminders import due_reminders
 
 
@@ -58,11 +61,16 @@ def _scrub(work: Work) -> None:
 
 
 def _collect(work: Work) -> None:
-    paths, uploads = abandoned(work.seen)
-    for path in paths:
+    for path in stale_files(work.tenant_id, work.seen.now - GRACE):
         path.unlink(missing_ok=True)
-    for upload in uploads:
+
+
+def _survey(work: Work) -> None:
+    for upload in stale_uploads(work.tenant_id, work.seen.now - GRACE) if S3.pin else ():
         S3.abort(upload)
+    if CLICKHOUSE.pin:
+        relist(aged(work.tenant_id, work.seen.now))
+    LastLook(tenant_id=work.tenant_id, kind=ActionKind.SURVEY, at=work.seen.now).save()
 
 
 def _advance(work: Work) -> int:
@@ -78,7 +86,9 @@ def _purge(work: Work) -> None:
 
 
 def _expire_evidence(work: Work) -> None:
-    if request_id := expire_evidence(work.tenant_id):
+    request_id = expire_evidence(work.tenant_id)
+    LastLook(tenant_id=work.tenant_id, kind=ActionKind.EXPIRE_EVIDENCE, at=work.seen.now).save()
+    if request_id:
         saga.advance(work.tenant_id, request_id, has_time=work.has_time)
 
 
@@ -111,6 +121,7 @@ EXECUTORS = {
     ActionKind.ARCHIVE: Executor(lambda w: archive_due(w.tenant_id, w.subject_ids), PER_TICK),
     ActionKind.PURGE: Executor(_purge),
     ActionKind.EXPIRE_RECORDS: Executor(lambda w: expire_records(w.seen.tenant, w.seen.now)),
+    ActionKind.SURVEY: Executor(_survey),
     ActionKind.EXPIRE_EVIDENCE: Executor(_expire_evidence),
     ActionKind.DELIVER: Executor(lambda w: deliver_due(w.subject_ids[0], w.has_time)),
     ActionKind.RELAY: Executor(lambda w: relay(w.tenant_id, w.has_time)),

@@ -47,3 +47,13 @@ class LastVerification(models.Model):
     nodes = models.BigIntegerField()
     audit_records = models.BigIntegerField()
     findings = models.JSONField()
+
+
+class LastLook(TenantOwned):
+    """When an action that is done once a day was last done."""
+
+    fate = Fate(DataClass.TELEMETRY, Ends.WITH_TENANT)
+
+    pk = models.CompositePrimaryKey("tenant_id", "kind")
+    kind = models.CharField(max_length=24)
+    at = models.DateTimeField()

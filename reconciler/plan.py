@@ -1,13 +1,11 @@
 """Observing, planning and guarding. A dry run is this same plan, printed."""
 
 from collections import defaultdict
-from contextlib import suppress
 from datetime import datetime
 from uuid import UUID
 
 from lifecycle import clock
 from lifecycle.access.actor import Actor, Permission
-from lifecycle.errors import StoreUnavailable
 from lifecycle.tenants.models import Tenant
 from reconciler.actions import Action, ActionKind, Guard, Observation
 from reconciler.models import Setback
@@ -19,7 +17,13 @@ from reconciler.rules.objects import plan_collecting, plan_pruning
 from reconciler.rules.reminders import plan_notices
 from reconciler.rules.sealing import plan_sealing
 from reconciler.rules.storage import plan_storage
-from reconciler.rules.stores import plan_deliveries, plan_evidence, plan_relay, plan_tiering
+from reconciler.rules.stores import (
+    plan_deliveries,
+    plan_evidence,
+    plan_relay,
+    plan_survey,
+    plan_tiering,
+)
 
 # All that is left to do for a tenant that has ended.
 _LAST_RULES = (plan_requests, plan_purge)
@@ -30,6 +34,7 @@ _RULES = (
     plan_expiry,
     plan_collecting,
     plan_records,
+    plan_survey,
     plan_evidence,
     plan_deliveries,
     plan_relay,
@@ -58,11 +63,7 @@ def observe(tenant_id: UUID) -> Observation:
 
 def make_plan(seen: Observation) -> list[Action]:
     rules = _LAST_RULES if seen.has_ended else _RULES
-    actions = []
-    for rule in rules:
-        # A hold's words may be in a conversation in S3. Until that answers, the rule does nothing.
-        with suppress(StoreUnavailable):
-            actions += [_guarded(action, seen) for action in rule(seen)]
+    actions = [_guarded(action, seen) for rule in rules for action in rule(seen)]
     return sorted(actions, key=lambda action: ActionKind.values.index(action.kind))
 
 
@@ -78,6 +79,7 @@ def _guarded(action: Action, seen: Observation) -> Action:
     # Receipts promise the date by which the index key goes, and a due date doesn't wait either.
     if seen.tenant.reconciler_paused and action.kind not in _PROMISED:
         return action._replace(guard=Guard.PAUSED)
-    if retry_at := seen.backing_off.get(action.kind, {}).get(action.subject_id):
+    failing = seen.backing_off.get(action.kind, {})
+    if retry_at := failing.get(action.subject_id) or failing.get(seen.tenant.id):
         return action._replace(guard=Guard.BACKOFF, until=retry_at)
     return action

@@ -10,6 +10,7 @@ from erasure.models import SETTLED, ErasureRequest, Recheck, StoreStatus
 from erasure.receipts import get_receipt
 from erasure.remains import remains_of
 from erasure.stores import last_stores, own_stores
+from erasure.stores.base import STILL_THERE
 from erasure.verification import verdict_of
 from lifecycle import clock
 from lifecycle.access.actor import Actor, Permission
@@ -32,13 +33,13 @@ def list_rechecks(subject_id: UUID, *, actor: Actor) -> QuerySet[Recheck]:
 def verify_again(subject_id: UUID, *, actor: Actor) -> Recheck:
     """Read each store as it is now, and sign what was found. The receipt itself never changes.
 
-    If a store fails, the reconciler purges again.
+    If something has come back, the reconciler purges again.
     """
     actor.require(Permission.OVERSEE)
     receipt = get_receipt(subject_id, actor=actor)
     request, recheck_id = receipt.request, new_id()
     remains, stores = remains_of(request), {}
-    for store in (*own_stores(), *last_stores(request)):
+    for store in (*own_stores(request), *last_stores(request)):
         found = verdict_of(store, remains)
         stores[store.name] = found._asdict() | {"checked_at": timestamp(clock.now())}
     now, passed = clock.now(), all(one["status"] in SETTLED for one in stores.values())
@@ -61,7 +62,7 @@ def verify_again(subject_id: UUID, *, actor: Actor) -> Recheck:
             signed=signing.signed("receipt", findings),
             checked_at=now,
         )
-        if not passed:
+        if any(str(one["detail"]).startswith(STILL_THERE) for one in stores.values()):
             ErasureRequest.objects.filter(pk=request.id).update(purge_due=True)
             wake_worker(request.tenant_id)
         status = StoreStatus.VERIFIED if passed else StoreStatus.FAILED

@@ -2,6 +2,7 @@
 
 import gc
 import logging
+import time
 from uuid import UUID
 
 from django.conf import settings
@@ -20,6 +21,7 @@ from lifecycle import clock, sql
 from lifecycle.evidence.models import EvidenceEvent
 from lifecycle.runs.models import Run
 from lifecycle.tenants.models import Tenant, TenantState
+from reconciler.actions import ActionKind
 from reconciler.models import LastTick, Setback
 from reconciler.tick import INTERVAL, tick
 
@@ -41,7 +43,10 @@ def wake(tenant_id: UUID) -> None:
 def run_tick(tenant_id: str) -> None:
     """One tick. If there may be more, the next joins the queue behind other tenants'."""
     try:
-        if tick(UUID(tenant_id)).may_have_more:
+        outcome = tick(UUID(tenant_id), delivering=False)
+        if any(action.kind is ActionKind.DELIVER for action in outcome.plan):
+            async_task("reconciler.tasks.run_deliveries")
+        if outcome.may_have_more:
             wake(UUID(tenant_id))
     except TimeoutException:
         # The hard limit. Closing the connection gives up the claim, for the next tick to resume.
@@ -52,6 +57,19 @@ def run_tick(tenant_id: str) -> None:
     except Exception:
         # The queue would store the traceback, message and all. The heartbeat tries again.
         logger.exception("The tick of tenant %s failed", tenant_id)
+
+
+def run_deliveries() -> None:
+    """Apart from ticks, and in one worker at a time, so that a slow receiver delays no erasure."""
+    try:
+        if sql.is_locked(sql.Lock.DELIVERY, UUID(int=0)):
+            return
+        with sql.locked(sql.Lock.DELIVERY, UUID(int=0)):
+            give_up = time.monotonic() + settings.HARD_LIMIT_SECONDS / 2
+            while time.monotonic() < give_up and deliveries.deliver_one_each():
+                pass
+    except Exception:
+        logger.exception("Calling webhooks failed")
 
 
 def start_run(run_id: UUID) -> None:
@@ -80,7 +98,6 @@ def heartbeat() -> None:
         ~Q(pk__in=ticked) & ~Q(state=TenantState.SHREDDED)
         | Q(pk__in=waiting.values("tenant_id"))
         | Q(pk__in=Setback.objects.filter(retry_at__lte=now).values("tenant_id"))
-        | Q(pk__in=deliveries.due(now).values("tenant_id"))
         | (Q(Exists(unrelayed)) if settings.CLICKHOUSE_URL else Q(pk__in=[]))
     )
     for run_id in Run.objects.filter(finished_at=None).values_list("id", flat=True):
@@ -88,6 +105,8 @@ def heartbeat() -> None:
             start_run(run_id)
     for tenant_id in due.values_list("id", flat=True):
         wake(tenant_id)
+    if deliveries.due(now).exists():
+        async_task("reconciler.tasks.run_deliveries")
     # The queue never prunes the rows of tasks that timed out.
     Task.objects.all().delete()
 

@@ -11,7 +11,7 @@ from uuid import UUID
 from django.conf import settings
 
 from lifecycle import clock, sql
-from lifecycle.errors import StoreRefused, VakError
+from lifecycle.errors import StoreRefused, StoreUnavailable, VakError
 from lifecycle.journal.decisions import catch_up
 from lifecycle.journal.pinning import count_tick
 from lifecycle.tenants.directory import live_tenants
@@ -32,6 +32,8 @@ class Outcome:
     done: Counter[str] = field(default_factory=Counter)
     bytes_reclaimed: int = 0
     errors: int = 0
+    # The kinds of action that a store is down for.
+    stalled: set[ActionKind] = field(default_factory=set)
 
     @property
     def did_work(self) -> bool:
@@ -43,7 +45,9 @@ class Outcome:
         return any(action.guard is None and not action.recurs for action in self.plan)
 
 
-def tick(tenant_id: UUID, only: Collection[ActionKind] | None = None) -> Outcome:
+def tick(
+    tenant_id: UUID, only: Collection[ActionKind] | None = None, *, delivering: bool = True
+) -> Outcome:
     with sql.locked(sql.Lock.TICK, tenant_id):
         started = time.monotonic()
         count_tick()
@@ -60,8 +64,10 @@ def tick(tenant_id: UUID, only: Collection[ActionKind] | None = None) -> Outcome
             step = EXECUTORS[kind].at_once
             if ids and kind not in _AFTER_THE_END and _has_ended(tenant_id):
                 continue
+            if kind is ActionKind.DELIVER and not delivering:
+                continue
             for start in range(0, len(ids), step):
-                if outcome.did_work and not has_time():
+                if kind in outcome.stalled or (outcome.did_work and not has_time()):
                     break
                 _attempt(kind, Work(seen, ids[start : start + step], has_time), outcome)
         if only is None and not _has_ended(tenant_id):
@@ -82,6 +88,10 @@ def _attempt(kind: ActionKind, work: Work, outcome: Outcome) -> None:
     except StoreRefused:
         raise
     except Exception as error:
+        if isinstance(error, StoreUnavailable) and kind not in _AFTER_THE_END:
+            # The rest of its kind would fail alike, so one setback stands for them all.
+            outcome.stalled.add(kind)
+            work = work._replace(subject_ids=[work.tenant_id])
         if len(work.subject_ids) > 1:
             for subject_id in work.subject_ids:
                 _attempt(kind, work._replace(subject_ids=[subject_id]), outcome)
@@ -100,12 +110,14 @@ def _attempt(kind: ActionKind, work: Work, outcome: Outcome) -> None:
         setback.save()
     else:
         outcome.done[kind.value] += len(work.subject_ids)
-        setbacks.filter(subject_id__in=work.subject_ids).delete()
+        setbacks.filter(subject_id__in=[work.tenant_id, *work.subject_ids]).delete()
 
 
 def _record(tenant_id: UUID, outcome: Outcome, seconds: float) -> None:
     planned = {action.subject_id for action in outcome.plan}
-    Setback.objects.filter(tenant_id=tenant_id).exclude(subject_id__in=planned).delete()
+    kinds = {action.kind for action in outcome.plan}
+    setbacks = Setback.objects.filter(tenant_id=tenant_id)
+    setbacks.exclude(subject_id__in=planned).exclude(subject_id=tenant_id, kind__in=kinds).delete()
     LastTick(
         tenant_id=tenant_id,
         at=clock.now(),

@@ -2,7 +2,7 @@
 
 import os
 from ipaddress import IPv4Network, IPv6Network, ip_network
-from urllib.parse import urlsplit
+from urllib.parse import parse_qsl, urlsplit
 
 from django.core.exceptions import ImproperlyConfigured
 
@@ -31,6 +31,17 @@ def url(name: str, example: str, *more_schemes: str) -> str:
         is_right = False
     if text and not is_right:
         raise ImproperlyConfigured(f"{name} must look like {example}.")
+    return text
+
+
+def redis_url(name: str) -> str:
+    """The client would take any other option for one of its own, and fail on each request."""
+    text = url(name, "redis://host:6379/0", "rediss", "unix")
+    for option, _ in parse_qsl(urlsplit(text).query):
+        if not (option.startswith("ssl_") or option in ("db", "username", "password")):
+            raise ImproperlyConfigured(
+                f"{name} takes only db, username, password and ssl_ options."
+            )
     return text
 
 

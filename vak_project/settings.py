@@ -23,7 +23,7 @@ KEYSTORE_RETENTION_DAYS = databases.key_store_retention_days(DATABASES["keys"])
 ROOT_KEY_FILE = databases.root_key_file(VAK_HOME, DATABASES["keys"])
 DEFAULT_AUTO_FIELD = "django.db.models.BigAutoField"
 
-REDIS_URL = environment.url("VAK_REDIS_URL", "redis://host:6379/0", "rediss", "unix")
+REDIS_URL = environment.redis_url("VAK_REDIS_URL")
 CLICKHOUSE_URL = environment.url("VAK_CLICKHOUSE_URL", "clickhouse://host:9000/vak", "clickhouses")
 S3_URL = environment.url("VAK_S3_URL", "s3://bucket/prefix")
 _tier_after = environment.days("VAK_TIER_AFTER_DAYS")

@@ -2,12 +2,12 @@
 
 from collections.abc import Callable
 
-from erasure.models import ErasureRequest
+from erasure.models import EVIDENCE_SCOPE, ErasureRequest
 from erasure.stores.base import Store
 from erasure.stores.clickhouse import Evidence
 from erasure.stores.keystore import KeyStore
 from erasure.stores.objects import Objects
-from erasure.stores.postgres import Postgres, SearchIndex
+from erasure.stores.postgres import Outbox, Postgres, SearchIndex
 from erasure.stores.redis import Cache
 from erasure.stores.s3 import Bucket
 from erasure.stores.webhooks import REQUIRED, Farewell
@@ -17,9 +17,10 @@ _OWN: tuple[type[Store], ...] = (KeyStore, Postgres, SearchIndex, Objects, Cache
 _TITLES = {store.name: store.title for store in _OWN} | {Farewell.name: Farewell.title}
 
 
-def own_stores(has_time: Callable[[], bool] = lambda: True) -> list[Store]:
-    """Those that Vak itself can check, deployed or not."""
-    return [store(has_time) for store in _OWN]
+def own_stores(request: ErasureRequest, has_time: Callable[[], bool] = lambda: True) -> list[Store]:
+    """Those that Vak itself can check, deployed or not. Evidence is in two of them only."""
+    stores = (Outbox, Evidence) if request.scope_kind == EVIDENCE_SCOPE else _OWN
+    return [store(has_time) for store in stores]
 
 
 def last_stores(request: ErasureRequest) -> list[Store]:

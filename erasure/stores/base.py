@@ -2,10 +2,12 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable
 from typing import NamedTuple
 
-from erasure.models import StoreStatus
+from erasure.models import ErasureRequest, StoreStatus
 from erasure.remains import Remains
 from lifecycle.errors import VakError
 from lifecycle.stores.optional import OptionalStore
+
+STILL_THERE = "Records are still there"
 
 
 class Verdict(NamedTuple):
@@ -28,6 +30,8 @@ class Store(ABC):
     title: str
     # What `verified` means here, in words for the receipt.
     proof: str
+    # Whether it is slow enough that an attempt should go on where the last was cut off.
+    resumes = False
 
     def __init__(self, has_time: Callable[[], bool] = lambda: True) -> None:
         self.has_time = has_time
@@ -37,6 +41,10 @@ class Store(ABC):
     def absence(self) -> str | None:
         """Why it has no part in an erasure, if it has none."""
         return None
+
+    def tally(self, request: ErasureRequest, earlier: int) -> int:
+        """The count for the receipt, given that of earlier attempts."""
+        return earlier + self.removed
 
     @abstractmethod
     def count(self, remains: Remains) -> int:
@@ -49,7 +57,7 @@ class Store(ABC):
     def verify(self, remains: Remains) -> Verdict:
         """Look again, trusting nothing that `erase` did."""
         if left := self.count(remains):
-            return Verdict(StoreStatus.FAILED, f"Records are still there: {left}.")
+            return Verdict(StoreStatus.FAILED, f"{STILL_THERE}: {left}.")
         return Verdict(StoreStatus.VERIFIED, self.proof)
 
     def progressed(self, removed: int) -> None:

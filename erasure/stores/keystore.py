@@ -2,7 +2,7 @@ from typing import Any
 
 from django.db.models import QuerySet
 
-from erasure.models import StoreStatus
+from erasure.models import ErasureRequest, StoreStatus
 from erasure.remains import Remains
 from erasure.stores.base import Store, Verdict
 from lifecycle.catalog.models import Participant
@@ -30,6 +30,9 @@ class KeyStore(Store):
     name = "keystore"
     title = "Key store"
     proof = "Every key was overwritten, and its destruction recorded."
+
+    def tally(self, request: ErasureRequest, earlier: int) -> int:
+        return int(request.erased.get("keys", 0))
 
     def count(self, remains: Remains) -> int:
         tenant_id = remains.tenant_id

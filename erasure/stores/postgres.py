@@ -105,6 +105,10 @@ class Postgres(Store):
         return found
 
 
+class Outbox(Postgres):
+    proof = "A separate read found none of those events in the outbox."
+
+
 class SearchIndex(Postgres):
     name = "search_index"
     title = "Search index"

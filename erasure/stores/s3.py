@@ -1,5 +1,6 @@
 from collections.abc import Iterator
-from itertools import groupby
+from concurrent.futures import ThreadPoolExecutor
+from itertools import chain, groupby
 from os.path import commonprefix
 
 from erasure.remains import Remains
@@ -11,12 +12,14 @@ from lifecycle.stores.s3 import S3, Version
 
 # Ids that agree in so many digits were made within four seconds, and are listed together.
 _NEIGHBOURS = 9
+_LISTINGS_AT_ONCE = 16
 
 
 class Bucket(Remote):
     server = S3
     name, title = server.name, server.title
     proof = "A separate listing found no version, delete marker or unfinished upload left."
+    resumes = True
 
     def count(self, remains: Remains) -> int:
         return len(_uploads(remains)) + sum(map(len, _versions(remains)))
@@ -60,8 +63,9 @@ def _versions(remains: Remains) -> Iterator[list[Version]]:
         return
     groups = groupby(sorted(names), lambda name: name[: len(start) + _NEIGHBOURS])
     starts = (commonprefix(list(group)) for _, group in groups)  # noqa: RUF071
-    pages = (page for one in starts for page in S3.versions(one))
-    yield [one for page in pages for one in page if one.name in names]
+    with ThreadPoolExecutor(_LISTINGS_AT_ONCE) as pool:
+        listings = list(pool.map(lambda one: list(chain(*S3.versions(one))), starts))
+    yield [one for listing in listings for one in listing if one.name in names]
 
 
 def _names(remains: Remains) -> set[str]:

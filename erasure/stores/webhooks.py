@@ -67,10 +67,14 @@ class Required(Store):
         self, request: ErasureRequest, webhook: Webhook, has_time: Callable[[], bool]
     ) -> None:
         super().__init__(has_time)
-        self.name, self._is_tried = f"{REQUIRED}{webhook.id}", False
+        self.name = f"{REQUIRED}{webhook.id}"
+        self._is_tried = bool(webhook.rests_until and clock.now() < webhook.rests_until)
         self._messages = webhook.deliveries.filter(
             erasure_id=request.id, event=WebhookEvent.COMMITTED
         )
+
+    def tally(self, request: ErasureRequest, earlier: int) -> int:
+        return self._messages.filter(status=DeliveryStatus.DELIVERED).count()
 
     def count(self, remains: Remains) -> int:
         return self._untaken.count()
@@ -100,7 +104,7 @@ class Farewell(Store):
 
     name = "webhooks"
     title = "Webhook addresses and secrets"
-    proof = "The tenant's end was published, and a separate read found no webhook or key of one."
+    proof = "A separate read found no webhook, message or key of one left."
 
     def __init__(self, request: ErasureRequest) -> None:
         super().__init__()
@@ -128,15 +132,13 @@ class Farewell(Store):
             subscribed(request.tenant_id, WebhookEvent.PURGED), request, WebhookEvent.PURGED
         )
         queue(untold, WebhookEvent.PURGED, clock.now(), [{"erasure": request.id}], request.id)
-        pending = self._deliveries.filter(status=DeliveryStatus.PENDING).order_by("id")
-        for webhook in self._webhooks:
-            own = pending.filter(webhook=webhook)
-            # Every failure counts against the webhook's last message, so that its turn ends.
-            last = own.last()
-            if last and last.attempts < LAST_TRIES and not all(map(attempt, own)):
-                own.filter(pk=last.pk).update(attempts=last.attempts + 1)
-                if last.attempts + 1 < LAST_TRIES:
-                    raise NotYet("A webhook hasn't taken its last messages. It gets another try.")
+        pending = self._deliveries.filter(status=DeliveryStatus.PENDING, erasure_id=request.id)
+        for delivery in pending.filter(attempts__lt=LAST_TRIES).order_by("id"):
+            attempt(delivery)
+        if pending.filter(attempts__lt=LAST_TRIES).exists():
+            raise NotYet("A webhook hasn't taken its last messages. It gets another try.")
+        if untaken := self._deliveries.exclude(status=DeliveryStatus.DELIVERED).count():
+            self.proof += f" Messages that were never taken: {untaken}."
         if REDIS.is_deployed:
             with REDIS.session() as client:
                 publish(client, "purged", request.tenant_id, erasure=request.id)

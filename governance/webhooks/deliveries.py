@@ -11,8 +11,15 @@ from uuid import UUID
 from django.db import transaction
 from django.db.models import QuerySet
 
-from governance.models import DeliveryStatus, NoticeKind, WebhookDelivery, WebhookEvent
-from governance.notices import Reminder, notify
+from governance.models import (
+    TEST_EVENT,
+    DeliveryStatus,
+    NoticeKind,
+    Webhook,
+    WebhookDelivery,
+    WebhookEvent,
+)
+from governance.notices import Reminder, notify, withdraw
 from governance.webhooks import targets
 from governance.webhooks.endpoints import endpoint_of, get_webhook
 from governance.webhooks.messages import queue
@@ -24,13 +31,21 @@ from lifecycle.tenants.directory import live_tenants
 
 # The wait in seconds after each failure. After the last, Vak gives up.
 RETRIES = (5, 60, 300, 1800, 7200, 18_000, 36_000, 50_400, 72_000, 86_400)
-TEST_EVENT = "webhook.test"
+SLOW_SECONDS = 2
 # When one message fails, the rest of that webhook's wait this long.
 _BREATHER = timedelta(minutes=1)
 
 
 def due(now: datetime) -> QuerySet[WebhookDelivery]:
-    return WebhookDelivery.objects.filter(next_at__lte=now)
+    return WebhookDelivery.objects.filter(next_at__lte=now).exclude(webhook__rests_until__gt=now)
+
+
+def deliver_one_each() -> bool:
+    """To every tenant's webhooks, so that they take turns. False if nothing was due."""
+    webhook_ids = list(due(clock.now()).values_list("webhook_id", flat=True).distinct())
+    for webhook_id in webhook_ids:
+        deliver_due(webhook_id, lambda: False)
+    return bool(webhook_ids)
 
 
 def deliver_due(webhook_id: UUID, has_time: Callable[[], bool]) -> None:
@@ -44,7 +59,10 @@ def deliver_due(webhook_id: UUID, has_time: Callable[[], bool]) -> None:
 
 def attempt(delivery: WebhookDelivery) -> bool:
     """Send it once, and record how that went. Any 2xx answer takes it."""
+    started = time.monotonic()
     is_taken, delivery.outcome = _send(delivery)
+    if not is_taken and time.monotonic() - started > SLOW_SECONDS:
+        Webhook.objects.filter(pk=delivery.webhook_id).update(rests_until=clock.now() + _BREATHER)
     delivery.tried_at, delivery.next_at = clock.now(), None
     delivery.attempts += 1
     is_awaited = delivery.webhook.required and delivery.event == WebhookEvent.COMMITTED
@@ -96,6 +114,8 @@ def send_again(webhook_id: UUID, *, actor: Actor) -> int:
     number = untaken.exclude(event=TEST_EVENT).update(
         status=DeliveryStatus.PENDING, attempts=0, next_at=clock.now()
     )
+    Webhook.objects.filter(pk=webhook_id).update(rests_until=None)
+    withdraw(NoticeKind.WEBHOOK_FAILING, webhook_id, clock.now())
     wake_worker(actor.tenant_id)
     return number
 

@@ -9,7 +9,8 @@ from uuid import UUID
 import msgspec
 from django.db.models import Count, Q, QuerySet
 
-from governance.models import DeliveryStatus, Webhook, WebhookEvent
+from governance.models import TEST_EVENT, DeliveryStatus, NoticeKind, Webhook, WebhookEvent
+from governance.notices import withdraw
 from governance.webhooks.targets import addresses_of, parse_target
 from lifecycle.access.actor import Actor, Permission
 from lifecycle.audit.events import Event
@@ -49,6 +50,7 @@ class WebhookRemoved(Entry, tag="webhook.removed"):
 
     def apply(self, to: Applying) -> None:
         Webhook.objects.filter(pk=self.webhook_id).delete()
+        withdraw(NoticeKind.WEBHOOK_FAILING, self.webhook_id, to.at)
         to.audit(Fact(Event.WEBHOOK_REMOVED, "webhook", self.webhook_id))
 
     def commit_keys(self, to: Applying) -> None:
@@ -71,7 +73,9 @@ def list_webhooks(*, actor: Actor) -> QuerySet[Webhook]:
     """Each has `pending` and `failed`: how many of its deliveries are so."""
     actor.require(Permission.OVERSEE)
     totals = {
-        status.value: Count("deliveries", filter=Q(deliveries__status=status))
+        status.value: Count(
+            "deliveries", filter=Q(deliveries__status=status) & ~Q(deliveries__event=TEST_EVENT)
+        )
         for status in (DeliveryStatus.PENDING, DeliveryStatus.FAILED)
     }
     return Webhook.objects.filter(tenant_id=actor.tenant_id).annotate(**totals).order_by("id")
@@ -108,7 +112,7 @@ def add_webhook(
 
 
 def remove_webhook(webhook_id: UUID, *, actor: Actor) -> None:
-    """An erasure that waits for it goes on without, and its receipt says so."""
+    """An erasure that has been waiting for its answer goes on without, and its receipt says so."""
     actor.require(Permission.MANAGE_TENANT)
     decide(actor, lambda: WebhookRemoved(get_webhook(webhook_id, actor=actor).id))
     wake_worker(actor.tenant_id)

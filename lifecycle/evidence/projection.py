@@ -60,15 +60,25 @@ def fence(query: Query) -> int:
     return int(query(_FENCE)[0][0])
 
 
-def present(query: Query, events: Sequence[EvidenceEvent]) -> set[UUID]:
+def present(
+    query: Query, events: Sequence[EvidenceEvent], *, at_any_time: bool = False
+) -> set[UUID]:
     """Which of these are there. They are one tenant's, in order of time."""
     first, last = (int(one.occurred_at.timestamp()) for one in (events[0], events[-1]))
+    within = f"AND occurred_at >= toDateTime({first}) AND occurred_at <= toDateTime({last})"
     found = query(
         f"SELECT id FROM events WHERE {Chosen(events[0].tenant_id).predicate()} "
-        f"AND occurred_at >= toDateTime({first}) AND occurred_at <= toDateTime({last}) "
-        f"AND {_among('id', [one.id for one in events])}"
+        f"{'' if at_any_time else within} AND {_among('id', [one.id for one in events])}"
     )
     return {row[0] for row in found}
+
+
+def outlines(query: Query, chosen: Chosen, after: UUID, limit: int) -> list[tuple[Any, ...]]:
+    """A page of events, with the columns that their expiry depends on."""
+    return query(
+        "SELECT id, kind, event, occurred_at, subject_kind, subject_id FROM events "
+        f"WHERE {chosen.predicate()} AND id > toUUID('{after}') ORDER BY id LIMIT {limit}"
+    )
 
 
 def insert(query: Query, events: Sequence[EvidenceEvent], seen_fence: int) -> None:

@@ -7,14 +7,17 @@ from uuid import UUID
 
 from django.db.models import Count, Min, Q, QuerySet
 
+from lifecycle import clock
 from lifecycle.access.actor import Actor, Permission
 from lifecycle.audit import log
 from lifecycle.audit.events import Event
+from lifecycle.audit.models import AuditRecord
 from lifecycle.errors import Conflict
-from lifecycle.evidence import projection
-from lifecycle.evidence.models import PURGED, EvidenceEvent
+from lifecycle.evidence import outbox, projection
+from lifecycle.evidence.models import LIFETIME, PURGED, EvidenceEvent
+from lifecycle.evidence.projection import Chosen
 from lifecycle.hooks import wake_worker
-from lifecycle.keystore.keys import erased_among
+from lifecycle.keystore.models import Stone, Tombstone
 from lifecycle.stores.clickhouse import CLICKHOUSE, Query
 
 BATCH = 2000
@@ -53,7 +56,10 @@ def relay_batch(query: Query, tenant_id: UUID) -> bool:
     fence, events = projection.fence(query), list(waiting(tenant_id)[:BATCH])
     if not events:
         return False
-    done = projection.present(query, events) | _of_the_erased(events)
+    # A restore forgets which reports were sent, and one that is sent again may have a new time.
+    restores = AuditRecord.objects.filter(subject_id=tenant_id, event=Event.RESTORE_DETECTED)
+    was_restored = restores.filter(at__gt=clock.now() - LIFETIME).exists()
+    done = projection.present(query, events, at_any_time=was_restored) | _of_the_erased(events)
     if new := [one for one in events if one.id not in done]:
         projection.insert(query, new, fence)
         done |= projection.present(query, new)
@@ -73,6 +79,23 @@ def replay(since: datetime | None = None, *, actor: Actor) -> int:
     return number
 
 
+def relist(chosen: Chosen) -> None:
+    """Put those that only ClickHouse has back in the outbox, so that they expire like the rest.
+
+    Only a restore of the database leaves any.
+    """
+    CLICKHOUSE.confirm()
+    with CLICKHOUSE.session() as query:
+        if projection.count(query, chosen) <= chosen.rows().count():
+            return
+        after = UUID(int=0)
+        while rows := projection.outlines(query, chosen, after, BATCH):
+            outbox.add(
+                chosen.tenant_id, [outbox.NewEvent._make((*row, None, None, {})) for row in rows]
+            )
+            after = rows[-1][0]
+
+
 def _of_the_erased(events: list[EvidenceEvent]) -> set[UUID]:
     """A restore can bring these back, until their erasure has purged again."""
     about = {
@@ -80,5 +103,8 @@ def _of_the_erased(events: list[EvidenceEvent]) -> set[UUID]:
         for one in events
         if one.event != PURGED
     }
-    erased = erased_among({one for ids in about.values() for one in ids if one})
+    stones = Tombstone.objects.filter(
+        pk__among={one for ids in about.values() for one in ids if one}
+    )
+    erased = set(stones.exclude(kind=Stone.NOTE).values_list("pk", flat=True))
     return {event_id for event_id, ids in about.items() if ids & erased}

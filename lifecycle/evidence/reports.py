@@ -1,7 +1,7 @@
 """What an agent's runtime reports of its calls to models: their cost, and how each was routed."""
 
 from collections.abc import Sequence
-from datetime import datetime, timedelta
+from datetime import UTC, datetime, timedelta
 from typing import Annotated
 from uuid import UUID
 
@@ -26,8 +26,8 @@ _LOCK = """
     SELECT id FROM lifecycle_node
     WHERE id = ANY(%s::uuid[]) AND state <> 'erased' AND erasure_id IS NULL ORDER BY id FOR SHARE
 """
-# Too narrow for a sentence, so that content isn't sent by mistake.
-Code = Annotated[str, msgspec.Meta(pattern=r"\A[A-Za-z0-9_.:/@+-]{0,100}\Z")]
+# Too narrow for a sentence or an email address, so that content isn't sent by mistake.
+Code = Annotated[str, msgspec.Meta(pattern=r"\A(?!.*@.*\.[A-Za-z])[A-Za-z0-9_.:/@+-]{0,100}\Z")]
 Amount = Annotated[int, msgspec.Meta(ge=0, le=10**15)]
 
 
@@ -91,4 +91,6 @@ def _event(
     kind = str(given.__struct_config__.tag)
     named = f"{actor.id}:{kind}:{name}".encode()
     event_id = tenant.fingerprint(b"evidence", named) if name else new_id()
-    return outbox.NewEvent(event_id, kind, "reported", at, *subject, *own[1:], figures)
+    return outbox.NewEvent(
+        event_id, kind, "reported", at.astimezone(UTC), *subject, *own[1:], figures
+    )

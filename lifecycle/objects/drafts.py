@@ -72,7 +72,6 @@ class BucketDraft(Draft):
     """A multipart upload, however small: unlike a PUT, one that was aborted can't land later."""
 
     def __init__(self, name: str) -> None:
-        S3.ready()
         self._upload = Version(name, S3.call("create_multipart_upload", name)["UploadId"])
         self._pending, self._is_kept = bytearray(), False
         self._parts: list[dict[str, object]] = []

@@ -41,6 +41,7 @@ def name_of(tenant_id: UUID, object_id: UUID | None = None) -> str:
 def drafting(tenant_id: UUID, object_id: UUID) -> Iterator[Draft]:
     """An erasure leaves its tombstone and then ends drafts. So it ends this one, or is seen."""
     if S3.is_deployed:
+        S3.ready()
         draft: Draft = BucketDraft(name_of(tenant_id, object_id))
     else:
         draft = FileDraft(incoming_folder(tenant_id) / object_id.hex, path_of(tenant_id, object_id))

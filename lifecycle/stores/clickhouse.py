@@ -41,7 +41,6 @@ _TABLES = (
     "vak_fence (one UInt8, n UInt64) ENGINE = ReplacingMergeTree(n) ORDER BY one",
     "vak_store (mark String) ENGINE = MergeTree() ORDER BY mark",
 )
-_TIMEOUTS = {"connect_timeout": "3", "send_receive_timeout": "60"}
 _UNKNOWN_TABLE, _UNKNOWN_DATABASE = 60, 81
 
 
@@ -69,9 +68,10 @@ class ClickHouse(OptionalStore):
     title = "ClickHouse"
 
     @contextmanager
-    def session(self, database: str | None = None) -> Iterator[Query]:
+    def session(self, database: str | None = None, seconds: int = 60) -> Iterator[Query]:
         driver, parts = import_module("clickhouse_driver"), urlsplit(self.url)
-        options = urlencode(_TIMEOUTS | dict(parse_qsl(parts.query)))
+        timeouts = {"connect_timeout": "3", "send_receive_timeout": str(seconds)}
+        options = urlencode(timeouts | dict(parse_qsl(parts.query)))
         url = parts._replace(path=f"/{database or self._database}", query=options).geturl()
         try:
             with driver.Client.from_url(url) as client:
@@ -89,7 +89,7 @@ class ClickHouse(OptionalStore):
     def read_mark(self) -> str | None:
         """The newest, since the ids in marks are in order of time."""
         try:
-            with self.session() as query:
+            with self.session(seconds=5) as query:
                 return str(query("SELECT max(mark) FROM vak_store")[0][0]) or None
         except Missing:
             return None

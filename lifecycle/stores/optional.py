@@ -16,6 +16,8 @@ from lifecycle.keystore.models import Pin, StorePin
 
 # Ordinary reads and writes rely on a confirmation for this long. An erasure never does.
 _TRUSTED_SECONDS = 30
+# One that took this long to fail is taken to be failing still, for that same time.
+_SLOW_SECONDS = 2
 
 
 class OptionalStore(ABC):
@@ -26,6 +28,7 @@ class OptionalStore(ABC):
 
     def __init__(self) -> None:
         self.confirmed_until: dict[str, float] = {}
+        self._hanging: tuple[float, str] = (0, "")
 
     @property
     def setting(self) -> str:
@@ -62,12 +65,30 @@ class OptionalStore(ABC):
         self.confirmed_until.clear()
         if not self.url:
             raise self._not_ours(f"{self.title} has been used, but {self.setting} is not set.")
-        pin, install_id = self.pin or self._claim(), Pin.objects.get().install_id
-        if not self.has_mark(f"{install_id} {pin.id}", pin):
+        started = time.monotonic()
+        if started < self._hanging[0] and self.url == self._hanging[1]:
+            raise self.silent("it timed out a moment ago")
+        try:
+            pin, install_id = self.pin or self._claim(), Pin.objects.get().install_id
+            is_ours = self.has_mark(f"{install_id} {pin.id}", pin)
+        except StoreUnavailable:
+            if time.monotonic() - started > _SLOW_SECONDS:
+                self._hanging = time.monotonic() + _TRUSTED_SECONDS, self.url
+            raise
+        if not is_ours:
             raise self._not_ours(
                 f"{self.setting} doesn't lead to the {self.title} store that has Vak's data."
             )
         self.confirmed_until[self.url] = time.monotonic() + _TRUSTED_SECONDS
+
+    def check_unclaimed(self) -> None:
+        """Refuse unless it answers and is free for this install. It writes nothing."""
+        found = self.read_mark()
+        if found and not found.startswith(str(Pin.objects.get().install_id)):
+            raise StoreUnavailable(
+                f"{self.setting} leads to the data of another install of Vak.",
+                "Give this install a database or a prefix of its own.",
+            )
 
     def has_mark(self, mark: str, pin: StorePin) -> bool:
         return self.read_mark() == mark
@@ -90,11 +111,7 @@ class OptionalStore(ABC):
         with sql.locked(sql.Lock.STORE, UUID(int=0)):
             if pin := self.pin:
                 return pin
-            if (found := self.read_mark()) and not found.startswith(str(install_id)):
-                raise StoreUnavailable(
-                    f"{self.setting} leads to the data of another install of Vak.",
-                    "Give this install a database or a prefix of its own.",
-                )
+            self.check_unclaimed()
             pin_id = new_id()
             self.set_up(f"{install_id} {pin_id}")
             return StorePin.objects.create(

@@ -29,10 +29,11 @@ class Version(NamedTuple):
 
 
 @cache
-def _client(url: str) -> Any:
+def _client(url: str, seconds: int = 30) -> Any:
     config = import_module("botocore.config").Config(
         connect_timeout=3,
-        read_timeout=30,
+        read_timeout=seconds,
+        max_pool_connections=32,
         retries={"mode": "standard", "total_max_attempts": 2},
         # Not every S3 server takes the newer checksums. All take Content-MD5.
         request_checksum_calculation="when_required",
@@ -126,8 +127,10 @@ class Bucket(OptionalStore):
         return codes
 
     def read_mark(self) -> str | None:
-        with suppress(Absent), self.translating(), self.open(_MARK) as body:
-            return body.read().decode(errors="replace")
+        where = {"Bucket": self._bucket, "Key": self.prefix + _MARK}
+        with suppress(Absent), self.translating():
+            mark: bytes = _client(self.url, 3).get_object(**where)["Body"].read()
+            return mark.decode(errors="replace")
         return None
 
     def set_up(self, mark: str) -> None:

@@ -1,6 +1,7 @@
 from erasure.models import RUNNABLE, ErasureRequest
 from erasure.obstacles import obstacle_to_the_rest
 from erasure.saga import others_must_finish
+from lifecycle.errors import StoreUnavailable
 from reconciler.actions import PER_TICK, Action, ActionKind, Guard, Observation
 
 
@@ -23,8 +24,11 @@ def _next_step(request: ErasureRequest, seen: Observation) -> Action:
     action = Action(ActionKind.ERASE, "erasure", request.id, why)
     if request.committed_at:
         return action._replace(reason="Its keys are destroyed, and its stores must be verified")
-    if obstacle := obstacle_to_the_rest(request):
-        return action._replace(kind=ActionKind.BLOCK, reason=obstacle.reason.label)
+    try:
+        if obstacle := obstacle_to_the_rest(request):
+            return action._replace(kind=ActionKind.BLOCK, reason=obstacle.reason.label)
+    except StoreUnavailable:
+        return action._replace(guard=Guard.UNAVAILABLE)
     if request.by_policy and seen.expiry_guard and not request.erased:
         return action._replace(guard=seen.expiry_guard)
     if request.not_before and seen.now < request.not_before:

@@ -5,6 +5,7 @@ from governance.retention.due import due_nodes, waiting_pieces
 from governance.retention.records import expired_records
 from lifecycle.catalog.kinds import DOCUMENTS, PIECED
 from lifecycle.catalog.models import Node, OnExpiry, Piece, State, leased
+from lifecycle.errors import StoreUnavailable
 from lifecycle.phrases import counted
 from reconciler.actions import Action, ActionKind, Guard, Observation
 
@@ -17,9 +18,13 @@ _REASONS = (
 
 
 def plan_expiry(seen: Observation) -> list[Action]:
-    actions = [action for on_expiry in _KINDS for action in _due(seen, on_expiry)]
-    actions += _due_pieces(seen)
-    covered = covering(seen.tenant.id, [action.subject_id for action in actions])
+    try:
+        actions = [action for on_expiry in _KINDS for action in _due(seen, on_expiry)]
+        actions += _due_pieces(seen)
+        covered = covering(seen.tenant.id, [action.subject_id for action in actions])
+    except StoreUnavailable:
+        reason = "Something is due"
+        return [Action(ActionKind.EXPIRE, "tenant", seen.tenant.id, reason, Guard.UNAVAILABLE)]
     return [a._replace(guard=Guard.HELD) if a.subject_id in covered else a for a in actions]
 
 

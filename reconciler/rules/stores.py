@@ -1,6 +1,10 @@
+from datetime import timedelta
+
 from django.db.models import Count
 
-from erasure.evidence import due_evidence
+from erasure.evidence import aged
+from governance.coverage import standing
+from governance.retention.records import is_cooling
 from governance.webhooks.deliveries import due
 from lifecycle.conversations.tiering import due_for_tiering
 from lifecycle.evidence import relay
@@ -8,6 +12,7 @@ from lifecycle.phrases import counted
 from lifecycle.stores.clickhouse import CLICKHOUSE
 from lifecycle.stores.s3 import S3
 from reconciler.actions import Action, ActionKind, Guard, Observation
+from reconciler.models import LastLook
 
 
 def plan_relay(seen: Observation) -> list[Action]:
@@ -19,19 +24,39 @@ def plan_relay(seen: Observation) -> list[Action]:
     return [Action(ActionKind.RELAY, "tenant", seen.tenant.id, reason, recurs=is_all)]
 
 
+def plan_survey(seen: Observation) -> list[Action]:
+    """Planning itself never calls those stores, so that one that hangs delays no erasure."""
+    if (S3.pin or CLICKHOUSE.pin) and _is_a_new_day(seen, ActionKind.SURVEY):
+        return [Action(ActionKind.SURVEY, "tenant", seen.tenant.id, "It is a new day")]
+    return []
+
+
 def plan_evidence(seen: Observation) -> list[Action]:
-    free, held, _ = due_evidence(seen.tenant, seen.now)
-    return [
-        Action(ActionKind.EXPIRE_EVIDENCE, "tenant", seen.tenant.id, reason, guard)
-        for number, guard in ((free, seen.expiry_guard), (held, Guard.HELD))
-        if number and (reason := f"{counted(number, 'event')} reached 30 days")
-    ]
+    """Once a day, so that there is one receipt a day, and what holds keep is counted only then."""
+    tenant, kind = seen.tenant, ActionKind.EXPIRE_EVIDENCE
+    if not aged(tenant.id, seen.now).rows().exists() or is_cooling(tenant, seen.now):
+        return []
+    action = Action(kind, "tenant", tenant.id, "Events have reached 30 days", seen.expiry_guard)
+    if _is_a_new_day(seen, kind):
+        return [action]
+    return [action._replace(guard=Guard.HELD)] if standing(tenant.id).exists() else []
+
+
+def _is_a_new_day(seen: Observation, kind: ActionKind) -> bool:
+    lately = LastLook.objects.filter(at__gt=seen.now - timedelta(hours=23))
+    return not lately.filter(tenant=seen.tenant, kind=kind).exists()
 
 
 def plan_deliveries(seen: Observation) -> list[Action]:
     waiting = due(seen.now).filter(tenant=seen.tenant).values_list("webhook_id")
     return [
-        Action(ActionKind.DELIVER, "webhook", webhook_id, f"{counted(number, 'message')} to send")
+        Action(
+            ActionKind.DELIVER,
+            "webhook",
+            webhook_id,
+            f"{counted(number, 'message')} to send",
+            recurs=True,
+        )
         for webhook_id, number in waiting.annotate(Count("id")).order_by("webhook_id")
     ]
 

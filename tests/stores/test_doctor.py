@@ -10,6 +10,7 @@ from erasure.models import Receipt
 from erasure.receipts import verify_receipt
 from lifecycle.access.actor import Via
 from lifecycle.errors import NotAllowed
+from lifecycle.keystore.models import StorePin
 from lifecycle.keystore.signing import public_key_pem
 from lifecycle.pieces import hot
 from lifecycle.stores.clickhouse import CLICKHOUSE
@@ -24,7 +25,7 @@ def states(acme, **options):
 
 
 def test_it_names_each_fault_with_its_mend_and_no_password(acme, every_store, settings):
-    assert {*states(acme).values()} == {"ok", "off"}
+    assert ({*states(acme).values()}, StorePin.objects.count()) == ({"ok", "off"}, 0)
     assert (
         every_store["s3"]
         .client()

@@ -1,12 +1,13 @@
 """The outbox, its relay to ClickHouse, and expiry."""
 
 from collections import Counter
-from datetime import timedelta
+from datetime import timedelta, timezone
 
 import pytest
 
 from erasure.models import ErasureRequest
 from governance.holds import release_hold
+from governance.retention.settings import resume_expiry
 from lifecycle import clock
 from lifecycle.catalog.states import trash
 from lifecycle.evidence import projection, relay
@@ -68,6 +69,7 @@ def test_an_event_commits_or_rolls_back_with_its_write(acme, clickhouse):
     [
         ({"model": "what the user said"}, 400),
         ({"model": "gpt\n"}, 400),
+        ({"model": "ana@example.com"}, 400),
         ({"prompt": "hello"}, 400),
         ({"cost_micros": -1}, 400),
         ({"kind": "lifecycle"}, 400),
@@ -155,7 +157,7 @@ def subjects(clickhouse):
 def test_events_end_at_30_days_with_a_receipt_and_no_ttl(acme, rival, clickhouse, cost, wait):
     old, young, foreign = acme.talk(), acme.talk(), rival.talk()
     cost(acme, old, occurred_at=(clock.now() - timedelta(days=2)).isoformat())
-    cost(acme, young)
+    cost(acme, young, occurred_at=clock.now().astimezone(timezone(timedelta(hours=16))).isoformat())
     cost(rival, foreign, occurred_at=(clock.now() - timedelta(days=2)).isoformat())
     rival.settle()
     wait(days=27, hours=23)
@@ -187,7 +189,6 @@ def test_a_hold_keeps_its_events_until_it_has_cooled(acme, clickhouse, cost, wai
     acme.settle()
     kept = {held, acme.agent.agent_id, *[free] * (on == "tenant")}
     assert subjects(clickhouse).keys() == kept
-    wait(days=1)
     guards = [a.guard for a in pending_plan(actor=acme.owner) if a.kind == "expire_evidence"]
     assert guards == ["held"]
 
@@ -213,3 +214,50 @@ def test_nothing_expires_while_clickhouse_is_down_so_a_late_hold_still_counts(
     wait(hours=1)
     acme.settle()
     assert subjects(clickhouse).keys() == {chat}
+
+
+def test_a_hold_blocks_an_expiry_that_still_waits_for_clickhouse(
+    acme, clickhouse, cost, wait, monkeypatch
+):
+    cost(acme, chat := acme.talk())
+    acme.settle()
+    wait(days=31)
+    with monkeypatch.context() as patch:
+        patch.setattr(projection, "unfinished", lambda _: 3600)
+        acme.settle()
+    hold = acme.hold(chat)
+    for _ in range(2):
+        wait(days=1)
+        acme.settle()
+    request = ErasureRequest.objects.get()
+    assert (request.status, subjects(clickhouse).keys()) == ("blocked", {chat})
+
+    release_hold(hold.id, "Settled", actor=acme.steward)
+    wait(days=8)
+    acme.settle()
+    assert not subjects(clickhouse)
+
+
+def test_what_a_restore_forgot_still_counts_once_and_expires(acme, clickhouse, cost, wait):
+    acme.api()
+    acme.settle()
+    restore = back_up()
+    cost(acme, id="resent")
+    cost(acme, id="forgotten")
+    acme.settle()
+    restore()
+    wait(days=2)
+    cost(acme, id="resent")
+    acme.settle()
+    assert clickhouse.column("SELECT count() FROM cost") == [2]
+
+    resume_expiry(actor=acme.steward)
+    wait(days=29)
+    acme.settle()
+    assert clickhouse.column("SELECT count() FROM cost") == [0]
+
+
+def test_a_filter_erasures_own_events_are_relayed(acme, clickhouse):
+    acme.talk("merger")
+    acme.erase(acme.filter(words="merger"))
+    assert clickhouse.column("SELECT count() FROM events") == [EvidenceEvent.objects.count()]

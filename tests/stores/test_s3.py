@@ -4,6 +4,8 @@ import pytest
 from django.conf import settings as live_settings
 from django.db import connection
 
+from erasure import remains
+from erasure.stores.s3 import Bucket
 from governance.exports.building import carry_out
 from governance.exports.requests import request_export
 from lifecycle.errors import Conflict, Gone, NotAllowed, NotFound
@@ -174,3 +176,24 @@ def test_an_upload_that_was_cut_off_is_collected_after_a_day(acme, s3, wait):
     wait(hours=25)
     acme.settle()
     assert len(s3.names()) == 1
+
+
+def test_a_purge_that_is_cut_off_goes_on_at_its_chunk(acme, s3, monkeypatch):
+    monkeypatch.setattr(remains, "_AT_ONCE", 1)
+    for number in range(3):
+        acme.attach(b"%d" % number, person="ana")
+    request, erase, purged = acme.approved("person:ana"), Bucket.erase, []
+
+    def until_the_hard_limit(store, chunk):
+        if len(purged) == 2 and not cut:
+            cut.append(chunk)
+            raise SystemExit
+        purged.append(chunk.content_ids)
+        erase(store, chunk)
+
+    cut = []
+    monkeypatch.setattr(Bucket, "erase", until_the_hard_limit)
+    with pytest.raises(SystemExit):
+        acme.settle()
+    assert (retried(acme, request).status, s3.names()) == ("completed", [])
+    assert len(purged) == 4

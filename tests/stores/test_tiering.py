@@ -1,5 +1,6 @@
 import pytest
 
+from governance.holds import place_hold
 from lifecycle.access.actor import Via
 from lifecycle.catalog.models import Node
 from lifecycle.conversations import tiering
@@ -9,7 +10,10 @@ from lifecycle.errors import Conflict, Damaged
 from lifecycle.keystore.root import TenantKeys
 from lifecycle.objects.drafts import BucketDraft
 from lifecycle.stores.s3 import S3
+from reconciler import actions
 from reconciler.integrity import verify_integrity
+from reconciler.models import Setback
+from reconciler.plan import pending_plan
 from reconciler.retiring import retire
 from tests.support.backups import back_up
 from tests.support.company import receipt_of
@@ -163,3 +167,27 @@ def test_leaving_s3_takes_a_copy_of_its_objects(acme, s3, age, settings):
     ]
     assert "retired" in receipt["stores"]["s3"]["detail"]
     assert "retired_store" in [limit["code"] for limit in receipt["limits"]]
+
+
+def test_with_s3_failing_tiering_backs_off_as_a_whole(acme, s3, age, settings, monkeypatch):
+    monkeypatch.setattr(actions, "PER_TICK", 2)
+    for _ in range(7):
+        acme.talk("x")
+    settings.S3_URL = "s3://absent/vak"
+    age()
+    assert [(one.kind, one.subject_id) for one in Setback.objects.all()] == [("tier", acme.id)]
+    settings.S3_URL = s3.url()
+    age(1)
+    assert (in_database(), Setback.objects.count()) == (0, 0)
+
+
+def test_a_hold_that_cant_be_checked_stops_only_the_erasures_that_it_may_cover(
+    acme, s3, age, settings
+):
+    old = acme.talk("merger")
+    age()
+    requests = [acme.approved(one) for one in (old, acme.talk("other"))]
+    place_hold(acme.filter(words="merger"), "A lawsuit", actor=acme.steward)
+    settings.S3_URL = "s3://absent/vak"
+    guards = {action.subject_id: action.guard for action in pending_plan(actor=acme.owner)}
+    assert [guards[one.id] for one in requests] == ["unavailable", None]

@@ -14,6 +14,7 @@ from governance.webhooks.endpoints import add_webhook, remove_webhook
 from lifecycle.catalog.states import restore, trash
 from lifecycle.errors import InvalidInput
 from lifecycle.journal.decisions import catch_up
+from reconciler.tasks import run_tick
 from tests.stores.conftest import offboard, retried, statuses
 from tests.support.backups import back_up
 from tests.support.company import receipt_of
@@ -128,7 +129,7 @@ def test_a_dead_one_delays_a_tenants_end_by_three_tries_only(acme, receiver):
     receiver.subscribe(acme)
     receiver.status, request = 500, offboard(acme)
     tries = [retried(acme, request).status for _ in range(3)]
-    assert (tries, len(receiver.requests)) == (["executing", "executing", "completed"], 3)
+    assert (tries, len(receiver.requests)) == (["executing", "executing", "completed"], 6)
     assert (Webhook.objects.count(), WebhookDelivery.objects.count()) == (0, 0)
 
 
@@ -191,3 +192,41 @@ def test_an_answer_that_never_ends_is_cut_off(receiver, monkeypatch):
         with pytest.raises(deliveries.HTTPException):
             targets.post(f"http://127.0.0.1:{server.getsockname()[1]}/", {}, b"{}")
         assert isinstance(dripping.outcome(), OSError)
+
+
+def test_a_slow_one_rests_and_no_tick_waits_for_it(acme, receiver, monkeypatch, heartbeat, wait):
+    monkeypatch.setattr(deliveries, "SLOW_SECONDS", 0)
+    receiver.subscribe(acme)
+    receiver.status = 500
+    trash(acme.talk("x"), actor=acme.agent)
+    run_tick(str(acme.id))
+    assert receiver.requests == []
+    heartbeat()
+    trash(acme.talk("y"), actor=acme.agent)
+    heartbeat()
+    assert len(receiver.requests) == 1
+    receiver.status = 204
+    wait(minutes=2)
+    heartbeat()
+    assert len(receiver.taken()) == 2
+
+
+def test_a_message_that_it_wont_take_doesnt_keep_the_last_ones_from_it(acme, receiver):
+    receiver.subscribe(acme)
+    receiver.status = 400
+    trash(acme.talk("x"), actor=acme.agent)
+    acme.settle()
+    receiver.status = 204
+    receipt = receipt_of(retried(acme, offboard(acme)))
+    assert [one["type"] for one in receiver.taken()] == ["erasure.committed", "tenant.purged"]
+    assert "never taken: 1" in receipt["stores"]["webhooks"]["detail"]
+
+
+def test_what_to_erase_is_sent_although_a_restore_dropped_the_message(acme, receiver):
+    receiver.subscribe(acme)
+    chat, restore_database, receiver.status = acme.talk("x"), back_up(), 500
+    acme.erase(chat)
+    restore_database()
+    receiver.status = 204
+    acme.settle()
+    assert receiver.taken("erasure.committed")[0]["data"]["ids"] == [f"conv_{chat.hex}"]

@@ -183,7 +183,9 @@ def recheck(call: Call, request_id: str) -> None:
     signed = jsontext.decode(found.signed)
     stores = sorted(signed["receipt"]["stores"].items(), key=lambda one: in_order(one[0]))
     lines = [f"{one['status']:<15}{title_of(name)}: {one['detail']}" for name, one in stores]
-    last = "It is still gone." if found.passed else "It failed, so the worker will purge again."
+    last = (
+        "It is still gone." if found.passed else "It failed. The worker purges whatever came back."
+    )
     call.show(signed, [*lines, last])
     if not found.passed:
         raise click.exceptions.Exit(1)

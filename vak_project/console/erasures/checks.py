@@ -51,7 +51,7 @@ def store_lines(stores: Mapping[str, Json]) -> list[StoreLine]:
 def lines_so_far(request: ErasureRequest) -> list[StoreLine]:
     checks = request.checks.values("store", "status", "detail", "checked_at", "count")
     found = store_lines({one["store"]: dict(one) for one in checks})
-    return found or [StoreLine(store.name) for store in own_stores() if not store.absence()]
+    return found or [StoreLine(store.name) for store in own_stores(request) if not store.absence()]
 
 
 def recheck_sheet(request_id: UUID, page: str | None, actor: Actor) -> Sheet[RecheckRow] | None:

@@ -7,10 +7,8 @@ from uuid import UUID
 from lifecycle.access.actor import Actor, Permission
 from lifecycle.catalog.kinds import DOCUMENTS, PIECED, Kind
 from lifecycle.catalog.models import Node
-from lifecycle.conversations.models import Segment
-from lifecycle.conversations.summaries import Summary, summarise
+from lifecycle.conversations.summaries import summarise
 from lifecycle.documents.reading import Document, list_documents, may_read
-from lifecycle.errors import StoreUnavailable
 from lifecycle.keystore.root import TenantKeys
 from lifecycle.people.identities import identities_of
 from lifecycle.pieces.bodies import Body, Draft, Observation, TurnLink, Upload
@@ -30,7 +28,7 @@ def headlines(nodes: Sequence[Node], actor: Actor, which: str = "all") -> dict[U
     """Empty for a role that reads no content. `which` is the list that documents are on."""
     found = dict.fromkeys((node.id for node in nodes), Headline())
     talks = [node for node in nodes if node.kind == Kind.CONVERSATION]
-    found |= {key: Headline(*summary) for key, summary in _summaries(talks, actor).items()}
+    found |= {key: Headline(*summary) for key, summary in summarise(talks, actor=actor).items()}
     others = [node for node in nodes if node.kind in PIECED and node.is_readable]
     if not (others and actor.can(Permission.READ_CONTENT)):
         return found
@@ -41,16 +39,6 @@ def headlines(nodes: Sequence[Node], actor: Actor, which: str = "all") -> dict[U
         people = [known[one.key.person_id]] if one.key.person_id in known else []
         found[one.node_id] = Headline(_title(one, actor), people, one)
     return found
-
-
-def _summaries(talks: Sequence[Node], actor: Actor) -> dict[UUID, Summary]:
-    """While S3 is down, the conversations that are in it go by their ids."""
-    try:
-        return summarise(talks, actor=actor)
-    except StoreUnavailable:
-        packed = Segment.objects.filter(node__in=talks).exclude(pack_id=None)
-        tiered = set(packed.values_list("node_id", flat=True).distinct())
-        return summarise([node for node in talks if node.id not in tiered], actor=actor)
 
 
 def _leading(nodes: Sequence[Node], actor: Actor, which: str) -> list[Opened[Body]]:

@@ -9,8 +9,8 @@ from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect
 from django.urls import reverse
 
-from governance.models import DeliveryStatus, WebhookEvent
-from governance.webhooks.deliveries import TEST_EVENT, list_deliveries, send_again, send_test
+from governance.models import TEST_EVENT, DeliveryStatus, WebhookEvent
+from governance.webhooks.deliveries import list_deliveries, send_again, send_test
 from governance.webhooks.endpoints import (
     add_webhook,
     get_webhook,
