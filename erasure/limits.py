@@ -7,7 +7,7 @@ from django.conf import settings
 from erasure.models import EVIDENCE_SCOPE, ErasureRequest, StoreStatus
 from lifecycle.catalog.scopes import ScopeKind
 from lifecycle.jsontext import Json
-from lifecycle.keystore.models import StorePin
+from lifecycle.keystore.models import Backup, Destination, DestinationKind, Pin, StorePin
 from lifecycle.phrases import timestamp
 from lifecycle.stores.clickhouse import CLICKHOUSE
 from lifecycle.stores.redis import REDIS
@@ -19,8 +19,8 @@ OUTSIDE_REACH = (
     "lists the copies that it has a record of."
 )
 BACKUPS = (
-    "Vak has made no backups. Any other copy of the database holds this content only in "
-    "encrypted form, which can't be read once its keys are destroyed."
+    "Backups, remotes and any other copy of the database hold this content only in encrypted "
+    "form, which can't be read once its keys are destroyed."
 )
 EVIDENCE_BACKUPS = "Evidence holds no content and isn't encrypted. Earlier backups still have it."
 _WITH_OBJECTS = ("files", "artifacts", "checkpoints", "partly_erased")
@@ -55,6 +55,10 @@ _TEXTS = {
     "s3_copies": "Replicas and backups of the bucket may keep ciphertext, which no key opens.",
     "retired_store": "A store that an owner had retired was not purged. Whatever it has is "
     "ciphertext that no key opens, or holds no content.",
+    "retired_destination": "A backup destination or remote was retired with its copy of the key "
+    "store still there. With the root key, that copy opens what was stored before then.",
+    "former_writer": "This install was recovered or promoted from another machine. If that one "
+    "still has its key store, it opens what was stored before then.",
     "webhook": "What a webhook's system did with its own copies is its word alone.",
     "key_store_copies": "A copy of the key store made outside Vak before the erasure is beyond "
     "Vak's reach.",
@@ -68,10 +72,24 @@ def index_key_deadline(request: ErasureRequest, erased_at: datetime) -> datetime
 
 
 def backups_of(erased_at: datetime) -> list[Json]:
-    """Those that the operator has said that they keep."""
-    if (days := settings.BACKUP_RETENTION_DAYS) is None:
-        return []
-    return [{"kind": "operator", "expires_at": timestamp(erased_at + timedelta(days))}]
+    """Vak's own from before then, and those that the operator has said that they keep."""
+    earlier = Backup.objects.filter(removed_at=None, created_at__lte=erased_at).order_by(
+        "created_at"
+    )
+    found: list[Json] = [
+        {
+            "kind": "backup",
+            "id": str(one.id),
+            "created_at": timestamp(one.created_at),
+            "expires_at": None if one.destination.retired_at else timestamp(one.expires_at),
+        }
+        for one in earlier.select_related("destination")
+    ]
+    remotes = Destination.objects.filter(kind=DestinationKind.REMOTE, retired_at=None)
+    found += [{"kind": "remote", "id": str(one.id), "expires_at": None} for one in remotes]
+    if (days := settings.BACKUP_RETENTION_DAYS) is not None:
+        found.append({"kind": "operator", "expires_at": timestamp(erased_at + timedelta(days))})
+    return found
 
 
 def limits_of(request: ErasureRequest, erased_at: datetime) -> list[Json]:
@@ -98,6 +116,8 @@ def limits_of(request: ErasureRequest, erased_at: datetime) -> list[Json]:
         "clickhouse_parts": CLICKHOUSE.name in checked,
         "s3_copies": had_keys and S3.name in checked,
         "retired_store": StorePin.objects.exclude(retired_at=None).exists(),
+        "retired_destination": had_keys and Destination.objects.filter(keys_left=True).exists(),
+        "former_writer": had_keys and Pin.objects.filter(epoch__gt=1).exists(),
         "webhook": StoreStatus.ACKNOWLEDGED in statuses.values(),
         "key_store_copies": had_keys,
         "key_store_retention": had_keys and settings.KEYSTORE_RETENTION_DAYS is not None,

@@ -216,6 +216,8 @@ class Recheck(models.Model):
     id = models.UUIDField(primary_key=True)
     request = models.ForeignKey(ErasureRequest, models.PROTECT, related_name="rechecks")
     tenant_id = models.UUIDField()
+    # A restore drill's result, not a look at the live stores.
+    is_drill = models.BooleanField(default=False, db_default=False)
     passed = models.BooleanField()
     # The findings and their signature, as canonical JSON.
     signed = models.TextField()

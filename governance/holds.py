@@ -19,7 +19,7 @@ from lifecycle.catalog.filters import Filter
 from lifecycle.catalog.models import Node, NodeQuerySet, Piece
 from lifecycle.catalog.scopes import Scope, ScopeKind
 from lifecycle.errors import Conflict, InvalidInput, NotAllowed, NotFound
-from lifecycle.hooks import wake_worker
+from lifecycle.hooks import copy_keys, wake_worker
 from lifecycle.ids import new_id
 from lifecycle.journal.decisions import decide
 from lifecycle.journal.entries import Applying, Entry
@@ -133,6 +133,7 @@ def place_hold(
         )
 
     decide(actor, check)
+    copy_keys(actor)
     return get_hold(hold_id, actor=actor)
 
 

@@ -37,7 +37,6 @@ class QuotaSet(Entry, tag="quota.set"):
         sql.lock_table(Quota)
         Quota.objects.filter(scope_id=self.scope.id, data_class=self.data_class).delete()
         if self.soft is not None or self.hard is not None:
-            nodes = Node.objects.filter(self.scope.nodes()).content()
             Quota.objects.create(
                 tenant_id=to.tenant_id,
                 scope_kind=self.scope.kind,
@@ -45,13 +44,28 @@ class QuotaSet(Entry, tag="quota.set"):
                 data_class=self.data_class,
                 soft=self.soft,
                 hard=self.hard,
-                used=nodes.aggregate(size=Sum("size"))["size"] or 0,
+                used=_stored_bytes(self.scope),
                 set_at=to.at,
             )
         if self.data_class is QuotaClass.DERIVED:
             # Generation -1 is under no key, so the reconciler indexes these again.
             _entries(self.scope).filter(generation=EVICTED).update(generation=-1)
         to.audit(log.Fact(Event.QUOTA_SET, *self.scope, to_state=self.data_class, amount=self.hard))
+
+
+def recount(tenant_id: UUID) -> None:
+    """Call it in a transaction. Writers wait for that, so none escapes the count."""
+    quotas = Quota.objects.filter(tenant_id=tenant_id, data_class=QuotaClass.STORED)
+    if quotas.exists():
+        sql.lock_table(Quota)
+    for quota in quotas:
+        quotas.filter(pk=quota.pk).update(used=_stored_bytes(scope_of(quota)), growing=False)
+
+
+def _stored_bytes(scope: Scope) -> int:
+    return int(
+        Node.objects.filter(scope.nodes()).content().aggregate(size=Sum("size"))["size"] or 0
+    )
 
 
 def parse_size(value: int | str | None, name: str) -> int | None:

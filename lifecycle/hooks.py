@@ -5,6 +5,7 @@ from datetime import datetime
 from typing import Any, Protocol
 from uuid import UUID
 
+from lifecycle.access.actor import Actor
 from lifecycle.catalog.models import NodeQuerySet, Place
 
 
@@ -25,6 +26,7 @@ class DueDates(Protocol):
 
 due_dates: DueDates
 wakers: list[Callable[[UUID], None]] = []
+key_copiers: list[Callable[[Actor], None]] = []
 run_starters: list[Callable[[UUID], None]] = []
 
 
@@ -38,3 +40,9 @@ def start_run(run_id: UUID) -> None:
     """Hand a run to the worker, apart from ticks so that a long one delays no erasure."""
     for start in run_starters:
         start(run_id)
+
+
+def copy_keys(actor: Actor) -> None:
+    """Have each destination's copy of the key store refreshed now, not within the minute."""
+    for copy in key_copiers:
+        copy(actor)

@@ -32,7 +32,9 @@ class Lock(IntEnum):
     IMPORT = 6
     INTAKE = 8
     STORE = 9
-    DELIVERY = 10
+    CHORE = 10
+    BACKUP = 11
+    KEY_COPY = 12
     AUDIT = 7
 
 

@@ -33,6 +33,7 @@ class ActionKind(models.TextChoices):
     NOTIFY = "notify", "Send a notice"
     SEAL = "seal", "Seal a conversation"
     COLLECT = "collect", "Remove uploads that were cut off"
+    ROTATE = "rotate", "Wrap keys with the tenant's new key"
     NEW_INDEX_KEY = "new_index_key", "Make a new search index key"
     INDEX = "index", "Update the search index"
     DESTROY_INDEX_KEY = "destroy_index_key", "Destroy an old search index key"

@@ -12,3 +12,5 @@ class ReconcilerConfig(AppConfig):
         hooks, tasks = map(import_module, ("lifecycle.hooks", "reconciler.tasks"))
         hooks.wakers.append(tasks.wake)
         hooks.run_starters.append(tasks.start_run)
+        hooks.key_copiers.append(tasks.copy_keys)
+        import_module("reconciler.jobs").starters.append(tasks.start_job)

@@ -12,9 +12,11 @@ from lifecycle import clock
 from lifecycle.access.actor import Actor, Permission
 from lifecycle.audit.events import Event
 from lifecycle.audit.log import Fact
+from lifecycle.errors import Conflict
 from lifecycle.hooks import wake_worker
 from lifecycle.journal.decisions import decide
 from lifecycle.journal.entries import Applying, Entry
+from lifecycle.keystore.rotation import under_way
 from lifecycle.tenants.models import Tenant
 from reconciler.actions import ActionKind, Guard
 from reconciler.models import Setback
@@ -100,3 +102,11 @@ def wait_for(
         if Guard.BACKOFF in guards:
             time.sleep(0.5)
     return request
+
+
+def finish_rotation(*, actor: Actor) -> None:
+    """Do here what the worker would, until the tenant's rotation has ended or fails."""
+    actor.require(Permission.OPERATE)
+    while under_way(actor.tenant_id):
+        if not tick(actor.tenant_id, only=(ActionKind.ROTATE,)).done:
+            raise Conflict("The rotation is held up. `vak doctor` says why.", code="held_up")

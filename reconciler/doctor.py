@@ -10,11 +10,14 @@ from typing import NamedTuple
 from django.conf import settings
 from django.db import models
 
+from erasure.backups.destinations import in_use
+from erasure.backups.leases import read_lease
+from erasure.backups.sites import Site
 from erasure.models import RUNNABLE, ErasureRequest
 from governance.models import TEST_EVENT, DeliveryStatus, Webhook, WebhookDelivery
 from lifecycle import sql
 from lifecycle.access.actor import Actor, Permission
-from lifecycle.errors import StoreUnavailable
+from lifecycle.errors import StoreUnavailable, VakError
 from lifecycle.evidence import projection, relay
 from lifecycle.evidence.models import EvidenceEvent
 from lifecycle.ids import new_id
@@ -31,6 +34,7 @@ from reconciler.actions import MECHANICAL, Action
 from reconciler.health import is_late
 from reconciler.models import LastTick, Setback
 from reconciler.plan import pending_plan
+from reconciler.protection import protection
 from reconciler.tick import tick
 
 OPTIONAL = {store.name: store for store in (REDIS, CLICKHOUSE, S3)}
@@ -83,6 +87,7 @@ def _examine(actor: Actor) -> list[Check]:
         _optional(CLICKHOUSE, lambda: _clickhouse(tenant)),
         _optional(S3, _s3),
         Check("webhooks", "Webhooks", *_webhooks(tenant)),
+        Check("backups", "Backups", *_backups()),
         Check("reconciler", "Reconciler", *_reconciler(tenant)),
     ]
 
@@ -221,6 +226,20 @@ def _webhooks(tenant: Tenant) -> Finding:
     if number := Webhook.objects.filter(tenant=tenant).count():
         return Finding(State.OK, f"{counted(number, 'webhook')}, with no message refused.")
     return Finding(State.OFF, "There is none.")
+
+
+def _backups() -> Finding:
+    found = protection()
+    for destination in in_use():
+        try:
+            read_lease(Site(destination.url))
+        except VakError as error:
+            said = f"{destination.get_kind_display()} {destination.id.hex[-8:]}: {error}"
+            mend = "Put it back. If it is gone for good, an owner can retire it."
+            return Finding(State.FAILED, f"{said} No erasure completes meanwhile.", mend)
+    if found.warnings:
+        return Finding(State.WARNING, " ".join(found.warnings))
+    return Finding(State.OK, f"The last is from {found.last_backup_at:%Y-%m-%d %H:%M} UTC.")
 
 
 def _reconciler(tenant: Tenant) -> Finding:

@@ -25,7 +25,7 @@ from lifecycle.checkpoints.captures import prune_idle
 from lifecycle.conversations.sealing import seal
 from lifecycle.conversations.tiering import tier
 from lifecycle.evidence.relay import relay, relist
-from lifecycle.keystore import index_keys
+from lifecycle.keystore import index_keys, rotation
 from lifecycle.keystore.root import TenantKeys
 from lifecycle.objects.blobs import GRACE
 from lifecycle.objects.files import stale_files, stale_uploads
@@ -125,6 +125,7 @@ EXECUTORS = {
     ActionKind.EXPIRE_EVIDENCE: Executor(_expire_evidence),
     ActionKind.DELIVER: Executor(lambda w: deliver_due(w.subject_ids[0], w.has_time)),
     ActionKind.RELAY: Executor(lambda w: relay(w.tenant_id, w.has_time)),
+    ActionKind.ROTATE: Executor(lambda w: rotation.go_on(w.tenant_id, w.has_time)),
     ActionKind.TIER: Executor(lambda w: tier(w.subject_ids[0])),
     ActionKind.NOTIFY: Executor(_notify, PER_TICK),
     ActionKind.EVICT: Executor(lambda w: evict(w.tenant_id)),

@@ -17,7 +17,8 @@ from lifecycle.documents.reading import documents_waiting
 from lifecycle.keystore.index_keys import deadlines
 from lifecycle.tenants.models import Quota, Tenant
 from reconciler.integrity import last_verification
-from reconciler.models import LastTick, LastVerification, Setback
+from reconciler.models import LastTick, Setback, Verification
+from reconciler.protection import Protection, protection
 from reconciler.tick import INTERVAL
 
 
@@ -36,7 +37,8 @@ class Health:
     unread_notices: int
     last_tick: LastTick | None
     setbacks: list[Setback]
-    last_verification: LastVerification | None
+    last_verification: Verification | None
+    protection: Protection
     # When the search index's key must be replaced by, if an erasure has called for that.
     index_key_deadline: datetime | None
 
@@ -70,5 +72,6 @@ def data_health(*, actor: Actor) -> Health:
         last_tick=LastTick.objects.filter(tenant_id=tenant_id).first(),
         setbacks=list(Setback.objects.filter(tenant_id=tenant_id).order_by("-failed_at")),
         last_verification=last_verification(actor=actor),
+        protection=protection(),
         index_key_deadline=min(filter(None, deadlines(tenant_id).values()), default=None),
     )

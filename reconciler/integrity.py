@@ -1,58 +1,141 @@
-"""Checking a tenant's hash chains and keys. It reads no content."""
+"""Checking a tenant's chains, keys, objects and index, in full or on a sample."""
+
+from collections import Counter
+from collections.abc import Iterator
+from uuid import UUID
 
 from django.db import transaction
+from django.db.models import Count, Exists, Max, OuterRef, Q
 
+from governance.quotas import recount
+from governance.retention.schedule import reschedule
 from lifecycle import clock
 from lifecycle.access.actor import Actor, Permission
-from lifecycle.audit import log
-from lifecycle.catalog.kinds import PIECED
+from lifecycle.audit import heads, log
 from lifecycle.catalog.models import Node, Participant
-from lifecycle.conversations import segments
-from lifecycle.keystore.keys import erased_among, live_keys
-from lifecycle.keystore.models import ObjectGrant
-from lifecycle.objects import files
-from reconciler.models import LastVerification
+from lifecycle.catalog.scopes import refs_of
+from lifecycle.errors import InvalidInput
+from lifecycle.journal.decisions import between_decisions
+from lifecycle.journal.pinning import count_tick
+from lifecycle.keystore import index_keys
+from lifecycle.keystore.keys import all_live_keys
+from lifecycle.keystore.models import DataKey, JournalEntry
+from lifecycle.keystore.root import TenantKeys
+from lifecycle.search.index import list_unindexed, replace_index_key
+from lifecycle.search.models import EVICTED, SearchEntry
+from reconciler.inspection import faults_of
+from reconciler.models import LastSample, LastVerification, Verification
+from reconciler.strays import look_for_strays
+
+SAMPLE = 200
+MOST_FINDINGS = 1000
+_AT_ONCE = 2000
 
 
-def last_verification(*, actor: Actor) -> LastVerification | None:
+def last_verification(*, sampled: bool = False, actor: Actor) -> Verification | None:
     actor.require(Permission.OVERSEE)
-    return LastVerification.objects.filter(tenant_id=actor.tenant_id).first()
+    model = LastSample if sampled else LastVerification
+    return model.objects.filter(tenant_id=actor.tenant_id).first()
 
 
-def verify_integrity(*, actor: Actor) -> LastVerification:
+def verify_integrity(sample: int | None = None, *, actor: Actor) -> Verification:
+    """With `sample`, so many items at random, and fifty times as many of the last audit records."""
     actor.require(Permission.OPERATE)
-    findings = []
-    if (n := log.first_broken(actor.tenant_id)) is not None:
-        findings.append(f"The audit log's chain breaks at record {n}.")
-    checked = 0
-    stored = Node.objects.filter(tenant_id=actor.tenant_id).content().stored()
-    for node_id in stored.values_list("id", flat=True).iterator():
-        with transaction.atomic():
-            # Locked, so that an append or a seal can't pass for damage.
-            for node in stored.filter(pk=node_id).select_for_update(no_key=True):
-                checked += 1
-                findings += _findings(node)
-    result = LastVerification(
-        tenant_id=actor.tenant_id,
+    if sample is not None and not 1 <= sample <= 100_000:
+        raise InvalidInput("A sample is from 1 to 100,000 items.", param="sample")
+    count_tick()  # It notices a restore, which rightly shortens the audit chain.
+    tenant_id, figures = actor.tenant_id, Counter[str]()
+    last = sample and 50 * sample
+    findings = [*_chain_faults(tenant_id, last), *_dropped_nodes(tenant_id)]
+    findings += node_faults(tenant_id, figures, sample)
+    index = _index_figures(tenant_id)
+    if index["index_missing"]:
+        findings.append(
+            f"Items with no search entry: {index['index_missing']:,}. Rebuild the catalog."
+        )
+    if more := findings[MOST_FINDINGS:]:
+        findings[MOST_FINDINGS:] = [f"And {len(more):,} more."]
+    look_for_strays(tenant_id)
+    audit_records = log.records(actor=actor).count()
+    result = (LastSample if sample else LastVerification)(
+        tenant_id=tenant_id,
         at=clock.now(),
-        nodes=checked,
-        audit_records=log.records(actor=actor).count(),
+        nodes=figures.pop("nodes", 0),
+        audit_records=min(audit_records, last or audit_records),
         findings=findings,
+        figures={"objects": 0, "object_bytes": 0, **figures, **index, **_key_figures(tenant_id)},
     )
     result.save()
     return result
 
 
-def _findings(node: Node) -> list[str]:
-    findings, name = [], node.ref
-    if (position := segments.first_broken(node)) is not None:
-        findings.append(f"The chain of {name} breaks at message {position + 1}.")
-    used = set(Participant.objects.filter(node=node).values_list("key_id", flat=True))
-    absent = used.difference(live_keys(node.tenant_id, [node.id]).values_list("id", flat=True))
-    if absent - erased_among(absent):
-        findings.append(f"A key of {name} is missing, and nobody erased it.")
-    grants = ObjectGrant.objects.filter(node_id=node.id, key_id__among=used - absent)
-    object_ids = grants.values_list("object_id", flat=True) if node.kind in PIECED else ()
-    if not all(files.exists(node.tenant_id, one) for one in object_ids):
-        findings.append(f"A file of {name} is missing.")
-    return findings
+def node_faults(tenant_id: UUID, figures: Counter[str], sample: int | None = None) -> Iterator[str]:
+    tenant, stored = (
+        TenantKeys(tenant_id),
+        Node.objects.filter(tenant_id=tenant_id).content().stored(),
+    )
+    for node in (stored.order_by("?")[:sample] if sample else stored).iterator(_AT_ONCE):
+        figures["nodes"] += 1
+        if faults_of(tenant, node, figures):
+            with transaction.atomic():
+                for locked in stored.filter(pk=node.id).select_for_update(no_key=True):
+                    yield from faults_of(tenant, locked, Counter())
+
+
+def rebuild_catalog(*, actor: Actor) -> None:
+    """Work out again what is derived, while reads and writes go on. The worker does the index."""
+    replace_index_key(actor=actor)
+    tenant_id, after = actor.tenant_id, UUID(int=0)
+    stored = Node.objects.filter(tenant_id=tenant_id).stored().order_by("id")
+    with between_decisions(tenant_id):
+        list_unindexed(tenant_id)
+    while ids := list(stored.filter(id__gt=after).values_list("id", flat=True)[:_AT_ONCE]):
+        with between_decisions(tenant_id):
+            reschedule(tenant_id, Node.objects.filter(id__among=ids).stored(), clock.now())
+        after = ids[-1]
+    with between_decisions(tenant_id):
+        recount(tenant_id)
+
+
+def _chain_faults(tenant_id: UUID, last: int | None) -> Iterator[str]:
+    if (n := log.first_broken(tenant_id, last)) is not None:
+        yield f"The audit log's chain breaks at record {n}."
+    if (n := heads.lost(tenant_id)) is not None:
+        yield f"The audit log was cut short: the key store saw a record {n} that it no longer has."
+    journal = JournalEntry.objects.filter(tenant_id=tenant_id)
+    totals = journal.aggregate(Count("n"), Max("n"))
+    if totals["n__count"] != (totals["n__max"] or 0):
+        numbers = enumerate(journal.order_by("n").values_list("n", flat=True), 1)
+        yield f"The journal lacks decision {next(one for one, n in numbers if one != n)}."
+
+
+def _dropped_nodes(tenant_id: UUID) -> Iterator[str]:
+    """A restore drops a node with its parts. One whose parts are left went by other means."""
+    parts = Participant.objects.filter(tenant_id=tenant_id)
+    orphans = parts.exclude(Exists(Node.objects.filter(pk=OuterRef("node_id"))))
+    ids = list(orphans.values_list("node_id", flat=True).distinct()[:MOST_FINDINGS])
+    for ref in refs_of(ids):
+        yield f"{ref} is missing from the catalog, and nobody erased it."
+
+
+def _index_figures(tenant_id: UUID) -> dict[str, int]:
+    entry = SearchEntry.objects.filter(node=OuterRef("pk"))
+    usable = entry.filter(generation__in=[EVICTED, max(index_keys.deadlines(tenant_id))])
+    return (
+        Node.objects.filter(tenant_id=tenant_id)
+        .content()
+        .stored()
+        .aggregate(
+            index_current=Count("id", filter=Q(Exists(usable), index_due=False)),
+            index_stale=Count("id", filter=Q(index_due=True) | Q(Exists(entry), ~Exists(usable))),
+            index_missing=Count("id", filter=Q(~Exists(entry), index_due=False, size__gt=0)),
+        )
+    )
+
+
+def _key_figures(tenant_id: UUID) -> dict[str, int]:
+    live = all_live_keys(tenant_id).count()
+    return {
+        "live_keys": live,
+        "destroyed_keys": DataKey.objects.filter(tenant_id=tenant_id).count() - live,
+    }

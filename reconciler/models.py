@@ -37,16 +37,45 @@ class Setback(TenantOwned):
         ]
 
 
-class LastVerification(models.Model):
-    """What the latest check of a tenant's chains and keys found."""
-
-    fate = Fate(DataClass.TELEMETRY, Ends.WITH_TENANT)
+class Verification(models.Model):
+    """What a check of a tenant's chains, keys and objects found."""
 
     tenant = models.OneToOneField(Tenant, models.PROTECT, primary_key=True, related_name="+")
     at = models.DateTimeField()
     nodes = models.BigIntegerField()
     audit_records = models.BigIntegerField()
     findings = models.JSONField()
+    # Counts of objects, keys and search entries, by name.
+    figures = models.JSONField(default=dict)
+
+    sampled = False
+
+    class Meta:
+        abstract = True
+
+
+class LastVerification(Verification):
+    fate = Fate(DataClass.TELEMETRY, Ends.WITH_TENANT)
+
+
+class LastSample(Verification):
+    fate = Fate(DataClass.TELEMETRY, Ends.WITH_TENANT)
+
+    sampled = True
+
+
+class Incident(TenantOwned):
+    """A path in the data folder that Vak didn't put there."""
+
+    fate = Fate(DataClass.RECORD, Ends.WITH_TENANT)
+
+    id = models.UUIDField(primary_key=True)
+    # Relative to the data folder. A file's name may be content.
+    sealed_path = models.BinaryField()
+    # Whether it was moved to the quarantine folder, under this id.
+    quarantined = models.BooleanField()
+    created_at = models.DateTimeField()
+    resolved_at = models.DateTimeField(null=True)
 
 
 class LastLook(TenantOwned):

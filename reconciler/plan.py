@@ -16,7 +16,7 @@ from reconciler.rules.indexing import plan_indexing
 from reconciler.rules.objects import plan_collecting, plan_pruning
 from reconciler.rules.reminders import plan_notices
 from reconciler.rules.sealing import plan_sealing
-from reconciler.rules.storage import plan_storage
+from reconciler.rules.storage import plan_rotation, plan_storage
 from reconciler.rules.stores import (
     plan_deliveries,
     plan_evidence,
@@ -40,6 +40,7 @@ _RULES = (
     plan_relay,
     plan_notices,
     plan_sealing,
+    plan_rotation,
     plan_indexing,
     plan_tiering,
     plan_storage,
@@ -50,6 +51,7 @@ _PROMISED = (
     ActionKind.NOTIFY,
     ActionKind.DELIVER,
     ActionKind.RELAY,
+    ActionKind.ROTATE,
 )
 
 

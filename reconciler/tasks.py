@@ -3,6 +3,7 @@
 import gc
 import logging
 import time
+from collections.abc import Callable
 from uuid import UUID
 
 from django.conf import settings
@@ -14,13 +15,16 @@ from django_q.models import Schedule, Task
 from django_q.signals import post_spawn
 from django_q.tasks import async_task
 
+from erasure.backups.destinations import in_use
 from erasure.models import RUNNABLE, ErasureRequest
 from governance.exports.building import carry_out
 from governance.webhooks import deliveries
 from lifecycle import clock, sql
+from lifecycle.access.actor import Actor, Via
 from lifecycle.evidence.models import EvidenceEvent
 from lifecycle.runs.models import Run
 from lifecycle.tenants.models import Tenant, TenantState
+from reconciler import jobs, upkeep
 from reconciler.actions import ActionKind
 from reconciler.models import LastTick, Setback
 from reconciler.tick import INTERVAL, tick
@@ -59,17 +63,51 @@ def run_tick(tenant_id: str) -> None:
         logger.exception("The tick of tenant %s failed", tenant_id)
 
 
-def run_deliveries() -> None:
-    """Apart from ticks, and in one worker at a time, so that a slow receiver delays no erasure."""
+def _in_one_worker(number: int, work: Callable[[], None]) -> None:
+    """Apart from ticks, so that it delays no erasure. If it is running already, that will do."""
     try:
-        if sql.is_locked(sql.Lock.DELIVERY, UUID(int=0)):
-            return
-        with sql.locked(sql.Lock.DELIVERY, UUID(int=0)):
-            give_up = time.monotonic() + settings.HARD_LIMIT_SECONDS / 2
-            while time.monotonic() < give_up and deliveries.deliver_one_each():
-                pass
+        if not sql.is_locked(sql.Lock.CHORE, UUID(int=number)):
+            with sql.locked(sql.Lock.CHORE, UUID(int=number)):
+                work()
     except Exception:
-        logger.exception("Calling webhooks failed")
+        logger.exception("%s failed", work.__name__)
+
+
+def run_deliveries() -> None:
+    def deliver() -> None:
+        give_up = time.monotonic() + settings.HARD_LIMIT_SECONDS / 2
+        while time.monotonic() < give_up and deliveries.deliver_one_each():
+            pass
+
+    _in_one_worker(0, deliver)
+
+
+def run_key_copies() -> None:
+    _in_one_worker(1, upkeep.keep_keys_fresh)
+
+
+def run_schedules() -> None:
+    _in_one_worker(2, upkeep.run_schedules)
+
+
+def copy_keys(actor: Actor) -> None:
+    """A command may have no worker behind it, and so does it itself."""
+    if in_use().exists():
+        if actor.via is Via.CLI:
+            upkeep.keep_keys_fresh()
+        else:
+            async_task("reconciler.tasks.run_key_copies")
+
+
+def start_job(job_id: UUID) -> None:
+    async_task("reconciler.tasks.run_job", str(job_id), timeout=_RUN_SECONDS)
+
+
+def run_job(job_id: str) -> None:
+    try:
+        jobs.carry_out(UUID(job_id))
+    except Exception:
+        logger.exception("Job %s failed", job_id)
 
 
 def start_run(run_id: UUID) -> None:
@@ -105,6 +143,9 @@ def heartbeat() -> None:
             start_run(run_id)
     for tenant_id in due.values_list("id", flat=True):
         wake(tenant_id)
+    if in_use().exists():
+        async_task("reconciler.tasks.run_key_copies")
+    async_task("reconciler.tasks.run_schedules", timeout=_RUN_SECONDS)
     if deliveries.due(now).exists():
         async_task("reconciler.tasks.run_deliveries")
     # The queue never prunes the rows of tasks that timed out.

@@ -11,6 +11,7 @@ from uuid import UUID
 from django.conf import settings
 
 from lifecycle import clock, sql
+from lifecycle.audit import heads
 from lifecycle.errors import StoreRefused, StoreUnavailable, VakError
 from lifecycle.journal.decisions import catch_up
 from lifecycle.journal.pinning import count_tick
@@ -50,6 +51,7 @@ def tick(
 ) -> Outcome:
     with sql.locked(sql.Lock.TICK, tenant_id):
         started = time.monotonic()
+        head = heads.newest(tenant_id)
         count_tick()
         catch_up(tenant_id)
         seen = observe(tenant_id)
@@ -72,6 +74,8 @@ def tick(
                 _attempt(kind, Work(seen, ids[start : start + step], has_time), outcome)
         if only is None and not _has_ended(tenant_id):
             _record(tenant_id, outcome, time.monotonic() - started)
+            if head:
+                heads.remember(head)
         return outcome
 
 

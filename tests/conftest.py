@@ -58,6 +58,7 @@ def stores(django_db_setup):
                 if router.db_for_write(model) == alias and not framework:
                     cursor.execute(f"DELETE FROM {model._meta.db_table}")
     cache.clear()
+    shutil.rmtree(settings.VAK_HOME.quarantine, ignore_errors=True)
     shutil.rmtree(settings.VAK_HOME.objects)
     settings.VAK_HOME.objects.mkdir()
     pin_together()

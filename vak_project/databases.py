@@ -55,6 +55,13 @@ def key_store(home: Home) -> Database:
         raise ImproperlyConfigured(
             "VAK_KEYSTORE_URL must be postgresql://..., or sqlite:/// and an absolute path."
         )
+    return postgres_key_store(url or "", home)
+
+
+def postgres_key_store(url: str, home: Home) -> Database:
+    database = _parse("The key store's URL", url) | {"CONN_MAX_AGE": None}
+    if database["ENGINE"] != _POSTGRES:
+        raise ImproperlyConfigured("The key store's URL must start with postgresql://.")
     if _address(database) == _address(main_database(home)):
         raise ImproperlyConfigured("The key store must be a database of its own.")
     return database
@@ -80,13 +87,17 @@ def root_key_file(home: Home, keys: Database) -> Path:
     return (Path(keys["NAME"]).parent if keys["ENGINE"] == _SQLITE else home.keys) / "root.key"
 
 
-def database_address(home: Home, main: Database) -> str:
+def database_address(home: Home) -> str:
     """What the key store pins. A home that holds both stores can move freely."""
+    is_split = os.environ.get("VAK_DATABASE_URL") or os.environ.get("VAK_KEYSTORE_URL")
+    return split_address(home) if is_split else "embedded"
+
+
+def split_address(home: Home) -> str:
+    """The database's address, when the key store is outside the home."""
     if os.environ.get("VAK_DATABASE_URL"):
-        return _address(main)
-    if os.environ.get("VAK_KEYSTORE_URL"):
-        return f"embedded at {socket.gethostname()}:{home.path}"
-    return "embedded"
+        return _address(main_database(home))
+    return f"embedded at {socket.gethostname()}:{home.path}"
 
 
 def _address(database: Database) -> str:

@@ -37,6 +37,15 @@ class Home:
         return self.path / "objects"
 
     @property
+    def quarantine(self) -> Path:
+        return self.path / "quarantine"
+
+    @property
+    def standby(self) -> Path:
+        """While this file exists, the install is a standby."""
+        return self.path / "standby.json"
+
+    @property
     def runtime(self) -> Path:
         return self.path / "runtime"
 

@@ -18,7 +18,7 @@ PUBLIC_URL = os.environ.get("VAK_URL", "").rstrip("/")
 
 DATABASES = {"default": databases.main_database(VAK_HOME), "keys": databases.key_store(VAK_HOME)}
 DATABASE_ROUTERS = ["lifecycle.keystore.database.Router"]
-DATABASE_ADDRESS = databases.database_address(VAK_HOME, DATABASES["default"])
+DATABASE_ADDRESS = databases.database_address(VAK_HOME)
 KEYSTORE_RETENTION_DAYS = databases.key_store_retention_days(DATABASES["keys"])
 ROOT_KEY_FILE = databases.root_key_file(VAK_HOME, DATABASES["keys"])
 DEFAULT_AUTO_FIELD = "django.db.models.BigAutoField"
@@ -143,7 +143,7 @@ SPECTACULAR_SETTINGS = {
 Q_CLUSTER = {
     "name": "vak",
     "orm": "default",
-    "workers": 2,
+    "workers": 3,
     "poll": 0.05,
     "timeout": HARD_LIMIT_SECONDS,
     "retry": HARD_LIMIT_SECONDS + 60,

@@ -3,6 +3,7 @@
 from collections.abc import Callable
 
 from erasure.models import EVIDENCE_SCOPE, ErasureRequest
+from erasure.stores.backups import Backups, Remotes
 from erasure.stores.base import Store
 from erasure.stores.clickhouse import Evidence
 from erasure.stores.keystore import KeyStore
@@ -14,13 +15,22 @@ from erasure.stores.webhooks import REQUIRED, Farewell
 
 # In this order: the database is purged before the stores that are fed from it are fenced.
 _OWN: tuple[type[Store], ...] = (KeyStore, Postgres, SearchIndex, Objects, Cache, Evidence, Bucket)
-_TITLES = {store.name: store.title for store in _OWN} | {Farewell.name: Farewell.title}
+_TITLES = {store.name: store.title for store in _OWN} | {
+    Backups.name: Backups.title,
+    Remotes.name: Remotes.title,
+    Farewell.name: Farewell.title,
+}
 
 
 def own_stores(request: ErasureRequest, has_time: Callable[[], bool] = lambda: True) -> list[Store]:
     """Those that Vak itself can check, deployed or not. Evidence is in two of them only."""
-    stores = (Outbox, Evidence) if request.scope_kind == EVIDENCE_SCOPE else _OWN
-    return [store(has_time) for store in stores]
+    if request.scope_kind == EVIDENCE_SCOPE:
+        return [Outbox(has_time), Evidence(has_time)]
+    return [
+        *(store(has_time) for store in _OWN),
+        Backups(request, has_time),
+        Remotes(request, has_time),
+    ]
 
 
 def last_stores(request: ErasureRequest) -> list[Store]:

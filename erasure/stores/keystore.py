@@ -10,11 +10,14 @@ from lifecycle.keystore import database
 from lifecycle.keystore.cipher import is_destroyed
 from lifecycle.keystore.keys import all_live_keys, live_keys
 from lifecycle.keystore.models import (
+    AuditHead,
     Fingerprint,
     FormerFingerprint,
+    FormerKek,
     Inclusion,
     IndexKey,
     IndexKeyDeadline,
+    KekRotation,
     KeySource,
     ObjectGrant,
     Stone,
@@ -23,7 +26,15 @@ from lifecycle.keystore.models import (
 )
 from lifecycle.lookups import Ids
 
-_OF_TENANT = (Fingerprint, FormerFingerprint, Inclusion, KeySource, ObjectGrant)
+_OF_TENANT = (
+    AuditHead,
+    KekRotation,
+    Fingerprint,
+    FormerFingerprint,
+    Inclusion,
+    KeySource,
+    ObjectGrant,
+)
 
 
 class KeyStore(Store):
@@ -42,6 +53,7 @@ class KeyStore(Store):
             return whole.count() + live.filter(id__among=remains.parts).count()
         above = [
             *IndexKey.objects.filter(tenant_id=tenant_id).values_list("wrapped", flat=True),
+            *FormerKek.objects.filter(tenant_id=tenant_id).values_list("wrapped", flat=True),
             *TenantKey.objects.values_list("wrapped_kek", "wrapped_fingerprint_key").get(
                 pk=tenant_id
             ),

@@ -2,6 +2,8 @@ from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
 
+from django.conf import settings
+
 from erasure.remains import Remains
 from erasure.stores.base import OutOfTime, Store
 from lifecycle.objects.files import folder_of, incoming_folder
@@ -33,6 +35,9 @@ def _folders(remains: Remains) -> tuple[Path, Path]:
 
 
 def _paths(remains: Remains) -> Iterator[Path]:
+    if remains.whole_tenant:
+        set_aside = Path(settings.VAK_HOME.quarantine, remains.tenant_id.hex).rglob("*")
+        yield from (path for path in set_aside if not path.is_dir() or path.is_symlink())
     for folder in _folders(remains):
         if remains.whole_tenant:
             yield from (path for path in folder.glob("*") if path.is_file())

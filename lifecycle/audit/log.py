@@ -97,11 +97,13 @@ def records(*, actor: Actor) -> QuerySet[AuditRecord]:
     return AuditRecord.objects.filter(tenant_id=actor.tenant_id).order_by("-n")
 
 
-def first_broken(tenant_id: UUID) -> int | None:
-    """The number of the first record that was changed, or that follows a gap."""
+def first_broken(tenant_id: UUID, last: int | None = None) -> int | None:
+    """The number of the first record, of the `last` or all, that was changed or follows a gap."""
     anchor = AuditAnchor.objects.filter(tenant_id=tenant_id).first()
     link = bytes(anchor.link) if anchor else b""
     chain = AuditRecord.objects.filter(tenant_id=tenant_id).order_by("n")
+    if last and (before := chain.reverse()[last:].first()):
+        link, chain = bytes(before.link), chain.filter(n__gt=before.n)
     for *row, stored in chain.values_list(*HASHED_FIELDS, "link").iterator():
         link = _link(link, row)
         if link != stored:

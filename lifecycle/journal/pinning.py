@@ -13,12 +13,13 @@ from lifecycle.errors import Damaged, StoreRefused
 from lifecycle.ids import new_id
 from lifecycle.journal.models import Install
 from lifecycle.keystore import database, signing
-from lifecycle.keystore.models import Pin, TenantKey
+from lifecycle.keystore.models import AuditHead, Pin, TenantKey
 from lifecycle.tenants.models import Tenant
 
 MISSING_KEYSTORE = (
     "This database's key store is missing or empty. Nothing can be read without it, so Vak "
-    "won't make a new one. Put it back, or point VAK_KEYSTORE_URL at it."
+    "won't make a new one. Put it back, point VAK_KEYSTORE_URL at it, or get it from a backup "
+    "destination with `vak data keys recover`."
 )
 
 
@@ -29,7 +30,7 @@ def pin_together() -> None:
     if TenantKey.objects.exists():
         raise StoreRefused(
             "This key store belongs to a database that has data, but this database is empty. "
-            "Put the database back, or point VAK_DATABASE_URL at it."
+            "Put the database back, point VAK_DATABASE_URL at it, or run `vak data backup restore`."
         )
     with transaction.atomic(using=database.KEYS):
         pin = Pin.objects.first()
@@ -47,8 +48,8 @@ def check_pins(*, any_address: bool = False) -> None:
         raise StoreRefused(MISSING_KEYSTORE)
     if not Install.objects.filter(pk=pin.install_id).exists():
         raise StoreRefused("This key store belongs to another install of Vak.")
-    if pin.database_address != settings.DATABASE_ADDRESS and not any_address:
-        raise StoreRefused(database.WRONG_ADDRESS)
+    if not any_address:
+        database.check_address(pin.database_address)
     try:
         signing.public_key_digest()
     except Damaged:
@@ -83,6 +84,7 @@ def _react_to_restore() -> None:
     # The restore brought back links that were used and sessions that were ended.
     SignInLink.objects.all().delete()
     Session.objects.all().delete()
+    AuditHead.objects.all().delete()
     Tenant.objects.update(expiry_paused_at=clock.now())
     for tenant_id in Tenant.objects.order_by("id").values_list("id", flat=True):
         fact = log.Fact(Event.RESTORE_DETECTED, "tenant", tenant_id, cause=Cause.POLICY)

@@ -13,6 +13,8 @@ from lifecycle.errors import Damaged
 
 _PLAIN = b"\x01"
 _ZSTD = b"\x02"
+# What a wrapped key of 32 bytes is overwritten with.
+WRAPPED_ZEROS = bytes(1 + 12 + 32 + 16)
 _CHANGED = "Stored data was changed, or belongs to another key."
 
 

@@ -17,6 +17,14 @@ WRONG_ADDRESS = (
     "This key store serves a database at another address. If the database has moved for good, "
     "an owner can run `vak data keys adopt`, which shuts the old one out."
 )
+# In place of the pinned address, each of these shuts every database out.
+FENCED = "fenced"
+MOVED = "moved"
+_SHUT_OUT = {
+    FENCED: "Another machine has the writer's lease, so this one serves nothing. "
+    "See `vak data sync status`.",
+    MOVED: "This key store was moved. Set VAK_KEYSTORE_URL to its new place.",
+}
 _SCRUB_WAIT_MS = 500
 
 
@@ -71,14 +79,19 @@ def as_uuid(value: UUID | str) -> UUID:
     return UUID(value) if isinstance(value, str) else value
 
 
+def check_address(pinned: str) -> None:
+    if pinned != settings.DATABASE_ADDRESS:
+        raise StoreRefused(_SHUT_OUT.get(pinned, WRONG_ADDRESS))
+
+
 @contextmanager
 def writing(tenant_id: UUID) -> Iterator[None]:
     """A write transaction that runs alone for its tenant, and only for the pinned database."""
     with transaction.atomic(using=KEYS):
         if not is_sqlite():  # SQLite's immediate transaction already runs alone.
             query("SELECT 1 FROM keystore_tenantkey WHERE id = %s FOR UPDATE", [tenant_id.hex])
-        if query("SELECT database_address FROM keystore_pin", []) != [(settings.DATABASE_ADDRESS,)]:
-            raise StoreRefused(WRONG_ADDRESS)
+        ((pinned,),) = query("SELECT database_address FROM keystore_pin", []) or [("",)]
+        check_address(pinned)
         yield
 
 

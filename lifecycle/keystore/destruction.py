@@ -9,9 +9,11 @@ from django.db import connections
 from django.db.models import QuerySet
 
 from lifecycle.keystore import database
+from lifecycle.keystore.cipher import WRAPPED_ZEROS
 from lifecycle.keystore.keys import ZEROS, all_live_keys, live_keys
 from lifecycle.keystore.models import (
     DataKey,
+    FormerKek,
     Inclusion,
     IndexKey,
     KeySource,
@@ -56,9 +58,8 @@ class Destruction(NamedTuple):
     def of_tenant(self) -> None:
         """Its key-encryption key, and everything that was wrapped by it."""
         DataKey.objects.filter(tenant_id=self.tenant_id).update(wrapped=ZEROS)
-        for index_key in IndexKey.objects.filter(tenant_id=self.tenant_id):
-            index_key.wrapped = bytes(len(index_key.wrapped))
-            index_key.save(update_fields=["wrapped"])
+        for keys in (IndexKey.objects, FormerKek.objects):
+            keys.filter(tenant_id=self.tenant_id).update(wrapped=WRAPPED_ZEROS)
         key = TenantKey.objects.get(pk=self.tenant_id)
         key.wrapped_kek = bytes(len(key.wrapped_kek))
         key.wrapped_fingerprint_key = bytes(len(key.wrapped_fingerprint_key))

@@ -1,12 +1,13 @@
 """Who uses each object. It is kept here so that no restore can forget a user."""
 
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from uuid import UUID
 
 from django.db.models import Exists, Max, OuterRef, QuerySet, Sum
 
 from lifecycle.keystore import database
-from lifecycle.keystore.models import ObjectGrant, Tombstone
+from lifecycle.keystore.keys import ZEROS
+from lifecycle.keystore.models import DataKey, KeyPurpose, ObjectGrant, Tombstone
 
 
 def grant(tenant_id: UUID, node_id: UUID, key_id: UUID, sizes: Mapping[UUID, int]) -> None:
@@ -45,6 +46,14 @@ def every_file() -> QuerySet[ObjectGrant, tuple[UUID, UUID]]:
     """The tenant and id of each object in use. A pack of segments has no size, and is left out."""
     tenants = Tombstone.objects.filter(pk=OuterRef("tenant_id"))
     return _live().filter(~Exists(tenants), size__gt=0).values_list("tenant_id", "object_id")
+
+
+def every_object() -> Iterator[tuple[UUID, UUID]]:
+    """The tenant and id of each file, pack and export bundle that a live key opens."""
+    ended = Exists(Tombstone.objects.filter(pk=OuterRef("tenant_id")))
+    bundles = DataKey.objects.filter(purpose=KeyPurpose.EXPORT).exclude(wrapped=ZEROS)
+    yield from _live().exclude(ended).values_list("tenant_id", "object_id").distinct()
+    yield from bundles.values_list("tenant_id", "subject_id")
 
 
 def _live() -> QuerySet[ObjectGrant]:

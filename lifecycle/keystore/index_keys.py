@@ -35,8 +35,8 @@ def open_index_keys(tenant: TenantKeys) -> dict[int, bytes]:
 
 
 def add_generation(tenant: TenantKeys) -> None:
-    wrapped = tenant.kek.seal(os.urandom(32), b"index" + tenant.tenant_id.bytes)
     with database.writing(tenant.tenant_id):
+        wrapped = tenant.kek.refresh().seal(os.urandom(32), b"index" + tenant.tenant_id.bytes)
         IndexKey.objects.create(tenant_id=tenant.tenant_id, wrapped=wrapped)
 
 

@@ -133,11 +133,11 @@ def provide_keys(tenant: TenantKeys, specs: Sequence[KeySpec]) -> list[Key]:
             for subject_id, ring in open_keys(tenant, {s.subject_id for s in specs}).items()
             for key in ring
         }
-        rows = []
+        rows, kek = [], tenant.kek.refresh()
         for spec in specs:
             if (spec.subject_id, spec.person_id) in keys:
                 continue
-            keys[spec.subject_id, spec.person_id], row = _make(tenant, spec)
+            keys[spec.subject_id, spec.person_id], row = _make(tenant, kek, spec)
             rows.append(row)
         database.insert(DataKey, _COLUMNS, rows)
     return [keys[spec.subject_id, spec.person_id] for spec in specs]
@@ -147,15 +147,16 @@ def new_keys(
     tenant: TenantKeys, specs: Sequence[KeySpec], sources: Collection[Source]
 ) -> list[Key]:
     """A key for one piece of each node, all derived from the same keys."""
-    made = [_make(tenant, spec) for spec in specs]
-    edges = [
-        (tenant.tenant_id.hex, spec.subject_id.hex, key.id.hex, node_id.hex, key_id.hex)
-        for spec, (key, _) in zip(specs, made, strict=True)
-        for node_id, key_id in sources
-    ]
     with database.writing(tenant.tenant_id):
         refuse_if_erased([tenant.tenant_id, *_scopes(specs), *(one.key_id for one in sources)])
+        kek = tenant.kek.refresh()
+        made = [_make(tenant, kek, spec) for spec in specs]
         database.insert(DataKey, _COLUMNS, [row for _, row in made])
+        edges = [
+            (tenant.tenant_id.hex, spec.subject_id.hex, key.id.hex, node_id.hex, key_id.hex)
+            for spec, (key, _) in zip(specs, made, strict=True)
+            for node_id, key_id in sources
+        ]
         if edges:
             database.insert(KeySource, _SOURCE_COLUMNS, edges)
     tenant.made |= {key.id: spec.subject_id for spec, (key, _) in zip(specs, made, strict=True)}
@@ -176,7 +177,7 @@ def _scopes(specs: Sequence[KeySpec]) -> set[UUID]:
     return {scope for spec in specs for scope in spec[1:] if isinstance(scope, UUID)}
 
 
-def _make(tenant: TenantKeys, spec: KeySpec) -> tuple[Key, tuple[object, ...]]:
+def _make(tenant: TenantKeys, kek: Cipher, spec: KeySpec) -> tuple[Key, tuple[object, ...]]:
     key_id, secret = new_id(), new_secret()
     context = tenant.tenant_id.bytes + spec.subject_id.bytes
     owners = (spec.space_id, spec.agent_id, spec.person_id)
@@ -186,7 +187,7 @@ def _make(tenant: TenantKeys, spec: KeySpec) -> tuple[Key, tuple[object, ...]]:
         spec.purpose.value,
         spec.subject_id.hex,
         *(owner and owner.hex for owner in owners),
-        tenant.kek.seal(secret, context + key_id.bytes),
+        kek.seal(secret, context + key_id.bytes),
     )
 
 

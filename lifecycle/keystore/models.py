@@ -18,6 +18,9 @@ class Pin(models.Model):
     install_id = models.UUIDField(primary_key=True)
     database_address = models.TextField()
     ticks = models.BigIntegerField(default=0)
+    # Each recovery or promotion makes a new writer, with the next epoch. The first has no id.
+    epoch = models.IntegerField(default=1, db_default=1)
+    writer_id = models.UUIDField(null=True)
 
 
 class StorePin(models.Model):
@@ -41,6 +44,16 @@ class SigningKey(models.Model):
     created_at = models.DateTimeField()
 
 
+class FormerSigningKey(models.Model):
+    """The public half of a signing key that was replaced. The private half is destroyed."""
+
+    fate = Fate(DataClass.AUDIT, Ends.WITH_INSTALL)
+
+    id = models.UUIDField(primary_key=True)
+    public = models.BinaryField()
+    replaced_at = models.DateTimeField()
+
+
 class TenantKey(models.Model):
     """A tenant's key-encryption key, and the key of its identity and import fingerprints."""
 
@@ -49,6 +62,28 @@ class TenantKey(models.Model):
     id = models.UUIDField(primary_key=True)
     wrapped_kek = models.BinaryField()
     wrapped_fingerprint_key = models.BinaryField()
+
+
+class FormerKek(models.Model):
+    """The key-encryption key that a rotation, with the same id, replaces. Zeroed at its end."""
+
+    fate = Fate(DataClass.SECRET, Ends.AS_TOMBSTONE)
+
+    id = models.UUIDField(primary_key=True)
+    tenant_id = models.UUIDField(db_index=True)
+    wrapped = models.BinaryField()
+
+
+class KekRotation(models.Model):
+    fate = Fate(DataClass.AUDIT, Ends.WITH_TENANT)
+
+    id = models.UUIDField(primary_key=True)
+    tenant_id = models.UUIDField(db_index=True)
+    # The last data key that it has been through, and how many it has wrapped anew.
+    cursor = models.UUIDField()
+    rewrapped = models.BigIntegerField(default=0)
+    started_at = models.DateTimeField()
+    finished_at = models.DateTimeField(null=True)
 
 
 class WebhookKey(models.Model):
@@ -203,3 +238,98 @@ class JournalEntry(models.Model):
     at = models.DateTimeField()
     trace = models.TextField()
     body = models.TextField()
+
+
+class AuditHead(models.Model):
+    """A recent record of a tenant's audit chain, so that cutting off the chain's end shows."""
+
+    fate = Fate(DataClass.DERIVED, Ends.WITH_TENANT)
+
+    tenant_id = models.UUIDField(primary_key=True)
+    n = models.BigIntegerField()
+    link = models.BinaryField()
+
+
+class Escrow(models.Model):
+    """Says that an escrow bundle was issued. Vak keeps no copy of it."""
+
+    fate = Fate(DataClass.AUDIT, Ends.WITH_INSTALL)
+
+    id = models.UUIDField(primary_key=True)
+    issued_at = models.DateTimeField()
+    issued_by = models.UUIDField(null=True)
+    via = models.CharField(max_length=16)
+
+
+class DestinationKind(models.TextChoices):
+    BACKUP = "backup"
+    REMOTE = "remote"
+
+
+class Destination(models.Model):
+    """A folder or an S3 prefix with a copy of this key store, and backups or a synced database."""
+
+    fate = Fate(DataClass.DESIRED_STATE, Ends.WITH_INSTALL)
+
+    id = models.UUIDField(primary_key=True)
+    kind = models.CharField(max_length=8, choices=DestinationKind)
+    url = models.TextField()
+    # How often the worker backs up or pushes to it, if it does.
+    every_minutes = models.IntegerField(null=True)
+    keep_days = models.IntegerField()
+    added_at = models.DateTimeField()
+    retired_at = models.DateTimeField(null=True)
+    # Whether it was retired with its copy of the key store still there.
+    keys_left = models.BooleanField(default=False)
+    # What the key store came to when it was last copied there.
+    keys_state = models.CharField(max_length=64, default="")
+    keys_copied_at = models.DateTimeField(null=True)
+    keys_error = models.TextField(default="")
+    # Of the last backup or push.
+    tried_at = models.DateTimeField(null=True)
+    written_at = models.DateTimeField(null=True)
+    error = models.TextField(default="")
+
+
+class Backup(models.Model):
+    fate = Fate(DataClass.AUDIT, Ends.WITH_INSTALL)
+
+    id = models.UUIDField(primary_key=True)
+    destination = models.ForeignKey(Destination, models.PROTECT, related_name="backups")
+    created_at = models.DateTimeField()
+    # Null until its manifest is written.
+    finished_at = models.DateTimeField(null=True)
+    expires_at = models.DateTimeField()
+    removed_at = models.DateTimeField(null=True)
+    # Of its tables, and how many objects it needs and how many of those were missing.
+    size = models.BigIntegerField(default=0)
+    objects_needed = models.BigIntegerField(default=0)
+    objects_missing = models.BigIntegerField(default=0)
+    drilled_at = models.DateTimeField(null=True)
+    drill_passed = models.BooleanField(null=True)
+
+
+class JobKind(models.TextChoices):
+    BACKUP = "backup"
+    DRILL = "drill", "Restore drill"
+    RESTORE = "restore"
+    PUSH = "push"
+
+
+class Job(models.Model):
+    """Long work on the whole install. It is here because a restore replaces the database."""
+
+    fate = Fate(DataClass.TELEMETRY, Ends.WHEN_DONE)
+
+    id = models.UUIDField(primary_key=True)
+    kind = models.CharField(max_length=8, choices=JobKind)
+    # A destination or a backup.
+    subject_id = models.UUIDField()
+    # Who asked, and what else its function is given.
+    actor = models.TextField()
+    arguments = models.JSONField(default=dict)
+    status = models.CharField(max_length=16)
+    # What came of it, in Vak's own words.
+    outcome = models.TextField(default="")
+    created_at = models.DateTimeField()
+    finished_at = models.DateTimeField(null=True)

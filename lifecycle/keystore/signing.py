@@ -2,6 +2,8 @@
 
 import base64
 import json
+import re
+from contextlib import suppress
 from datetime import datetime
 from hashlib import sha256
 from typing import Any
@@ -16,11 +18,14 @@ from lifecycle import clock
 from lifecycle.errors import InvalidInput
 from lifecycle.ids import new_id
 from lifecycle.jsontext import Json
-from lifecycle.keystore.models import SigningKey
+from lifecycle.keystore import database
+from lifecycle.keystore.cipher import WRAPPED_ZEROS
+from lifecycle.keystore.models import FormerSigningKey, SigningKey
 from lifecycle.keystore.root import root_cipher
 from lifecycle.phrases import timestamp
 
 canonical = rfc8785.dumps
+_PEM_BLOCK = re.compile(rb"-----BEGIN PUBLIC KEY-----[^-]*-----END PUBLIC KEY-----")
 
 
 def create_signing_key() -> None:
@@ -29,15 +34,35 @@ def create_signing_key() -> None:
     SigningKey.objects.create(id=key_id, wrapped=wrapped, created_at=clock.now())
 
 
+def replace_signing_key() -> None:
+    """Only the old one's public half stays, to check what it signed."""
+    with database.writing(UUID(int=0)):
+        old = _newest()
+        public = _private_key().public_key().public_bytes_raw()
+        FormerSigningKey.objects.create(id=old.id, public=public, replaced_at=clock.now())
+        SigningKey.objects.filter(pk=old.id).update(wrapped=WRAPPED_ZEROS)
+        create_signing_key()
+
+
+def _newest() -> SigningKey:
+    return SigningKey.objects.exclude(wrapped=WRAPPED_ZEROS).latest("created_at")
+
+
 def _private_key() -> Ed25519PrivateKey:
-    row = SigningKey.objects.latest("created_at")
+    row = _newest()
     secret = root_cipher().open(bytes(row.wrapped), b"signing" + row.id.bytes)
     return Ed25519PrivateKey.from_private_bytes(secret)
 
 
 def public_key_pem() -> str:
+    """The present key, and then each earlier one."""
+    former = FormerSigningKey.objects.order_by("-replaced_at").values_list("public", flat=True)
+    keys = [
+        _private_key().public_key(),
+        *(Ed25519PublicKey.from_public_bytes(bytes(one)) for one in former),
+    ]
     pem = serialization.Encoding.PEM, serialization.PublicFormat.SubjectPublicKeyInfo
-    return _private_key().public_key().public_bytes(*pem).decode()
+    return "".join(key.public_bytes(*pem).decode() for key in keys)
 
 
 def public_key_digest() -> str:
@@ -57,12 +82,7 @@ def signed(field: str, document: Json) -> str:
 
 def verify(signed: bytes, field: str, public_pem: bytes) -> Json:
     """Give the document under `field` if the file is that and its signature, and nothing else."""
-    try:
-        key = serialization.load_pem_public_key(public_pem)
-    except (ValueError, UnsupportedAlgorithm):
-        key = None
-    if not isinstance(key, Ed25519PublicKey):
-        raise InvalidInput("The public key is not an Ed25519 key in PEM form.")
+    keys = _public_keys(public_pem)
     try:
         file = json.loads(signed, object_pairs_hook=_without_repeats)
         if not isinstance(file, dict) or file.keys() != {field, "signature"}:
@@ -71,7 +91,9 @@ def verify(signed: bytes, field: str, public_pem: bytes) -> Json:
         # Base64 has spare bits, so several spellings decode alike. Accept only one.
         if base64.b64encode(signature).decode() != file["signature"]:
             raise InvalidSignature
-        key.verify(signature, canonical(file[field]))
+        message = canonical(file[field])
+        if not any(_holds(key, signature, message) for key in keys):
+            raise InvalidSignature
     except (ValueError, TypeError, RecursionError) as error:
         raise InvalidInput(f"This is not a signed {field}: {error}", code="malformed") from None
     except InvalidSignature:
@@ -81,6 +103,23 @@ def verify(signed: bytes, field: str, public_pem: bytes) -> Json:
         ) from None
     document: Json = file[field]
     return document
+
+
+def _public_keys(pem: bytes) -> list[Ed25519PublicKey]:
+    try:
+        found = [serialization.load_pem_public_key(block) for block in _PEM_BLOCK.findall(pem)]
+    except (ValueError, UnsupportedAlgorithm):
+        found = []
+    if keys := [key for key in found if isinstance(key, Ed25519PublicKey)]:
+        return keys
+    raise InvalidInput("The public key is not an Ed25519 key in PEM form.")
+
+
+def _holds(key: Ed25519PublicKey, signature: bytes, message: bytes) -> bool:
+    with suppress(InvalidSignature):
+        key.verify(signature, message)
+        return True
+    return False
 
 
 def _without_repeats(pairs: list[tuple[str, Any]]) -> Json:

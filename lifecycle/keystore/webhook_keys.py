@@ -6,11 +6,9 @@ from uuid import UUID
 from django.db.models import QuerySet
 
 from lifecycle.keystore import database
-from lifecycle.keystore.cipher import Cipher, is_destroyed
+from lifecycle.keystore.cipher import WRAPPED_ZEROS, Cipher, is_destroyed
 from lifecycle.keystore.models import WebhookKey
 from lifecycle.keystore.root import root_cipher
-
-_ZEROS = bytes(1 + 12 + 32 + 16)
 
 
 def seal(tenant_id: UUID, webhook_id: UUID, plaintext: bytes) -> bytes:
@@ -28,12 +26,12 @@ def open_sealed(webhook_id: UUID, sealed: bytes) -> bytes | None:
 
 
 def live(tenant_id: UUID) -> QuerySet[WebhookKey]:
-    return WebhookKey.objects.filter(tenant_id=tenant_id).exclude(wrapped=_ZEROS)
+    return WebhookKey.objects.filter(tenant_id=tenant_id).exclude(wrapped=WRAPPED_ZEROS)
 
 
 def destroy(keys: QuerySet[WebhookKey]) -> int:
     """Call it inside a key-store transaction."""
-    return keys.update(wrapped=_ZEROS)
+    return keys.update(wrapped=WRAPPED_ZEROS)
 
 
 def _cipher(row: WebhookKey) -> Cipher:

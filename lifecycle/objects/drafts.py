@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from lifecycle.errors import Conflict, StoreUnavailable
-from lifecycle.stores.s3 import S3, Absent, Version, content_md5
+from lifecycle.stores.s3 import S3, Absent, Bucket, Version, content_md5
 
 # S3 takes parts of 5 MiB or more, and 10,000 of them.
 PART_BYTES = 8 * 1024 * 1024
@@ -65,14 +65,16 @@ class FileDraft(Draft):
 
     def close(self) -> None:
         self._incoming.unlink(missing_ok=True)
-        self._file.close()
+        with suppress(OSError):  # On a full disk it would fail to write the rest once more.
+            self._file.close()
 
 
 class BucketDraft(Draft):
     """A multipart upload, however small: unlike a PUT, one that was aborted can't land later."""
 
-    def __init__(self, name: str) -> None:
-        self._upload = Version(name, S3.call("create_multipart_upload", name)["UploadId"])
+    def __init__(self, name: str, bucket: Bucket = S3, **conditions: str) -> None:
+        self._bucket, self._conditions = bucket, conditions
+        self._upload = Version(name, bucket.call("create_multipart_upload", name)["UploadId"])
         self._pending, self._is_kept = bytearray(), False
         self._parts: list[dict[str, object]] = []
 
@@ -94,16 +96,20 @@ class BucketDraft(Draft):
             self._pending = bytearray()
 
     def keep(self) -> None:
-        self._call("complete_multipart_upload", MultipartUpload={"Parts": self._parts})
+        self._call(
+            "complete_multipart_upload", MultipartUpload={"Parts": self._parts}, **self._conditions
+        )
         self._is_kept = True
 
     def close(self) -> None:
         if not self._is_kept:
             with suppress(StoreUnavailable):  # The reconciler collects it later.
-                S3.abort(self._upload)
+                self._bucket.abort(self._upload)
 
     def _call(self, operation: str, **params: object) -> Any:
         try:
-            return S3.call(operation, self._upload.name, UploadId=self._upload.id, **params)
+            return self._bucket.call(
+                operation, self._upload.name, UploadId=self._upload.id, **params
+            )
         except Absent:
             raise _ended() from None

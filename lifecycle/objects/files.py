@@ -3,8 +3,9 @@
 New ones go to S3 if it is deployed. The objects folder has the same layout, and is read first.
 """
 
-from collections.abc import Iterator
-from contextlib import closing, contextmanager, nullcontext, suppress
+from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager, closing, contextmanager, nullcontext, suppress
+from contextvars import ContextVar
 from datetime import datetime
 from pathlib import Path
 from typing import IO
@@ -17,6 +18,11 @@ from lifecycle.keystore.keys import Key, refuse_if_erased
 from lifecycle.objects.drafts import BucketDraft, Draft, FileDraft
 from lifecycle.objects.streams import opened_chunks
 from lifecycle.stores.s3 import S3, Absent, Version
+
+# Opens an object's stored bytes, given its tenant and its id.
+Source = Callable[[UUID, UUID], AbstractContextManager[IO[bytes]]]
+# While this is set, as in a restore drill, objects are read from it alone.
+elsewhere: ContextVar[Source | None] = ContextVar("objects_elsewhere", default=None)
 
 
 def folder_of(tenant_id: UUID) -> Path:
@@ -44,10 +50,14 @@ def drafting(tenant_id: UUID, object_id: UUID) -> Iterator[Draft]:
         S3.ready()
         draft: Draft = BucketDraft(name_of(tenant_id, object_id))
     else:
-        draft = FileDraft(incoming_folder(tenant_id) / object_id.hex, path_of(tenant_id, object_id))
+        draft = local_draft(tenant_id, object_id)
     with closing(draft):
         refuse_if_erased([tenant_id, object_id])
         yield draft
+
+
+def local_draft(tenant_id: UUID, object_id: UUID) -> FileDraft:
+    return FileDraft(incoming_folder(tenant_id) / object_id.hex, path_of(tenant_id, object_id))
 
 
 def exists(tenant_id: UUID, object_id: UUID) -> bool:
@@ -61,7 +71,7 @@ def reading(tenant_id: UUID, object_id: UUID, key: Key) -> Iterator[bytes]:
     """A missing file is refused at once, not when the first chunk is taken."""
 
     def chunks() -> Iterator[bytes]:
-        with _opened(tenant_id, object_id) as file:
+        with opened(tenant_id, object_id) as file:
             yield b""
             yield from opened_chunks(file, key)
 
@@ -71,7 +81,7 @@ def reading(tenant_id: UUID, object_id: UUID, key: Key) -> Iterator[bytes]:
 
 
 def read_span(tenant_id: UUID, object_id: UUID, span: range) -> bytes:
-    with _opened(tenant_id, object_id, span) as file:
+    with opened(tenant_id, object_id, span) as file:
         return file.read(len(span))
 
 
@@ -94,7 +104,12 @@ def stale_uploads(tenant_id: UUID, before: datetime) -> list[Version]:
 
 
 @contextmanager
-def _opened(tenant_id: UUID, object_id: UUID, span: range | None = None) -> Iterator[IO[bytes]]:
+def opened(tenant_id: UUID, object_id: UUID, span: range | None = None) -> Iterator[IO[bytes]]:
+    if source := elsewhere.get():
+        with source(tenant_id, object_id) as other:
+            other.read(span.start if span else 0)
+            yield other
+        return
     file: IO[bytes] | None = None
     with suppress(FileNotFoundError):
         file = path_of(tenant_id, object_id).open("rb")

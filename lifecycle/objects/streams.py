@@ -20,8 +20,8 @@ _HEAD = struct.Struct(">I?")
 class SealingWriter(io.RawIOBase):
     """Encrypts what is written to it. The stream is whole only after `finish`."""
 
-    def __init__(self, file: IO[bytes] | Draft, key: Key) -> None:
-        self._file, self._key = file, key
+    def __init__(self, file: IO[bytes] | Draft, key: Key, *, compress: bool = False) -> None:
+        self._file, self._key, self._compress = file, key, compress
         self._pending = bytearray()
         self._chunks = 0
 
@@ -39,7 +39,9 @@ class SealingWriter(io.RawIOBase):
         self._file.flush()
 
     def _emit(self, *, last: bool) -> None:
-        sealed = self._key.seal(bytes(self._pending[:CHUNK_BYTES]), _place(self._chunks, last))
+        sealed = self._key.seal(
+            bytes(self._pending[:CHUNK_BYTES]), _place(self._chunks, last), compress=self._compress
+        )
         self._file.write(_HEAD.pack(len(sealed), last) + sealed)
         del self._pending[:CHUNK_BYTES]
         self._chunks += 1

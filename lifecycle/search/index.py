@@ -38,6 +38,26 @@ _COLUMNS = {
     "redactions": "int4",
     "words": "bytea",  # Already in PostgreSQL's binary form of int4[].
 }
+_UNDER_NO_KEY = (
+    """
+    WITH made AS (
+        INSERT INTO lifecycle_searchentry (tenant_id, node_id, generation, length, words)
+        SELECT tenant_id, id, -1, 0, '{}' FROM lifecycle_node
+        WHERE state <> 'erased' AND kind <> 'export' AND NOT index_due
+            AND tenant_id = coalesce(%(tenant)s, tenant_id)
+        FOR SHARE ON CONFLICT DO NOTHING
+    ) SELECT 1
+    """,
+    """
+    WITH made AS (
+        INSERT INTO lifecycle_marks (tenant_id, node_id, key_id, generation, prints)
+        SELECT tenant_id, node_id, key_id, 0, '{}' FROM lifecycle_piece
+        WHERE role NOT IN ('comment', 'manifest', 'link')
+            AND tenant_id = coalesce(%(tenant)s, tenant_id)
+        FOR SHARE ON CONFLICT DO NOTHING
+    ) SELECT 1
+    """,
+)
 _INT4_OID = 23
 _INT4_LENGTH = struct.pack(">i", 4)
 _REMEMBERED_WORDS = 500_000
@@ -137,6 +157,12 @@ def _renew_marks(tenant: TenantKeys, pieces: list[Opened[Body]]) -> None:
     for row in stale:
         row.generation, row.prints = marker.generation, marker.prints(by_key[row.key_id].marks())
     Marks.objects.bulk_update(stale, ["generation", "prints"])
+
+
+def list_unindexed(tenant_id: UUID | None = None) -> None:
+    """Give whatever has no entry one under no key. Search decrypts those, and they are indexed."""
+    for statement in _UNDER_NO_KEY:
+        sql.run(statement, {"tenant": tenant_id})
 
 
 def replace_index_key(*, actor: Actor) -> None:

@@ -21,11 +21,17 @@ class Absent(StoreUnavailable):
     """The object or the upload isn't there."""
 
 
+class Overtaken(StoreUnavailable):
+    def __init__(self) -> None:
+        super().__init__("Another process wrote there at the same moment. Try again.")
+
+
 class Version(NamedTuple):
     """An object's version, a delete marker, or an unfinished upload."""
 
     name: str
     id: str
+    is_latest: bool = False
 
 
 @cache
@@ -71,6 +77,8 @@ class Bucket(OptionalStore):
             code = error.response.get("Error", {}).get("Code", "")
             if code in ("NoSuchKey", "NoSuchUpload", "404"):
                 raise Absent(f"S3 doesn't have it ({code}).") from None
+            if code in ("PreconditionFailed", "ConditionalRequestConflict"):
+                raise Overtaken from None
             if code == "NoSuchBucket":
                 mend = f"Create the bucket, or correct {self.setting}."
                 raise StoreUnavailable("S3 has no such bucket.", mend) from None
@@ -99,7 +107,14 @@ class Bucket(OptionalStore):
         """By page: all of the objects whose name starts so, and their delete markers."""
         for page in self._pages("list_object_versions", Prefix=self.prefix + start):
             found = (*page.get("Versions", ()), *page.get("DeleteMarkers", ()))
-            yield [Version(one["Key"].removeprefix(self.prefix), one["VersionId"]) for one in found]
+            yield [
+                Version(one["Key"].removeprefix(self.prefix), one["VersionId"], one["IsLatest"])
+                for one in found
+            ]
+
+    def names(self, start: str) -> Iterator[str]:
+        for page in self._pages("list_objects_v2", Prefix=self.prefix + start):
+            yield from (one["Key"].removeprefix(self.prefix) for one in page.get("Contents", ()))
 
     def uploads(self, start: str) -> list[Version]:
         """Those that are unfinished. It lists the bucket's, since MinIO misses them by prefix."""

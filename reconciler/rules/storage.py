@@ -1,5 +1,7 @@
 from governance.quotas import measured_quotas, needs_eviction
 from governance.storage import has_snapshot
+from lifecycle.keystore.rotation import under_way
+from lifecycle.phrases import counted
 from reconciler.actions import Action, ActionKind, Observation
 
 
@@ -14,3 +16,10 @@ def plan_storage(seen: Observation) -> list[Action]:
         )
         if is_due
     ]
+
+
+def plan_rotation(seen: Observation) -> list[Action]:
+    if rotation := under_way(seen.tenant.id):
+        reason = f"A rotation has done {counted(rotation.rewrapped, 'key')} so far"
+        return [Action(ActionKind.ROTATE, "tenant", seen.tenant.id, reason)]
+    return []

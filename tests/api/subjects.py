@@ -1,4 +1,9 @@
+from datetime import timedelta
+
 from erasure import subjects
+from erasure.backups.creating import kept
+from erasure.backups.destinations import provide_destination
+from erasure.backups.restoring import preview_restore
 from erasure.preview import preview_erasure
 from governance.exports.building import carry_out
 from governance.exports.requests import request_export
@@ -6,14 +11,18 @@ from governance.holds import place_hold
 from governance.models import Notice
 from governance.people import link_identity
 from lifecycle import clock
+from lifecycle.access.install import SHELL
 from lifecycle.access.logins import add_user
 from lifecycle.access.tokens import issue_token
 from lifecycle.artifacts.writing import review
 from lifecycle.catalog.models import Node
 from lifecycle.checkpoints.captures import capture
+from lifecycle.keystore.models import DestinationKind, JobKind
 from lifecycle.tenants import bindings
 from lifecycle.tenants.directory import find_space, provide_agent, provide_space
 from lifecycle.tenants.states import set_state
+from reconciler.jobs import start_job
+from tests.backups.conftest import back_up
 from tests.support.factories import marker
 
 
@@ -31,6 +40,31 @@ class Subjects(dict):
 
     def fresh(self):
         return marker()
+
+    def destination(self):
+        return provide_destination(
+            DestinationKind.BACKUP, str(self.acme.folder / "b"), actor=SHELL
+        ).id
+
+    def backup(self):
+        return (kept().first() or back_up(self.acme.folder / "b")).id
+
+    def older_backup(self):
+        while kept().count() < 2:
+            back_up(self.acme.folder / "b")
+        return kept().last().id
+
+    def restore_digest(self):
+        return preview_restore(self["backup"], actor=SHELL).confirm_digest
+
+    def remote(self):
+        with clock.shifted(timedelta(hours=-1)):
+            return provide_destination(
+                DestinationKind.REMOTE, str(self.acme.folder / "r"), actor=SHELL
+            ).id
+
+    def job(self):
+        return start_job(JobKind.BACKUP, self["destination"], actor=SHELL).id
 
     def hook_url(self):
         return self.acme.receiver.url

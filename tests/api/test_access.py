@@ -128,6 +128,24 @@ ROUTES = {
     "GET webhooks/{webhook}/deliveries": (OVERSEERS, None),
     "POST webhooks/{webhook}/test": (OWNER, None),
     "POST webhooks/{webhook}/retry": (OWNER, None),
+    "GET data/keys": (OVERSEERS | F, None),
+    "POST data/keys/rotate": (OWNER | F, None),
+    "POST data/keys/rotate-signing": (OWNER, None),
+    "POST data/keys/escrow": (OWNER, {"passphrase": "a long enough passphrase"}),
+    "GET data/backups": (OVERSEERS | F, None),
+    "POST data/backups": (OPERATORS, {"destination": "{destination}"}),
+    "GET data/backups/{backup}": (OVERSEERS | F, None),
+    "POST data/backups/{older_backup}/expire": (OPERATORS, None),
+    "POST data/backups/{backup}/drill": (OPERATORS, None),
+    "POST data/backups/{backup}/restore/preview": (OWNER, None),
+    "POST data/backups/{backup}/restore": (OWNER, {"confirm_digest": "{restore_digest}"}),
+    "GET data/destinations": (OVERSEERS | F, None),
+    "POST data/destinations/{destination}/schedule": (OPERATORS, {"every_minutes": 60}),
+    "GET data/sync": (OVERSEERS, None),
+    "POST data/sync/{remote}/push": (OPERATORS, None),
+    "POST data/sync/{remote}/release": (OPERATORS, None),
+    "GET data/jobs": (OVERSEERS, None),
+    "GET data/jobs/{job}": (OVERSEERS, None),
     "GET data/keys/public": (EVERYONE, None),
     "GET data/status": (OVERSEERS | F, None),
     "GET data/usage": (OVERSEERS | F, None),
@@ -243,6 +261,7 @@ def test_who_gets_through(acme, rival, route, request):
     apis |= {"no token": Api(None), "unknown token": Api("vak_unknown")}
     if "webhooks" in route:
         acme.receiver = request.getfixturevalue("receiver")
+    acme.folder = request.getfixturevalue("tmp_path")
     if "replay" in route:
         request.getfixturevalue("clickhouse")
     made = Subjects(acme, secret)

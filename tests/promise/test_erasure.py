@@ -60,7 +60,7 @@ def test_it_is_gone_from_every_table_and_a_bystander_is_not(acme, rival):
     assert receipt["erased_ids_sha256"] == sha256(f"conv_{doomed.hex}\n".encode()).hexdigest()
     assert {name: store["status"] for name, store in receipt["stores"].items()} == dict.fromkeys(
         ("keystore", "postgres", "search_index", "objects"), "verified"
-    ) | dict.fromkeys(("redis", "clickhouse", "s3"), "not_applicable")
+    ) | dict.fromkeys(("redis", "clickhouse", "s3", "backups", "remotes"), "not_applicable")
 
 
 def test_the_wrapped_key_leaves_the_files_and_saved_ciphertext_no_longer_opens(acme):

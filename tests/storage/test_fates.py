@@ -4,7 +4,19 @@ from django.db import connections, router
 
 from lifecycle.fates import Ends, fate_of, models_that_end
 
-INSTALL_WIDE = {"Login", "SignInLink", "Install", "Pin", "SigningKey", "StorePin"}
+INSTALL_WIDE = {
+    "Login",
+    "SignInLink",
+    "Install",
+    "Pin",
+    "SigningKey",
+    "StorePin",
+    "FormerSigningKey",
+    "Escrow",
+    "Destination",
+    "Backup",
+    "Job",
+}
 # These are found by the tenant's id, or by a row that has it.
 KEYED_BY_TENANT = {"Tenant", "TenantKey", "IndexKeyDeadline"}
 OURS = {"lifecycle", "keystore", "governance", "erasure", "reconciler"}

@@ -25,7 +25,7 @@ def states(acme, **options):
 
 
 def test_it_names_each_fault_with_its_mend_and_no_password(acme, every_store, settings):
-    assert ({*states(acme).values()}, StorePin.objects.count()) == ({"ok", "off"}, 0)
+    assert ({*states(acme).values()}, StorePin.objects.count()) == ({"ok", "off", "warning"}, 0)
     assert (
         every_store["s3"]
         .client()

@@ -91,7 +91,7 @@ def test_one_tenant_goes_from_every_store_while_another_keeps_writing(
 
     assert statuses(request) == dict.fromkeys((*DEPLOYED, "webhooks"), "verified") | {
         f"webhook:{webhook.id}": "acknowledged"
-    }
+    } | dict.fromkeys(("backups", "remotes"), "not_applicable")
     assert (request.status, traces(every_store, acme.id)) == ("completed", (0, 0, 0))
     assert rows_of(acme.id).keys() == OUTLIVING
     assert not webhook_keys.live(acme.id).exists()

@@ -19,9 +19,11 @@ from reconciler.controls import tick_now
 from reconciler.health import data_health
 from reconciler.integrity import last_verification, verify_integrity
 from reconciler.plan import pending_plan
-from vak_project.api.base import Paging, View, list_of
+from reconciler.strays import list_incidents
+from vak_project.api.base import Input, Paging, View, list_of
 from vak_project.api.errors import json_response
 from vak_project.documents import operations as d
+from vak_project.documents.backups import IncidentDocument
 from vak_project.documents.base import Document
 from vak_project.documents.catalog import AuditDocument
 from vak_project.documents.directory import TenantDocument
@@ -38,6 +40,12 @@ class Plan(Document):
 
 class Integrity(Document):
     last_verification = d.VerificationDocument(allow_null=True)
+    last_sample = d.VerificationDocument(allow_null=True)
+    incidents = IncidentDocument(many=True)
+
+
+class Sample(Input):
+    sample = s.IntegerField(required=False, help_text="Check only so many items, at random.")
 
 
 def healthz(request: HttpRequest) -> HttpResponse:
@@ -89,13 +97,19 @@ class Transitions(View):
 class LastIntegrity(View):
     @extend_schema(responses=Integrity)
     def get(self, request: HttpRequest) -> HttpResponse:
-        return self.answer(Integrity, {"last_verification": last_verification(actor=self.actor)})
+        found = {
+            "last_verification": last_verification(actor=self.actor),
+            "last_sample": last_verification(sampled=True, actor=self.actor),
+            "incidents": list_incidents(actor=self.actor).filter(resolved_at=None),
+        }
+        return self.answer(Integrity, found)
 
 
 class VerifyIntegrity(View):
-    @extend_schema(request=None, responses=d.VerificationDocument)
+    @extend_schema(request=Sample, responses=d.VerificationDocument)
     def post(self, request: HttpRequest) -> HttpResponse:
-        return self.answer(d.VerificationDocument, verify_integrity(actor=self.actor))
+        found = verify_integrity(self.given(Sample).get("sample"), actor=self.actor)
+        return self.answer(d.VerificationDocument, found)
 
 
 class TenantControl(View):

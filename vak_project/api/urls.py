@@ -9,12 +9,13 @@ from lifecycle.catalog import states
 from lifecycle.documents.forgetting import forget
 from lifecycle.documents.reading import DocumentKind
 from lifecycle.documents.review import reject, release
-from lifecycle.search.index import replace_index_key
 from lifecycle.tenants import bindings
 from lifecycle.tenants.states import AGENT_VERBS, SPACE_VERBS, TENANT_VERBS
 from reconciler import controls
+from reconciler.integrity import rebuild_catalog
 from vak_project.api import (
     artifacts,
+    backups,
     catalog,
     conversations,
     directory,
@@ -22,6 +23,7 @@ from vak_project.api import (
     exports,
     files,
     holds,
+    keys,
     memories,
     operations,
     people,
@@ -88,6 +90,23 @@ _VIEWS: dict[str, type[View]] = {
     "data/erasure/<str:id>/erased": erasures.Erased,
     "data/erasure/<str:id>/verify": erasures.Rechecks,
     "data/keys/public": erasures.ReceiptKey,
+    "data/keys": keys.Keys,
+    "data/keys/rotate": keys.Rotate,
+    "data/keys/rotate-signing": keys.RotateSigning,
+    "data/keys/escrow": keys.IssueEscrow,
+    "data/backups": backups.Backups,
+    "data/backups/<str:id>": backups.OneBackup,
+    "data/backups/<str:id>/expire": backups.Expire,
+    "data/backups/<str:id>/drill": backups.Drill,
+    "data/backups/<str:id>/restore/preview": backups.PreviewRestore,
+    "data/backups/<str:id>/restore": backups.Restore,
+    "data/destinations": backups.Destinations,
+    "data/destinations/<str:id>/schedule": backups.SetSchedule,
+    "data/sync": backups.Sync,
+    "data/sync/<str:id>/push": backups.Push,
+    "data/sync/<str:id>/release": backups.Release,
+    "data/jobs": backups.Jobs,
+    "data/jobs/<str:id>": backups.OneJob,
     "data/export": exports.Exports,
     "data/export/audit": exports.AuditExports,
     "data/export/<str:id>": exports.OneExport,
@@ -143,7 +162,7 @@ _CONTROLS = {
     "lifecycle/resume": controls.resume,
     "lifecycle/retry": controls.retry_failed,
     "lifecycle/resume-expiry": resume_expiry,
-    "catalog/rebuild": replace_index_key,
+    "catalog/rebuild": rebuild_catalog,
 }
 
 

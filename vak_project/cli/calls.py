@@ -15,6 +15,7 @@ from django.db import InterfaceError, OperationalError
 
 from lifecycle import jsontext
 from lifecycle.access.actor import Actor, Role, Via
+from lifecycle.access.install import SHELL
 from lifecycle.access.logins import check_email
 from lifecycle.access.models import Membership
 from lifecycle.catalog.scopes import Scope, parse_scope
@@ -41,6 +42,12 @@ class Call:
     def actor(self) -> Actor:
         prepare()
         return self.find_actor()
+
+    @cached_property
+    def install_actor(self) -> Actor:
+        """For what bears on every tenant, so that there is none to choose."""
+        prepare()
+        return self.actor if self.email or self.tenant_name else SHELL
 
     def find_actor(self, *, catch_up: bool = True) -> Actor:
         tenant = self._tenant()

@@ -3,15 +3,18 @@
 import click
 
 from vak_project.cli import (
+    backups,
     catalog,
     erasures,
     exports,
     holds,
+    keys,
     labels,
     operations,
     people,
     reviews,
     storage,
+    syncing,
 )
 
 data = click.Group(
@@ -21,6 +24,9 @@ data = click.Group(
         *catalog.COMMANDS,
         *erasures.COMMANDS,
         holds.hold,
+        keys.keys,
+        backups.backup,
+        syncing.sync,
         reviews.review,
         people.subjects_,
         *exports.COMMANDS,

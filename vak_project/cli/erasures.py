@@ -22,7 +22,7 @@ from lifecycle.catalog.filters import FIELDS
 from lifecycle.catalog.kinds import CONTENT, KINDS
 from lifecycle.ids import parse_id
 from reconciler.controls import wait_for
-from reconciler.rechecks import verify_again
+from reconciler.rechecks import list_rechecks, verify_again
 from vak_project.cli.calls import Call, Command, existing_file, limit_option, with_call
 from vak_project.cli.filters import scope_or_filter, with_scope_or_filter
 from vak_project.cli.names import name_of
@@ -161,10 +161,15 @@ def list_requests(call: Call, limit: int) -> None:
 @click.command()
 @_request_id
 @click.option("--ids", is_flag=True, help="Print the ids behind its digest instead.")
+@click.option("--checks", is_flag=True, help="Print its signed drills and rechecks instead.")
 @with_call
-def receipt(call: Call, request_id: str, ids: bool) -> None:
+def receipt(call: Call, request_id: str, ids: bool, checks: bool) -> None:
     """Print the signed receipt of an erasure, or of anything that was erased, as JSON."""
     subject_id = parse_id(request_id)
+    if checks:
+        later = list_rechecks(subject_id, actor=call.actor)
+        call.show([jsontext.decode(one.signed) for one in later], [one.signed for one in later])
+        return
     if ids:
         erased = receipts.erased_ids(subject_id, actor=call.actor)
         call.show(erased, erased)
@@ -202,7 +207,8 @@ def check_receipt(call: Call, file: Path, public_key: Path) -> None:
         act = f"erased {in_words(found['erased'])} at {found['keys_destroyed_at']}"
     elif "passed" in found:
         outcome = "passed" if found["passed"] else "failed"
-        said = f"erasure {found['erasure']} {outcome} its checks at {found['requested']['at']}"
+        kind = found["type"].replace("_", " ")
+        said = f"erasure {found['erasure']} {outcome} a {kind} at {found['requested']['at']}"
         call.show({"valid": True, "receipt": found}, f"The result is genuine: {said}.")
         return
     else:

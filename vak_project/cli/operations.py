@@ -8,21 +8,19 @@ from governance.notices import acknowledge, list_notices
 from governance.retention.settings import resume_expiry
 from lifecycle.audit.log import records
 from lifecycle.ids import parse_id
-from lifecycle.journal.pinning import adopt_database
-from lifecycle.keystore.signing import public_key_pem
 from lifecycle.phrases import counted
-from lifecycle.search.index import replace_index_key
 from lifecycle.tenants.models import Pressure
 from reconciler import controls
 from reconciler.actions import Action, ActionKind
 from reconciler.health import Health, data_health
-from reconciler.integrity import verify_integrity
+from reconciler.integrity import rebuild_catalog, verify_integrity
 from reconciler.plan import pending_plan
+from reconciler.strays import list_incidents
 from vak_project.cli.calls import Call, limit_option, with_call
 from vak_project.cli.text import nodes_in_words
 from vak_project.documents import operations as documents
+from vak_project.documents.backups import IncidentDocument
 from vak_project.documents.catalog import AuditDocument
-from vak_project.server.install import prepare
 
 
 @click.command()
@@ -59,6 +57,7 @@ def _health_lines(health: Health) -> Iterator[str]:
         yield "The database was restored, so expiry is paused. `vak data resume-expiry` resumes it."
     if health.index_key_deadline:
         yield f"The index key is replaced by {health.index_key_deadline:%Y-%m-%d %H:%M} UTC."
+    yield from health.protection.warnings
     for setback in health.setbacks:
         yield f"Failed: {setback.kind} {setback.subject_id}: {setback.error}"
 
@@ -106,15 +105,23 @@ def audit(call: Call, subject: str | None, limit: int) -> None:
 
 
 @click.command()
+@click.option("--sample", type=int, metavar="N", help="Check only so many items, at random.")
 @with_call
-def verify(call: Call) -> None:
-    """Check every hash chain, key and stored file, and the audit log's chain."""
-    result = verify_integrity(actor=call.actor)
+def verify(call: Call, sample: int | None) -> None:
+    """Check every chain, key and stored file, and look for paths that aren't Vak's."""
+    result = verify_integrity(sample, actor=call.actor)
+    incidents = IncidentDocument.list_of(
+        list_incidents(actor=call.actor).filter(resolved_at=None), call.actor
+    )
+    strays = [
+        f"Undeclared: {one['path']}" + ". It is now in the quarantine folder." * one["quarantined"]
+        for one in incidents
+    ]
     nodes = counted(result.nodes, "item")
     checked = f"{nodes} and {counted(result.audit_records, 'audit record')}"
     call.show(
-        documents.VerificationDocument.of(result, call.actor),
-        result.findings or f"Checked {checked}. All are intact.",
+        documents.VerificationDocument.of(result, call.actor) | {"incidents": incidents},
+        [*(result.findings or [f"Checked {checked}. All are intact."]), *strays],
     )
     if result.findings:
         raise click.exceptions.Exit(1)
@@ -145,30 +152,6 @@ def _control(name: str, act: Callable[..., object], summary: str, done: str) -> 
     return control
 
 
-@click.group()
-def keys() -> None:
-    """The receipt-signing key, and the key store's pin."""
-
-
-@keys.command()
-@with_call
-def public(call: Call) -> None:
-    """Print the public key that checks receipts, as PEM."""
-    prepare()
-    pem = public_key_pem()
-    call.show({"public_key": pem}, pem.rstrip())
-
-
-@keys.command()
-@click.confirmation_option(prompt="This shuts out the database at the old address. Go ahead?")
-@with_call
-def adopt(call: Call) -> None:
-    """Pin the key store to the database's new address, and shut the old one out."""
-    prepare(any_address=True)
-    adopt_database(actor=call.find_actor(catch_up=False))
-    call.show({"ok": True}, "The key store now serves this database only.")
-
-
 COMMANDS = [
     status,
     plan,
@@ -176,7 +159,6 @@ COMMANDS = [
     audit,
     verify,
     notices,
-    keys,
     _control("pause", controls.pause, "Pause the reconciler, erasures included.", "Paused."),
     _control("resume", controls.resume, "Resume the reconciler.", "Resumed."),
     _control("retry", controls.retry_failed, "Retry failed actions at the next tick.", "Queued."),
@@ -185,8 +167,8 @@ COMMANDS = [
     ),
     _control(
         "rebuild-catalog",
-        replace_index_key,
-        "Rebuild the search index under a new key, and destroy the old one.",
+        rebuild_catalog,
+        "Rebuild due dates, quota totals and the search index, under a new key.",
         "The worker will rebuild it. Without one, run `vak data gc`.",
     ),
 ]

@@ -103,6 +103,15 @@ class VerificationDocument(Document):
     nodes = s.IntegerField()
     audit_records = s.IntegerField()
     findings = s.ListField(child=s.CharField())
+    sampled = s.BooleanField()
+    figures = s.DictField(child=s.IntegerField())
+
+
+class ProtectionDocument(Document):
+    last_backup_at = s.DateTimeField(allow_null=True)
+    escrow_issued_at = s.DateTimeField(allow_null=True)
+    keys_copied_at = s.DateTimeField(allow_null=True)
+    warnings = s.ListField(child=s.CharField())
 
 
 class HealthDocument(Document):
@@ -121,3 +130,4 @@ class HealthDocument(Document):
     failed_actions = SetbackDocument(many=True, source="setbacks")
     last_verification = VerificationDocument(allow_null=True)
     index_key_deadline = s.DateTimeField(allow_null=True)
+    protection = ProtectionDocument()

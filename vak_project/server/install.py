@@ -2,12 +2,11 @@
 
 from pathlib import Path
 
-from django.apps import apps
 from django.conf import settings
-from django.core.management import call_command
 from django.db import DatabaseError, connections
-from django.db.migrations.recorder import MigrationRecorder
 
+from erasure.backups.standby import refuse_on_a_standby
+from lifecycle.connections import migrate
 from lifecycle.errors import StoreRefused
 from lifecycle.journal import pinning
 from lifecycle.journal.decisions import catch_up
@@ -38,6 +37,7 @@ def start_stores() -> None:
 def prepare(*, any_address: bool = False) -> None:
     """Start, migrate and pin the stores, or refuse if they don't belong together."""
     start_stores()
+    refuse_on_a_standby()
     with settings.VAK_HOME.lock(LOCK_FILE):
         if not _has_row(Install):
             _create()
@@ -80,16 +80,5 @@ def _has_row(model: type[Install] | type[Pin]) -> bool:
 
 
 def _migrate() -> None:
-    """Compare names first: loading every migration would slow each command down."""
-    shipped = {
-        (app.label, file.stem)
-        for app in apps.get_app_configs()
-        for file in Path(app.path).glob("migrations/[0-9]*.py")
-    }
-    ours = {"lifecycle", "keystore", "governance", "erasure", "reconciler"}
     for alias in connections:
-        applied = set(MigrationRecorder(connections[alias]).applied_migrations())
-        if any(label in ours for label, _ in applied - shipped):
-            raise StoreRefused("This data was written by a newer Vak. Upgrade to open it.")
-        if shipped - applied:
-            call_command("migrate", database=alias, verbosity=0)
+        migrate(alias)

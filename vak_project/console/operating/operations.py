@@ -21,11 +21,10 @@ from lifecycle.catalog.kinds import PIECED, Kind
 from lifecycle.catalog.models import Node, OnExpiry
 from lifecycle.errors import InvalidInput
 from lifecycle.phrases import counted
-from lifecycle.search.index import replace_index_key
 from reconciler import controls
 from reconciler.actions import ActionKind
 from reconciler.health import data_health
-from reconciler.integrity import verify_integrity
+from reconciler.integrity import rebuild_catalog, verify_integrity
 from reconciler.plan import pending_plan
 from vak_project.console.confirm import Confirm, Prompt
 from vak_project.console.erasures.rows import describe_requests
@@ -125,7 +124,7 @@ def _verify(actor: Actor) -> Report:
 
 
 def _rebuild_index(actor: Actor) -> Report:
-    replace_index_key(actor=actor)
+    rebuild_catalog(actor=actor)
     return Report("The worker will rebuild the search index, then destroy the old key.")
 
 

@@ -1,0 +1,170 @@
+"""Taking over on a machine that has no key store, from a destination and the escrow bundle."""
+
+from collections.abc import Iterator
+from contextlib import ExitStack, closing, contextmanager, suppress
+from pathlib import Path
+from uuid import UUID
+
+from django.conf import settings
+from django.db import DatabaseError, connections
+
+from erasure.backups import keycopies, leases, postgres, restoring
+from erasure.backups.creating import alone, settle_unfinished
+from erasure.backups.previews import RestorePreview, has_live_database, preview_of
+from erasure.backups.shelves import normalised
+from erasure.backups.sites import Site
+from lifecycle.access.install import SHELL
+from lifecycle.audit.events import Event
+from lifecycle.connections import migrate, using
+from lifecycle.errors import Conflict, StoreRefused
+from lifecycle.ids import new_id
+from lifecycle.journal.decisions import journal_head
+from lifecycle.journal.models import Install, JournalCursor
+from lifecycle.keystore import root_backends
+from lifecycle.keystore.custody import write_root_file
+from lifecycle.keystore.database import KEYS, is_sqlite
+from lifecycle.keystore.models import Destination, Pin, TenantKey
+from lifecycle.keystore.root import lending, root_file_text, root_secret
+from lifecycle.keystore.scratch import Scratch, copy_rows, key_models
+from lifecycle.objects.drafts import FileDraft
+from lifecycle.stores.s3 import Absent
+from lifecycle.tenants.models import Tenant
+
+
+def has_key_store() -> bool:
+    """With any tenant's keys in it. Ask before connecting, since SQLite would make an empty one."""
+    if is_sqlite() and not Path(settings.DATABASES[KEYS]["NAME"]).is_file():
+        return False
+    try:
+        tables = connections[KEYS].introspection.table_names()
+        return TenantKey._meta.db_table in tables and TenantKey.objects.exists()
+    except DatabaseError as error:
+        raise StoreRefused(
+            f"The key store can't be opened: {error}. Move it aside first."
+        ) from None
+
+
+def refuse_if_in_use() -> None:
+    if has_key_store():
+        raise Conflict(
+            "This machine has a key store, which Vak never overwrites. To restore with it, leave "
+            "out --escrow. If it is an old copy, move the keys folder aside first.",
+            code="has_key_store",
+        )
+
+
+def preview_recovery(url: str, secret: bytes, backup_id: UUID | None) -> RestorePreview:
+    with lending(secret):
+        site, manifest = restoring.backup_at(Site(normalised(url)), backup_id)
+        with successor(site):
+            return preview_of(manifest)
+
+
+def recover(url: str, secret: bytes, backup_id: UUID | None, confirm_digest: str) -> RestorePreview:
+    """Nothing changes, here or there, until all of it has been read and checked."""
+    with lending(secret), alone():
+        site, manifest = restoring.backup_at(Site(normalised(url)), backup_id)
+        _refuse_another_installs_data(manifest.install_id)
+        with ExitStack() as beside:
+            with successor(site):
+                preview = restoring.confirmed(manifest, confirm_digest)
+                name = beside.enter_context(restoring.made_ready(site, manifest))
+            take_over(site)
+            postgres.switch_to(name)
+    restoring.take_up(SHELL, Event.BACKUP_RESTORED, "backup", manifest.id)
+    return preview
+
+
+def recover_keys(url: str, secret: bytes) -> None:
+    """For a database that is whole, and has lost only its key store."""
+    with lending(secret):
+        site = Site(normalised(url))
+        with successor(site):
+            _refuse_another_installs_data(Pin.objects.get().install_id)
+            cursors = (
+                JournalCursor.objects.values_list("tenant_id", "n") if has_live_database() else ()
+            )
+            if any(journal_head(tenant_id) < n for tenant_id, n in cursors):
+                raise Conflict(
+                    "The database has decisions that this copy of the key store lacks. Try another "
+                    "destination, or restore a backup with `vak data backup restore --escrow`.",
+                    code="stale_key_store",
+                )
+        take_over(site)
+
+
+@contextmanager
+def successor(site: Site) -> Iterator[Scratch]:
+    """Work with a passing copy of the destination's key store, as the writer that comes next."""
+    refuse_if_in_use()
+    lease, _ = leases.read_lease(site)
+    try:
+        with keycopies.fetched(site) as copy, using(copy.connection):
+            migrate(KEYS)
+            epoch = max(lease.epoch, Pin.objects.get().epoch) + 1
+            address = settings.DATABASE_ADDRESS
+            Pin.objects.update(database_address=address, epoch=epoch, writer_id=new_id())
+            Destination.objects.filter(pk=lease.destination_id).update(url=site.url, keys_state="")
+            yield copy
+    except Absent as error:
+        if keycopies.FILE not in str(error):
+            raise
+        raise StoreRefused(
+            "That destination has no copy of the key store, and nothing can be read without one. "
+            "Try another destination."
+        ) from None
+
+
+def take_over(site: Site, *, only_if_released: bool = False) -> None:
+    """Take the lease, which fences the old writer out, and then its key store as it left that."""
+    lease, tag = leases.read_lease(site)
+    if only_if_released and lease.released_at is None:
+        raise Conflict(f"{lease.host} has the lease again.", code="lease_held")
+    own = connections[KEYS]
+    with successor(site):
+        mine = leases.own_lease(lease.destination_id, lease.kind)
+    site.save(leases.FILE, mine, tag)
+    with successor(site) as copy:
+        Pin.objects.update(epoch=mine.epoch, writer_id=mine.writer_id)
+        settle_unfinished(site, Destination.objects.get(pk=lease.destination_id))
+        install_root_key()
+        with using(own):
+            _install_key_store(copy)
+
+
+def _refuse_another_installs_data(install_id: UUID) -> None:
+    if has_live_database() and Tenant.objects.exists() and Install.objects.get().id != install_id:
+        raise Conflict("The database here has another install's data.", code="other_install")
+
+
+def install_root_key() -> None:
+    """One that is in a keychain or in KMS stays there, and another is set aside."""
+    path = Path(settings.ROOT_KEY_FILE)
+    with suppress(StoreRefused, KeyError, ValueError):
+        if root_backends.fetch(root_file_text()) == root_secret():
+            return
+    if path.exists():
+        path.rename(path.with_name(f"{path.name}.{new_id().hex}.replaced"))
+    write_root_file(root_secret().hex())
+
+
+def _install_key_store(copy: Scratch) -> None:
+    if not is_sqlite():
+        migrate(KEYS)
+        for model in reversed(key_models()):
+            model._default_manager.all().delete()
+        copy_rows(copy.connection, connections[KEYS])
+        return
+    connections[KEYS].close()
+    path = Path(settings.DATABASES[KEYS]["NAME"])
+    path.parent.mkdir(0o700, parents=True, exist_ok=True)
+    try:
+        with closing(FileDraft(path.with_name(f"{path.name}.draft"), path)) as draft:
+            for chunk in copy.chunks():
+                draft.write(chunk)
+            draft.flush()
+            for suffix in ("-wal", "-shm"):
+                path.with_name(path.name + suffix).unlink(missing_ok=True)
+            draft.keep()
+    except OSError as error:
+        raise StoreRefused(f"The key store can't be written: {error.strerror}.") from None

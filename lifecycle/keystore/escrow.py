@@ -1,0 +1,71 @@
+"""Escrow bundles: the root key, sealed with a passphrase. No rotation changes the root key."""
+
+import os
+import unicodedata
+from datetime import datetime
+from typing import Annotated, Literal
+from uuid import UUID
+
+import msgspec
+from cryptography.hazmat.primitives.kdf.scrypt import Scrypt
+
+from lifecycle import clock
+from lifecycle.access.actor import Actor, Permission
+from lifecycle.access.install import record_for_all, require_for_install
+from lifecycle.audit.events import Event
+from lifecycle.errors import Damaged, InvalidInput
+from lifecycle.ids import new_id
+from lifecycle.keystore.cipher import Cipher
+from lifecycle.keystore.models import Escrow, Pin
+from lifecycle.keystore.root import root_secret
+
+SHORTEST_PASSPHRASE = 12
+LARGEST_BUNDLE = 64 * 1024
+_COST = 17
+
+
+class Bundle(msgspec.Struct):
+    type: Literal["vak-escrow"]
+    version: Literal[1]
+    id: UUID
+    install_id: UUID
+    issued_at: datetime
+    # scrypt's N is 2 to this power, with r = 8 and p = 1.
+    scrypt_cost: Annotated[int, msgspec.Meta(ge=14, le=20)]
+    salt: bytes
+    sealed_root_key: bytes = b""
+
+    def cipher(self, passphrase: str) -> Cipher:
+        """The same words give the same key, however a keyboard composed them."""
+        typed = unicodedata.normalize("NFKC", passphrase).encode(errors="surrogatepass")
+        return Cipher(Scrypt(self.salt, 32, 2**self.scrypt_cost, 8, 1).derive(typed))
+
+
+def issue_escrow(passphrase: str, *, actor: Actor) -> bytes:
+    """With it and a backup destination, anyone can read all that isn't erased."""
+    require_for_install(actor, Permission.MANAGE_TENANT)
+    if not SHORTEST_PASSPHRASE <= len(passphrase) <= 1000:
+        raise InvalidInput(
+            f"A passphrase has from {SHORTEST_PASSPHRASE} to 1,000 characters.", param="passphrase"
+        )
+    install_id, now = Pin.objects.get().install_id, clock.now()
+    bundle = Bundle("vak-escrow", 1, new_id(), install_id, now, _COST, os.urandom(16))
+    bundle.sealed_root_key = bundle.cipher(passphrase).seal(root_secret(), install_id.bytes)
+    record_for_all(actor, Event.ESCROW_ISSUED, "escrow", bundle.id)
+    Escrow.objects.create(id=bundle.id, issued_at=now, issued_by=actor.id, via=actor.via)
+    return msgspec.json.format(msgspec.json.encode(bundle)) + b"\n"
+
+
+def open_escrow(file: bytes, passphrase: str) -> bytes:
+    """Give the root key. This needs no database."""
+    try:
+        bundle = msgspec.json.decode(file.decode("utf-8-sig"), type=Bundle)
+        return bundle.cipher(passphrase).open(bundle.sealed_root_key, bundle.install_id.bytes)
+    except (msgspec.DecodeError, UnicodeDecodeError) as error:
+        raise InvalidInput(
+            f"That is not a whole escrow bundle: {error}", code="malformed"
+        ) from None
+    except Damaged:
+        raise InvalidInput(
+            "The passphrase is wrong, or the bundle was changed.", code="wrong_passphrase"
+        ) from None
