@@ -44,7 +44,7 @@ def test_a_failed_action_is_shown_and_retried(acme, monkeypatch):
     request, client = acme.ask_to_erase(acme.talk("one")), visit(acme, "operator")
     with monkeypatch.context() as patch:
         patch.setattr(SearchIndex, "erase", lambda *_: 1 / 0)
-        assert "search_index is failed" in control(client, "tick")
+        assert "Search index, failed" in control(client, "tick")
     assert "Search index Failed" in words(client.get(url("erasure", request.id)))
     assert "retry 1 action" in control(client, "retry")
     assert "Failed actions None." in control(client, "tick")

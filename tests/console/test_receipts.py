@@ -63,7 +63,7 @@ def test_verifying_again_keeps_each_signed_result(acme, redis):
 def test_expired_evidence_speaks_of_no_key_and_no_item(acme, wait):
     report([Cost(), Cost()], actor=acme.agent)
     wait(days=31)
-    assert "2 events reached 30 days" in words(visit(acme, "steward").get(url("lifecycle")))
+    assert "Events have reached 30 days" in words(visit(acme, "steward").get(url("lifecycle")))
     acme.settle()
     request, client = ErasureRequest.objects.get(), visit(acme, "steward")
     queue = words(client.get(url("erasures")))

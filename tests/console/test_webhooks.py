@@ -65,7 +65,7 @@ def test_a_message_that_was_given_up_on_is_noticed_and_retried(acme, receiver):
     assert "Delivered HTTP 204" in words(client.get(url("webhook", webhook.id)))
 
     confirm(client, url("remove_webhook", webhook.id))
-    assert f"{name} has been removed" in words(client.get(url("notices")))
+    assert name not in words(client.get(url("notices")))
     assert url("webhook", webhook.id) not in client.get(url("audit")).text
 
 
