@@ -33,7 +33,7 @@ def live_name() -> str:
 
 
 def _parameters(name: str | None) -> dict[str, Any]:
-    given = connections["default"].get_connection_params()  # type: ignore[attr-defined]
+    given = connections["default"].get_connection_params()
     return {k: v for k, v in given.items() if k not in _NOT_LIBPQ} | {"dbname": name or live_name()}
 
 

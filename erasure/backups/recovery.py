@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from contextlib import ExitStack, closing, contextmanager, suppress
+from itertools import chain, islice
 from pathlib import Path
 from uuid import UUID
 
@@ -15,6 +16,7 @@ from erasure.backups.shelves import normalised
 from erasure.backups.sites import Site
 from lifecycle.access.install import SHELL
 from lifecycle.audit.events import Event
+from lifecycle.catalog.models import Node, Participant, State
 from lifecycle.connections import migrate, using
 from lifecycle.errors import Conflict, StoreRefused
 from lifecycle.ids import new_id
@@ -23,12 +25,14 @@ from lifecycle.journal.models import Install, JournalCursor
 from lifecycle.keystore import root_backends
 from lifecycle.keystore.custody import write_root_file
 from lifecycle.keystore.database import KEYS, is_sqlite
+from lifecycle.keystore.keys import erased_among
 from lifecycle.keystore.models import Destination, Pin, TenantKey
 from lifecycle.keystore.root import lending, root_file_text, root_secret
 from lifecycle.keystore.scratch import Scratch, copy_rows, key_models
 from lifecycle.objects.drafts import FileDraft
+from lifecycle.people.models import Person
 from lifecycle.stores.s3 import Absent
-from lifecycle.tenants.models import Tenant
+from lifecycle.tenants.models import Tenant, TenantState
 
 
 def has_key_store() -> bool:
@@ -75,22 +79,48 @@ def recover(url: str, secret: bytes, backup_id: UUID | None, confirm_digest: str
     return preview
 
 
-def recover_keys(url: str, secret: bytes) -> None:
-    """For a database that is whole, and has lost only its key store."""
+def recover_keys(url: str, secret: bytes) -> int:
+    """For a database that is whole, and has lost only its key store.
+
+    Gives how many decisions the copy lacks. They stay in force, but no restore would repeat them.
+    """
+    if not has_live_database():
+        raise Conflict("There is no database here. Use `vak data backup restore`.", code="empty")
     with lending(secret):
         site = Site(normalised(url))
         with successor(site):
-            _refuse_another_installs_data(Pin.objects.get().install_id)
-            cursors = (
-                JournalCursor.objects.values_list("tenant_id", "n") if has_live_database() else ()
-            )
-            if any(journal_head(tenant_id) < n for tenant_id, n in cursors):
-                raise Conflict(
-                    "The database has decisions that this copy of the key store lacks. Try another "
-                    "destination, or restore a backup with `vak data backup restore --escrow`.",
-                    code="stale_key_store",
-                )
+            if Install.objects.get().id != Pin.objects.get().install_id:
+                raise Conflict("The database here is another install's.", code="other_install")
+            _refuse_if_it_undoes_an_erasure()
         take_over(site)
+    lacking = 0
+    for cursor in JournalCursor.objects.all():
+        if (head := journal_head(cursor.tenant_id)) < cursor.n:
+            lacking += cursor.n - head
+            JournalCursor.objects.filter(pk=cursor.pk).update(n=head)
+    return lacking
+
+
+def _refuse_if_it_undoes_an_erasure() -> None:
+    ended = list(Tenant.objects.filter(state=TenantState.SHREDDED).values_list("id", flat=True))
+    erased = chain(
+        ended,
+        *(
+            rows.exclude(tenant_id__among=ended).values_list(column, flat=True).iterator()
+            for rows, column in (
+                (Node.objects.filter(state=State.ERASED), "id"),
+                (Participant.objects.filter(erased=True), "key_id"),
+                (Person.objects.exclude(erased_at=None), "id"),
+            )
+        ),
+    )
+    while ids := set(islice(erased, 5000)):
+        if ids - erased_among(ids):
+            raise Conflict(
+                "This copy of the key store is from before an erasure that the database has. Try "
+                "another destination, or restore a backup with `vak data backup restore --escrow`.",
+                code="stale_key_store",
+            )
 
 
 @contextmanager

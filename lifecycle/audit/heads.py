@@ -10,7 +10,7 @@ def newest(tenant_id: UUID) -> AuditHead | None:
     """Read it before the tick is counted, so that a restore from before it is always noticed."""
     records = AuditRecord.objects.filter(tenant_id=tenant_id).order_by("-n")
     found = records.values_list("n", "link").first()
-    return AuditHead(tenant_id, *found) if found else None
+    return AuditHead(tenant_id=tenant_id, n=found[0], link=found[1]) if found else None
 
 
 def remember(head: AuditHead) -> None:

@@ -1,9 +1,10 @@
 """A passing copy of the key store. Its file has no name, so no crash can leave keys lying about."""
 
 import os
+import sqlite3
 import tempfile
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, closing, contextmanager, suppress
 from itertools import islice
 from pathlib import Path
 from typing import IO, Any
@@ -21,6 +22,7 @@ from lifecycle.keystore.database import KEYS, is_sqlite
 
 _BLOCK = 1024 * 1024
 _ROWS = 2000
+_PRAGMAS = "PRAGMA journal_mode=MEMORY; PRAGMA synchronous=OFF"
 _SOURCE = "source"
 
 
@@ -40,8 +42,10 @@ def overwrite(file: IO[bytes]) -> None:
 class Scratch:
     """An SQLite database. Fill it once, by `load` or `copy_live`."""
 
-    def __init__(self, connection: BaseDatabaseWrapper, file: IO[bytes]) -> None:
-        self.connection, self._file = connection, file
+    def __init__(
+        self, connection: BaseDatabaseWrapper, filler: sqlite3.Connection, file: IO[bytes]
+    ) -> None:
+        self.connection, self._filler, self._file = connection, filler, file
 
     def load(self, chunks: Iterable[bytes]) -> None:
         self._file.writelines(chunks)
@@ -61,8 +65,11 @@ class Scratch:
         with another(KEYS) as live:
             if is_sqlite():
                 live.ensure_connection()
-                live.connection.backup(self.connection.connection)
-                os.pwrite(self._file.fileno(), b"\1\1", 18)  # Its header says that it has a log.
+                live.connection.backup(self._filler)
+                # The header says that it has a write-ahead log, which takes a name. The
+                # connection that copied it has seen that, so the other one does the reading.
+                self._filler.close()
+                os.pwrite(self._file.fileno(), b"\1\1", 18)
                 return
             with using(self.connection):
                 with self.connection.schema_editor() as editor:
@@ -78,18 +85,24 @@ class Scratch:
 @contextmanager
 def scratch() -> Iterator[Scratch]:
     handle, name = tempfile.mkstemp(dir=settings.VAK_HOME.runtime)
-    options = {"init_command": "PRAGMA journal_mode=MEMORY; PRAGMA synchronous=OFF"}
-    sqlite = {"ENGINE": "django.db.backends.sqlite3", "NAME": name, "OPTIONS": options}
-    with os.fdopen(handle, "r+b") as file, another(KEYS, **sqlite) as connection:
+    with ExitStack() as stack:
+        file = stack.enter_context(os.fdopen(handle, "r+b"))
+        stack.callback(_wipe, file)
         try:
+            sqlite = {"ENGINE": "django.db.backends.sqlite3", "NAME": name}
+            options = {"init_command": _PRAGMAS}
+            connection = stack.enter_context(another(KEYS, **sqlite, OPTIONS=options))
             connection.ensure_connection()
+            filler = stack.enter_context(closing(sqlite3.connect(name)))
+            filler.executescript(_PRAGMAS)
         finally:
             Path(name).unlink()
-        try:
-            yield Scratch(connection, file)
-        finally:
-            with suppress(OSError):
-                overwrite(file)
+        yield Scratch(connection, filler, file)
+
+
+def _wipe(file: IO[bytes]) -> None:
+    with suppress(OSError):
+        overwrite(file)
 
 
 def copy_rows(source: BaseDatabaseWrapper, target: BaseDatabaseWrapper) -> None:

@@ -20,6 +20,7 @@ from governance.holds import place_hold
 from lifecycle.access.install import SHELL
 from lifecycle.access.models import Token
 from lifecycle.access.revocations import revoke_token
+from lifecycle.catalog.models import Piece
 from lifecycle.catalog.states import trash
 from lifecycle.errors import Conflict, Damaged, InvalidInput, PreviewChanged, StoreUnavailable
 from lifecycle.keystore import signing
@@ -34,6 +35,7 @@ from tests.stores.conftest import offboard, retried, statuses
 from tests.support.company import receipt_of
 from tests.support.factories import marker
 from tests.support.files import found_in_files
+from tests.support.install import eventually
 from tests.support.servers import Background, Pause
 
 
@@ -94,6 +96,7 @@ def test_a_backup_is_of_one_moment_under_writes_and_has_no_plaintext(acme, place
             acme.attach(secret.encode() + marker().encode(), chat)
 
     writer = Background(write)
+    eventually(lambda: Piece.objects.count() > 2)
     backup = back_up(place)
     enough.set()
     assert writer.outcome() is None

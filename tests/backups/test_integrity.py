@@ -55,8 +55,7 @@ def test_damage_to_a_chain_is_found_and_named(acme, chain, how):
         expected = f"conv_{chat.hex} breaks at message {4 if how == 'truncated' else 2}"
     acme.settle()
     for sample in (None, 10):
-        (finding,) = findings(acme, sample)
-        assert expected in finding
+        assert expected in findings(acme, sample)[0]
 
 
 def test_an_audit_log_that_was_cut_and_has_grown_again_is_found_but_a_restore_is_not(acme):

@@ -154,7 +154,7 @@ def test_the_key_store_moves_to_postgresql_and_is_backed_up_from_there(install, 
     install.vak("data keys rotate --wait")
     assert install.erase(erased)["stores"]["backups"] == "verified"
     install.environment["VAK_KEYSTORE_URL"] = database_url("keys_again")
-    install.vak(f"data keys recover {options}")
+    assert install.vak(f"data keys recover {options}")["decisions_lacking"] == 1
     assert [hit["conversation"] for hit in install.vak("data grep common")] == [kept]
     assert install.vak("data gc")["failed"] == 0
 

@@ -137,9 +137,11 @@ def recover(call: Call, url: str, escrow: Path, passphrase_file: TextIO | None) 
     """Get a lost key store back from its copy, for a database that is whole."""
     secret = root_key_from(call, escrow, passphrase_file)
     start_stores()
-    recover_keys(url, secret)
-    said = "Recovered. `vak data verify` names anything whose key was newer than that copy."
-    call.show({"recovered": True}, said)
+    lacking = recover_keys(url, secret)
+    lines = ["Recovered. `vak data verify` names anything whose key was newer than that copy."]
+    if lacking:
+        lines.append(f"Only the database has its last {counted(lacking, 'decision')}. Back up now.")
+    call.show({"recovered": True, "decisions_lacking": lacking}, lines)
 
 
 @keys.command()
