@@ -9,14 +9,24 @@ from pathlib import Path
 
 import click
 
-from benchmarks import corpus, files, governance, measures, memories, replay, stores, vectors
+from benchmarks import (
+    backups,
+    corpus,
+    files,
+    governance,
+    measures,
+    memories,
+    replay,
+    stores,
+    vectors,
+)
 from benchmarks.daemons import NotInstalled
 from benchmarks.histories import History, read_all
 from benchmarks.memory_peer import offline_mem0
 from benchmarks.peer import Peer
 from benchmarks.vak import Vak
 
-PARTS = ("conversations", "mem0", "memories", "files", "recall", "stores")
+PARTS = ("conversations", "mem0", "memories", "files", "recall", "stores", "backups")
 
 
 @click.command()
@@ -96,6 +106,12 @@ def main(
         _recall(histories)
     if "stores" in parts:
         _stores(corpus.prose(messages), pool, bulk)
+    for number in (messages, 4 * messages) if "backups" in parts else ():
+        with _install() as (vak, folder):
+            _report(
+                f"backups of {number:,} messages",
+                backups.measure(vak, corpus.prose(number), folder),
+            )
 
 
 @contextmanager

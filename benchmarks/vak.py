@@ -19,6 +19,13 @@ from vak_project.home import Home
 
 STEWARD = "steward@bench.example"
 _COMMAND = str(Path(sys.executable).with_name("vak"))
+# A child's peak counts that of its parent, so a small process stands between the two.
+MEASURE = """
+import resource, subprocess, sys
+subprocess.run(sys.argv[1:], check=True)
+peak = resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss
+print(peak * (1 if sys.platform == "darwin" else 1024), file=sys.stderr)
+"""
 
 
 class Vak:
@@ -33,6 +40,9 @@ class Vak:
         self.owner_token = self.run("tokens", "create", "--user", "owner@bench.example")["token"]
         self.run("users", "add", STEWARD, "--role", "steward")
         self.steward_token = self.run("tokens", "create", "--user", STEWARD)["token"]
+        self.serve()
+
+    def serve(self) -> None:
         self._server = subprocess.Popen(
             [_COMMAND, "serve", "--port", "0", "--json"],
             env=self._environment,
@@ -56,6 +66,12 @@ class Vak:
         if done.returncode:
             raise RuntimeError(done.stderr)
         return json.loads(done.stdout)
+
+    def peak_megabytes(self, *arguments: str) -> float:
+        """Run a command, and give the most memory that it had."""
+        command = [sys.executable, "-c", MEASURE, _COMMAND, *arguments]
+        done = subprocess.run(command, env=self._environment, capture_output=True, check=True)
+        return int(done.stderr.split()[-1]) / 1e6
 
     def call(self, method: str, path: str, body: object = None, *, token: str | None = None) -> Any:
         return json.loads(self.fetch(method, path, body, token=token))

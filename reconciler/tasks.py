@@ -4,15 +4,17 @@ import gc
 import logging
 import time
 from collections.abc import Callable
+from typing import Any
 from uuid import UUID
 
 from django.conf import settings
-from django.db import connections
+from django.db import InterfaceError, OperationalError, connections
 from django.db.models import Exists, OuterRef, Q
 from django.dispatch import receiver
+from django_q.brokers.orm import ORM
 from django_q.exceptions import TimeoutException
 from django_q.models import Schedule, Task
-from django_q.signals import post_spawn
+from django_q.signals import post_spawn, pre_execute
 from django_q.tasks import async_task
 
 from erasure.backups.destinations import in_use
@@ -32,6 +34,27 @@ from reconciler.tick import INTERVAL, tick
 _RUN_SECONDS = 6 * 3600
 
 logger = logging.getLogger(__name__)
+
+
+class Broker(ORM):  # type: ignore[misc]
+    """The queue would take a lost connection for a crash, and rest ten seconds."""
+
+    @staticmethod
+    def get_connection(list_key: str | None = None) -> Any:
+        sql.drop_lost_connections()
+        return ORM.get_connection(list_key)
+
+    def dequeue(self) -> Any:
+        try:
+            return super().dequeue()
+        except (OperationalError, InterfaceError):
+            time.sleep(0.5)
+            return None
+
+
+@receiver(pre_execute)
+def _reconnect(**_: object) -> None:
+    sql.drop_lost_connections()
 
 
 @receiver(post_spawn)

@@ -143,6 +143,7 @@ SPECTACULAR_SETTINGS = {
 Q_CLUSTER = {
     "name": "vak",
     "orm": "default",
+    "broker_class": "reconciler.tasks.Broker",
     "workers": 3,
     "poll": 0.05,
     "timeout": HARD_LIMIT_SECONDS,

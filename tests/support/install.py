@@ -13,18 +13,12 @@ from pathlib import Path
 import psycopg
 import pytest
 
+from benchmarks.vak import MEASURE
 from vak_project.home import Home
 
 ROOT = Path(__file__).resolve().parents[2]
 VAK = str(Path(sys.executable).with_name("vak"))
 NO_SAMPLE = "A public sample is missing"
-# A child's peak counts that of its parent, so a small process stands between it and the tests.
-_MEASURE = """
-import resource, subprocess, sys
-subprocess.run(sys.argv[1:], check=True)
-peak = resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss
-print(peak * (1 if sys.platform == "darwin" else 1024), file=sys.stderr)
-"""
 
 
 def sample(name):
@@ -88,7 +82,7 @@ class Install:
 
     def peak_megabytes(self, *arguments, **streams):
         """Run a command, and give the most memory that it ever had."""
-        through = (sys.executable, "-c", _MEASURE)
+        through = (sys.executable, "-c", MEASURE)
         with self.start(*arguments, through=through, stderr=subprocess.PIPE, **streams) as process:
             said = process.stderr.read().decode()
         assert process.returncode == 0, said
