@@ -10,8 +10,11 @@ from lifecycle.catalog.models import Node
 from lifecycle.checkpoints.captures import list_checkpoints
 from lifecycle.documents.reading import DocumentKind, list_documents
 from lifecycle.evidence.models import EvidenceEvent
+from lifecycle.keystore.custody import key_status
+from lifecycle.keystore.models import Destination, Escrow
 from lifecycle.pieces.models import Provenance
 from reconciler.health import data_health
+from reconciler.integrity import last_verification
 from vak_project.demo.company import provide_demo
 
 
@@ -57,4 +60,10 @@ def test_the_demo_shows_every_outcome_and_leaves_real_tenants_alone(acme):
     assert Receipt.objects.filter(request__scope_kind=EVIDENCE_SCOPE).count() == 1
     assert Recheck.objects.get().passed
     assert list_rate_limits(actor=actor).get().per_minute == 600
-    assert not Webhook.objects.exists()
+
+    (rotation,) = key_status(actor=actor).rotations
+    assert rotation.finished_at
+    assert rotation.rewrapped
+    assert last_verification(sampled=True, actor=actor).findings == []
+    assert health.last_verification.findings == []
+    assert not any(model.objects.exists() for model in (Webhook, Destination, Escrow))

@@ -144,7 +144,7 @@ def test_each_route_answers_as_the_role_allows(acme, rival, world, who):
 
 @pytest.mark.parametrize(
     ("role", "groups", "entries"),
-    [("owner", 6, 23), ("steward", 6, 21), ("operator", 6, 20), ("member", 2, 5)],
+    [("owner", 6, 27), ("steward", 6, 25), ("operator", 6, 24), ("member", 2, 5)],
 )
 def test_the_navigation_offers_what_a_role_may_open(acme, role, groups, entries):
     client = visit(acme, role)

@@ -5,7 +5,6 @@ from governance.holds import release_hold
 from lifecycle import clock
 from lifecycle.audit.log import records
 from lifecycle.catalog.states import trash
-from lifecycle.keystore.index_keys import deadlines
 from lifecycle.tenants.models import Tenant
 from tests.console.visitor import confirm, status_of, url, visit, words
 
@@ -50,23 +49,6 @@ def test_a_failed_action_is_shown_and_retried(acme, monkeypatch):
     assert "Failed actions None." in control(client, "tick")
     request.refresh_from_db()
     assert request.status == "completed"
-
-
-def test_verifying_reports_what_it_found(acme):
-    acme.talk("one")
-    client = visit(acme, "operator")
-    assert "Checked 1 item and the audit log. All intact." in control(client, "verify")
-    records(actor=acme.owner).filter(n=2).update(role="auditor")
-    assert "chain breaks at record 2" in control(client, "verify")
-    assert "Integrity 1 problem" in words(client.get(url("index")))
-
-
-def test_the_index_is_rebuilt_under_a_new_key(acme):
-    node_id, old = acme.talk("needle"), set(deadlines(acme.id))
-    assert "To be replaced by" in control(visit(acme, "steward"), "rebuild-index")
-    acme.settle()
-    assert old.isdisjoint(deadlines(acme.id))
-    assert acme.find("needle") == [node_id]
 
 
 def test_a_steward_resumes_expiry_after_seeing_what_is_due(acme, wait):

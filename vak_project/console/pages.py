@@ -10,10 +10,11 @@ from django.forms import Form
 from django.http import HttpRequest, HttpResponse, HttpResponseBase
 from django.shortcuts import render
 from django.urls import reverse
-from django.utils.http import url_has_allowed_host_and_scheme
+from django.utils.http import content_disposition_header, url_has_allowed_host_and_scheme
 from django.views import View
 
 from lifecycle.access.actor import Actor, Permission, Via
+from lifecycle.access.install import require_for_install
 from lifecycle.access.models import Membership
 from lifecycle.errors import InvalidInput, NotFound, VakError
 from vak_project.console.memberships import current_membership
@@ -23,6 +24,8 @@ from vak_project.console.site import render_page, site
 class Page(View):
     # Checked first, so that a role is refused a form before it fills one in.
     needs: ClassVar[Permission | None] = None
+    # Whether it bears on every tenant, so that only the install's first may use it.
+    for_install: ClassVar[bool] = False
 
     membership: Membership
     actor: Actor
@@ -36,7 +39,9 @@ class Page(View):
         if membership is None:
             return render(request, "console/no_role.html", site.each_context(request), status=403)
         self.membership, self.actor = membership, membership.actor(Via.CONSOLE)
-        if self.needs:
+        if self.needs and self.for_install:
+            require_for_install(self.actor, self.needs)
+        elif self.needs:
             self.actor.require(self.needs)
         return super().dispatch(request, *args, **kwargs)
 
@@ -48,6 +53,11 @@ class Page(View):
         wanted = self.request.POST.get("next") or self.request.GET.get("next", "")
         is_ours = wanted.startswith("/admin/") and url_has_allowed_host_and_scheme(wanted, None)
         return wanted if is_ours else default
+
+
+def download(content: str | bytes, content_type: str, name: str) -> HttpResponse:
+    headers = {"Content-Disposition": content_disposition_header(True, name)}
+    return HttpResponse(content, content_type, headers=headers)
 
 
 @contextmanager

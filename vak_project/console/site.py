@@ -40,6 +40,9 @@ _NAVIGATION = {
         Entry("Storage", "database", "admin:storage", Permission.OVERSEE),
         Entry("Stores", "dns", "admin:stores", Permission.OVERSEE),
         Entry("Lifecycle", "cycle", "admin:lifecycle", Permission.OVERSEE),
+        Entry("Integrity", "fact_check", "admin:integrity", Permission.OVERSEE),
+        Entry("Backup & restore", "settings_backup_restore", "admin:backups", Permission.OVERSEE),
+        Entry("Sync", "sync_alt", "admin:sync", Permission.OVERSEE),
     ],
     "Governance": [
         Entry("Retention", "label", "admin:retention", Permission.OVERSEE),
@@ -58,6 +61,7 @@ _NAVIGATION = {
     "Security": [
         Entry("Users and roles", "group", "admin:users", Permission.MANAGE_TENANT),
         Entry("API tokens", "key", "admin:tokens", Permission.MANAGE_TENANT),
+        Entry("Keys", "encrypted", "admin:keys", Permission.OVERSEE),
         Entry("Audit log", "history", "admin:audit", Permission.OVERSEE),
         Entry("Audit export", "verified", "admin:audit_export", Permission.OVERSEE),
     ],

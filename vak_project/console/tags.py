@@ -13,6 +13,7 @@ from erasure.models import EVIDENCE_SCOPE, EXPORT_SCOPE, FILTER_SCOPE, RETENTION
 from governance.holds import RETAINED
 from governance.models import QUERY
 from governance.retention.rules import describe, period
+from lifecycle import clock
 from lifecycle.catalog.kinds import DOCUMENTS, KINDS, Kind
 from lifecycle.catalog.listing import Usage
 from lifecycle.catalog.models import PieceStatus, State, Status
@@ -22,18 +23,20 @@ from lifecycle.people.identities import plain
 from lifecycle.phrases import counted, size
 from lifecycle.pieces.bodies import Finding
 from lifecycle.tenants.models import Agent, Space
-from vak_project.console.names import EVIDENCE, Named, list_of, place_name, rate, through
+from vak_project.console.names import EVIDENCE, Named, list_of, place_name, rate, short_id, through
 
 register = template.Library()
 register.filter("counted", counted)
 register.filter("in_words", in_words)
 register.filter("size", lambda number: size(int(number or 0)))
 register.filter("rate", rate)
+register.filter("short_id", short_id)
 register.filter("through", through)
 register.filter("person", plain)
 register.filter("period", period)
 register.filter("rule_in_words", describe)
 
+_MINUTES_IN = {"day": 24 * 60, "hour": 60, "minute": 1}
 _SCOPE_KINDS = {
     ScopeKind.TENANT.value: "The whole organization",
     **dict.fromkeys((QUERY, FILTER_SCOPE), "Whatever matches a filter"),
@@ -69,6 +72,24 @@ def when(at: datetime | str, style: str = "minute") -> SafeString:
     at = (datetime.fromisoformat(at) if isinstance(at, str) else at).astimezone(UTC)
     text = f"{at.day} {at:%b %Y, %H:%M} UTC"
     return format_html('<time datetime="{}" data-style="{}">{}</time>', at.isoformat(), style, text)
+
+
+@register.filter
+def age(at: datetime) -> str:
+    """In its largest whole unit."""
+    minutes = int((clock.now() - at).total_seconds() // 60)
+    for unit, length in _MINUTES_IN.items():
+        if minutes >= length:
+            return f"{counted(minutes // length, unit)} ago"
+    return "Less than a minute ago"
+
+
+@register.filter
+def schedule(minutes: int | None) -> str:
+    if not minutes:
+        return "No schedule"
+    unit, length = next(one for one in _MINUTES_IN.items() if minutes % one[1] == 0)
+    return f"Every {unit if minutes == length else counted(minutes // length, unit)}"
 
 
 @register.filter

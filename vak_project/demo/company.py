@@ -14,9 +14,10 @@ from lifecycle.access.models import Membership
 from lifecycle.catalog.scopes import Scope, ScopeKind
 from lifecycle.catalog.states import archive, trash
 from lifecycle.conversations.writing import append_items, create_conversation
+from lifecycle.keystore.rotation import start_rotation
 from lifecycle.tenants.directory import create_tenant, provide_agent
 from reconciler.controls import tick_until_settled
-from reconciler.integrity import verify_integrity
+from reconciler.integrity import SAMPLE, verify_integrity
 from reconciler.rechecks import verify_again
 from vak_project.demo import governance, library, memories, scripts, usage
 from vak_project.demo.cast import Cast, History
@@ -72,6 +73,8 @@ class _Company:
             (15.9, lambda: None),  # The old draft's trash window has ended.
             (15.8, lambda: None),
             (5, lambda: trash(self._scope(s.WRONG_CHAT).id, actor=steward)),
+            (5, lambda: start_rotation(actor=self._owner)),
+            (2, lambda: verify_integrity(SAMPLE, actor=self._staff[Role.OPERATOR])),
             (2, lambda: verify_again(self._cast.id_of(s.CLOSED_ACCOUNT), actor=auditor)),
             (1, lambda: self._erase(s.SICK_NOTE, self._staff[Role.MEMBER])),
             (0, lambda: verify_integrity(actor=self._staff[Role.OPERATOR])),

@@ -1,4 +1,4 @@
-"""What each store said of an erasure, at the time and when it was verified again."""
+"""What each store said of an erasure, at the time and since, and what restore drills found."""
 
 from collections.abc import Mapping
 from datetime import datetime
@@ -37,6 +37,8 @@ class RecheckRow(NamedTuple):
     recheck: Recheck
     who: Who
     stores: list[StoreLine]
+    # The signed result of a restore drill, which asks no store.
+    drill: Json | None
 
     @property
     def unsettled(self) -> list[str]:
@@ -54,19 +56,30 @@ def lines_so_far(request: ErasureRequest) -> list[StoreLine]:
     return found or [StoreLine(store.name) for store in own_stores(request) if not store.absence()]
 
 
-def recheck_sheet(request_id: UUID, page: str | None, actor: Actor) -> Sheet[RecheckRow] | None:
-    """None for a role that can't verify a receipt again."""
+def later_checks(request_id: UUID, page: str | None, actor: Actor) -> dict[str, object]:
+    """Nothing for a role that can't verify a receipt again."""
     if not actor.can(Permission.OVERSEE):
-        return None
-    sheet = sheet_of(list_rechecks(request_id, actor=actor), page, _RECHECKS_A_PAGE)
-    found = [jsontext.decode(one.signed)["receipt"] for one in sheet.rows]
+        return {}
+    found = list_rechecks(request_id, actor=actor)
+    sheet = sheet_of(found, page, _RECHECKS_A_PAGE)
+    rows = _rows(sheet.rows, actor)
+    return {
+        "rechecks": Sheet(rows, sheet.number, sheet.skipped, sheet.has_next, sheet.total),
+        "last_recheck": found.filter(is_drill=False).first(),
+        "last_drill": next(iter(_rows(list(found.filter(is_drill=True)[:1]), actor)), None),
+    }
+
+
+def _rows(rechecks: list[Recheck], actor: Actor) -> list[RecheckRow]:
+    found = [jsontext.decode(one.signed)["receipt"] for one in rechecks]
     askers = [_asker(one["requested"]) for one in found]
     names = Subjects((asker[0] for asker in askers), actor)
-    rows = [
-        RecheckRow(recheck, names.who(*asker), store_lines(findings["stores"]))
-        for recheck, findings, asker in zip(sheet.rows, found, askers, strict=True)
+    return [
+        RecheckRow(recheck, names.who(*asker), [], result)
+        if recheck.is_drill
+        else RecheckRow(recheck, names.who(*asker), store_lines(result["stores"]), None)
+        for recheck, result, asker in zip(rechecks, found, askers, strict=True)
     ]
-    return Sheet(rows, sheet.number, sheet.skipped, sheet.has_next, sheet.total)
 
 
 def _line(name: str, check: Json) -> StoreLine:

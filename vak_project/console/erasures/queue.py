@@ -20,7 +20,8 @@ from lifecycle.access.actor import Permission
 from lifecycle.catalog.kinds import CONTENT
 from lifecycle.catalog.listing import all_nodes
 from lifecycle.catalog.models import Participant
-from vak_project.console.erasures.checks import lines_so_far, recheck_sheet
+from vak_project.console.erasures.checks import later_checks, lines_so_far
+from vak_project.console.erasures.copies import copies_of
 from vak_project.console.erasures.rows import describe_requests
 from vak_project.console.holds.rows import holds_by_id
 from vak_project.console.names import short_id
@@ -81,8 +82,8 @@ class Progress(Page):
     def _of_receipt(self, request_id: UUID) -> dict[str, Any]:
         receipt = jsontext.decode(get_receipt(request_id, actor=self.actor).signed)["receipt"]
         return {
-            "backups": receipt["backups"]["holding_ciphertext"],
-            "rechecks": recheck_sheet(request_id, self.request.GET.get("page"), self.actor),
+            "backups": copies_of(receipt["backups"]["holding_ciphertext"]),
+            **later_checks(request_id, self.request.GET.get("page"), self.actor),
         }
 
     def _answered_by(self, erasure: ErasureRequest) -> SubjectRequest | None:

@@ -6,7 +6,6 @@ from django.contrib import messages
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
 from django.urls import reverse
-from django.utils.http import content_disposition_header
 
 from erasure.models import EVIDENCE_SCOPE
 from erasure.receipts import get_receipt
@@ -15,8 +14,9 @@ from lifecycle.access.actor import Permission, Via
 from lifecycle.errors import NotFound
 from lifecycle.keystore.signing import public_key_pem
 from reconciler.rechecks import list_rechecks, verify_again
-from vak_project.console.erasures.checks import recheck_sheet, store_lines
-from vak_project.console.pages import Page
+from vak_project.console.erasures.checks import later_checks, store_lines
+from vak_project.console.erasures.copies import copies_of
+from vak_project.console.pages import Page, download
 
 KEY_FILE = "vak-public-key.pem"
 
@@ -24,12 +24,12 @@ KEY_FILE = "vak-public-key.pem"
 class ReceiptFile(Page):
     def get(self, request: HttpRequest, request_id: UUID) -> HttpResponse:
         signed = get_receipt(request_id, actor=self.actor).signed
-        return _download(signed, "application/json", _file_name(request_id))
+        return download(signed, "application/json", _file_name(request_id))
 
 
 class PublicKey(Page):
     def get(self, request: HttpRequest) -> HttpResponse:
-        return _download(public_key_pem(), "application/x-pem-file", KEY_FILE)
+        return download(public_key_pem(), "application/x-pem-file", KEY_FILE)
 
 
 class PrintedReceipt(Page):
@@ -41,7 +41,8 @@ class PrintedReceipt(Page):
         kind, _, scope_id = receipt["scope"].partition(":")
         context = signed | {
             "stores": store_lines(receipt["stores"]),
-            "rechecks": recheck_sheet(request_id, request.GET.get("page"), self.actor),
+            "backups": copies_of(receipt["backups"]["holding_ciphertext"]),
+            **later_checks(request_id, request.GET.get("page"), self.actor),
             "is_of_evidence": kind == EVIDENCE_SCOPE,
             "scope_kind": kind,
             "scope_id": scope_id,
@@ -70,13 +71,8 @@ class RecheckFile(Page):
         recheck = list_rechecks(request_id, actor=self.actor).filter(pk=recheck_id).first()
         if recheck is None:
             raise NotFound("That receipt has no later check with that id.")
-        return _download(recheck.signed, "application/json", f"recheck-{recheck_id}.json")
+        return download(recheck.signed, "application/json", f"recheck-{recheck_id}.json")
 
 
 def _file_name(request_id: UUID) -> str:
     return f"receipt-{request_id}.json"
-
-
-def _download(text: str, content_type: str, name: str) -> HttpResponse:
-    headers = {"Content-Disposition": content_disposition_header(True, name)}
-    return HttpResponse(text.encode(), content_type, headers=headers)

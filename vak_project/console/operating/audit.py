@@ -12,6 +12,7 @@ from lifecycle.access.actor import Actor, Permission
 from lifecycle.audit.events import Cause, Event
 from lifecycle.audit.log import records
 from lifecycle.audit.models import AuditRecord
+from lifecycle.keystore.root_backends import Backend
 from lifecycle.phrases import counted, size
 from lifecycle.tenants.models import QuotaClass
 from vak_project.console.names import Named, Who, rate
@@ -39,6 +40,7 @@ _UNITS: dict[str, tuple[str, str]] = {
     Event.RECORDS_EXPIRED: ("record", "records"),
     Event.EVIDENCE_EXPIRED: ("event", "events"),
     Event.EVIDENCE_REPLAYED: ("event", "events"),
+    Event.KEK_ROTATED: ("data key wrapped anew", "data keys wrapped anew"),
     Event.PERSON_LOOKED_UP: ("person", "people"),
     Event.PERSON_LINKED: ("identity in all", "identities in all"),
     Event.PERSON_UNLINKED: ("identity left", "identities left"),
@@ -59,6 +61,8 @@ _CAUSE_KINDS: dict[str, str | None] = {
     # These have no page of their own, or could be of either of two kinds.
     Event.REVIEWED: None,
     Event.SUBJECT_REQUEST_SET: None,
+    Event.KEK_ROTATING: None,
+    Event.KEK_ROTATED: None,
 }
 
 
@@ -96,6 +100,10 @@ def _detail(record: AuditRecord) -> str:
         return "override removed" if amount is None else rate(amount)
     if record.event == Event.VERIFIED_AGAIN:
         return "passed" if record.to_state == StoreStatus.VERIFIED else "a store failed"
+    if record.event == Event.BACKUP_DRILLED:
+        return record.to_state
+    if record.event == Event.ROOT_KEY_MOVED:
+        return f"now kept in: {Backend(record.to_state).label}"
     if record.event == Event.STORE_RETIRED:
         return title_of(record.to_state)
     if amount is not None and record.event == Event.RETENTION_SET:

@@ -24,7 +24,6 @@ from lifecycle.phrases import counted
 from reconciler import controls
 from reconciler.actions import ActionKind
 from reconciler.health import data_health
-from reconciler.integrity import rebuild_catalog, verify_integrity
 from reconciler.plan import pending_plan
 from vak_project.console.confirm import Confirm, Prompt
 from vak_project.console.erasures.rows import describe_requests
@@ -114,27 +113,11 @@ def _retry(actor: Actor) -> Report:
     return Report(f"The worker will retry {counted(number, 'action')} now.")
 
 
-def _verify(actor: Actor) -> Report:
-    result = verify_integrity(actor=actor)
-    if result.findings:
-        return Report(
-            f"The check found {counted(len(result.findings), 'problem')}.", messages.ERROR
-        )
-    return Report(f"Checked {counted(result.nodes, 'item')} and the audit log. All intact.")
-
-
-def _rebuild_index(actor: Actor) -> Report:
-    rebuild_catalog(actor=actor)
-    return Report("The worker will rebuild the search index, then destroy the old key.")
-
-
 CONTROLS: dict[str, Callable[[Actor], Report]] = {
     "tick": _tick,
     "pause": _pause,
     "resume": _resume,
     "retry": _retry,
-    "verify": _verify,
-    "rebuild-index": _rebuild_index,
 }
 
 

@@ -12,6 +12,7 @@ from governance.retention.labels import list_labels
 from lifecycle.access.actor import Actor, Permission, Role
 from lifecycle.access.models import Membership
 from lifecycle.catalog.scopes import Scope, ScopeKind
+from lifecycle.keystore.models import Destination, DestinationKind
 from lifecycle.tenants.states import kind_of
 from vak_project.console.names import FILTERED, Directory, Named, Who, short_id
 
@@ -52,6 +53,16 @@ class Subjects(Directory):
                 return self._linked(plain.label, "tokens", needs=Permission.MANAGE_TENANT)
             case "login":
                 return self._linked(self._user(subject_id), "users", needs=Permission.MANAGE_TENANT)
+            case "install":
+                return self._linked("The whole install", "keys")
+            case "escrow":
+                return self._linked(f"Escrow bundle {short_id(subject_id)}", "keys")
+            case "destination" if subject_id in self._remotes:
+                return self._linked(f"Remote {short_id(subject_id)}", "sync")
+            case "destination" | "backup":
+                return self._linked(plain.label, "backups")
+            case "incident":
+                return self._linked(plain.label, "integrity")
             case "notice":
                 return self.about(self._kind_noticed(subject_id), subject_id)
         return _UNNAMED.get(kind, plain)
@@ -89,6 +100,11 @@ class Subjects(Directory):
     @cached_property
     def _exports(self) -> set[UUID]:
         return set(Export.objects.filter(pk__in=self._ids).values_list("pk", flat=True))
+
+    @cached_property
+    def _remotes(self) -> set[UUID]:
+        remotes = Destination.objects.filter(kind=DestinationKind.REMOTE)
+        return set(remotes.values_list("pk", flat=True))
 
     @cached_property
     def _webhooks(self) -> set[UUID]:

@@ -1,0 +1,98 @@
+"""The Backup & restore and Sync screens, and what a receipt shows of backups."""
+
+from erasure.backups.destinations import provide_destination
+from erasure.models import Recheck
+from erasure.receipts import verify_receipt
+from lifecycle.access.install import SHELL
+from lifecycle.keystore.models import DestinationKind, Job, JobKind
+from reconciler.jobs import carry_out
+from tests.backups.conftest import back_up
+from tests.console.visitor import confirm, url, visit, words
+from vak_project.console.erasures.copies import copies_of
+
+
+def run_the_job(client, address):
+    assert "Queued" in words(client.post(address, follow=True))
+    assert client.get(url("jobs_pulse")).text
+    carry_out(Job.objects.get(finished_at=None).id)
+    assert not client.get(url("jobs_pulse")).text
+
+
+def test_backing_up_scheduling_and_expiring(acme, tmp_path):
+    client = visit(acme, "operator")
+    for name in ("index", "backups"):
+        assert "There is no backup" in words(client.get(url(name)))
+    first = back_up(tmp_path / "backups")
+    assert "There is no backup" not in words(client.get(url("index")))
+
+    address = url("set_schedule", first.destination_id)
+    refused = client.post(address, {"every": 10**9, "keep_days": 7})
+    assert "“Every so many minutes” is out of range" in words(refused)
+    page = client.post(address, {"every": 360, "keep_days": 7}, follow=True)
+    assert "Every 6 hours. Each backup is kept for 7 days" in words(page)
+    assert "Expire…" not in page.text
+
+    run_the_job(client, url("back_up", first.destination_id))
+    assert client.get(url("backups")).text.count("Expire…") == 1
+    confirm(client, url("expire_backup", first.id))
+    assert "Due for removal" in words(client.get(url("backups")))
+
+
+def test_a_drill_is_shown_on_the_receipt_and_a_restore_is_previewed(acme, tmp_path):
+    node_id, client = acme.talk("erased"), visit(acme, "owner")
+    acme.talk("kept")
+    backup = back_up(tmp_path / "backups")
+    request = acme.erase(node_id)
+    acme.talk("newer")
+    client.post(url("verify_again", request.id))
+    run_the_job(client, url("drill", backup.id))
+    for name in ("erasure", "receipt"):
+        page = words(client.get(url(name, request.id)))
+        for told in ("Restore verification Passed", "none could be read", "1 live item found no"):
+            assert told in page
+        assert "Vak had 1 backup from before then, due to expire by" in page
+        assert "Backup destinations Verified" in page
+    signed = client.get(url("recheck_file", request.id, Recheck.objects.get(is_drill=True).id))
+    assert verify_receipt(signed.content, client.get(url("public_key")).content)["passed"]
+    assert "Restore drill run Passed Backup" in words(client.get(url("audit")))
+
+    address = url("restore_backup", backup.id)
+    page = words(client.get(address))
+    for told in ("1 finished erasure", "newer: 1 conversation", "signed out at the switch"):
+        assert told in page
+    assert confirm(client, address, typed="restore").status_code == 400
+    assert client.post(address, {"typed": "RESTORE", "digest": "0"}).status_code == 409
+    assert not Job.objects.filter(kind=JobKind.RESTORE).exists()
+    confirm(client, address, typed="RESTORE", back_up_first="on")
+    assert Job.objects.get(kind=JobKind.RESTORE).arguments["back_up_first"] is True
+
+
+def test_copies_with_no_expiry_are_counted_apart():
+    dates = ("2030-02-01T00:00:00Z", None, "2030-01-01T00:00:00Z")
+    holding = [{"kind": "backup", "expires_at": one} for one in dates]
+    holding.append({"kind": "remote", "expires_at": None})
+    assert copies_of(holding) == (2, dates[0], 1, 1, None)
+
+
+def test_pushing_releasing_a_stale_lease_and_losing_the_remote(acme, rival, tmp_path, wait):
+    acme.talk("one")
+    client, place = visit(acme, "operator"), tmp_path / "remote"
+    assert "There is no remote" in words(client.get(url("sync")))
+    remote = provide_destination(DestinationKind.REMOTE, str(place), actor=SHELL)
+    assert "Last push None yet Not yet pushed 1 changed item" in words(client.get(url("sync")))
+    run_the_job(client, url("push", remote.id))
+    page = words(client.get(url("sync")))
+    assert ("0 changed items" in page, "Release the lease" in page) == (True, False)
+
+    wait(minutes=6)
+    assert "Release the lease" in words(client.get(url("sync")))
+    confirm(client, url("release_lease", remote.id))
+    assert "Lease Released" in words(client.get(url("sync")))
+
+    place.rename(tmp_path / "unmounted")
+    run_the_job(client, url("push", remote.id))
+    assert "The remote couldn't be read" in words(client.get(url("sync")))
+    theirs = visit(rival, "owner")
+    assert "The last write failed" in words(theirs.get(url("sync")))
+    for name in ("index", "sync", "backups", "stores"):
+        assert str(place) not in theirs.get(url(name)).text

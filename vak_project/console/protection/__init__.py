@@ -1,0 +1,1 @@
+"""The screens for surviving a disaster: keys, backups, sync and integrity."""

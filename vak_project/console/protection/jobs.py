@@ -1,0 +1,53 @@
+"""The worker's backups, drills, restores and pushes: starting one, and following it."""
+
+from typing import ClassVar
+from uuid import UUID
+
+from django.contrib import messages
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import redirect
+
+from lifecycle.access.actor import Actor, Permission
+from lifecycle.access.install import can_for_install
+from lifecycle.keystore.models import Job, JobKind
+from lifecycle.runs.models import UNSETTLED
+from reconciler.jobs import list_jobs, start_job
+from vak_project.console.pages import Page
+
+_RECENT = 10
+
+
+def recent_jobs(*kinds: JobKind, actor: Actor) -> dict[str, object]:
+    """For `protection/jobs.html`. Other tenants than the first are shown none."""
+    if not can_for_install(actor, Permission.OVERSEE):
+        return {}
+    pulse = _pulse(actor)  # First, so that a job that ends meanwhile still refreshes the page.
+    jobs: list[Job] = list(list_jobs(actor=actor).filter(kind__in=kinds)[:_RECENT])
+    return {"jobs": jobs, "pulse": pulse}
+
+
+def _pulse(actor: Actor) -> str:
+    """Empty unless a job is waiting or running."""
+    unsettled = list_jobs(actor=actor).filter(status__in=UNSETTLED)
+    return "-".join(f"{one.id.hex}-{one.status}" for one in unsettled)
+
+
+class Pulse(Page):
+    needs = Permission.OVERSEE
+
+    def get(self, request: HttpRequest) -> HttpResponse:
+        return HttpResponse(_pulse(self.actor), "text/plain")
+
+
+class StartJob(Page):
+    needs = Permission.OPERATE
+    for_install = True
+
+    kind: ClassVar[JobKind]
+    said: ClassVar[str]
+    screen: ClassVar[str] = "admin:backups"
+
+    def post(self, request: HttpRequest, subject_id: UUID) -> HttpResponse:
+        start_job(self.kind, subject_id, actor=self.actor)
+        messages.success(request, self.said)
+        return redirect(self.screen)
