@@ -71,7 +71,8 @@ def describe_requests(requests: Sequence[ErasureRequest], actor: Actor) -> list[
             known.who(one.approved_by, one.approved_role, one.approved_via)
             if one.approved_at
             else None,
-            one.id in receipted,
+            # The worker may have signed it since the request was read.
+            one.id in receipted and one.finished_at is not None,
         )
         for one in requests
     ]
