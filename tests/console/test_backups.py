@@ -48,7 +48,7 @@ def test_a_drill_is_shown_on_the_receipt_and_a_restore_is_previewed(acme, tmp_pa
     run_the_job(client, url("drill", backup.id))
     for name in ("erasure", "receipt"):
         page = words(client.get(url(name, request.id)))
-        for told in ("Restore verification Passed", "none could be read", "1 live item found no"):
+        for told in ("Restore verification Passed", "none could be read", "1 live item in it"):
             assert told in page
         assert "Vak had 1 backup from before then, due to expire by" in page
         assert "Backup destinations Verified" in page
@@ -96,3 +96,11 @@ def test_pushing_releasing_a_stale_lease_and_losing_the_remote(acme, rival, tmp_
     assert "The last write failed" in words(theirs.get(url("sync")))
     for name in ("index", "sync", "backups", "stores"):
         assert str(place) not in theirs.get(url(name)).text
+
+
+def test_a_restore_signs_everyone_out_and_keeps_its_outcome(acme, tmp_path):
+    client, backup = visit(acme, "owner"), back_up(tmp_path / "backups")
+    confirm(client, url("restore_backup", backup.id), typed="RESTORE")
+    carry_out(Job.objects.get().id)
+    assert client.get(url("jobs_pulse"))["Location"].startswith(url("account_login"))
+    assert "Restored to" in words(visit(acme, "owner").get(url("backups")))

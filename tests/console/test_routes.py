@@ -264,8 +264,8 @@ def test_each_route_answers_as_the_role_allows(acme, rival, world, who):
     readable = {"owner": markers, "steward": markers, "member": {world.said}}.get(who, set())
     assert {one for one in markers if one in everything} == readable
     if who == "member":
-        # "Holds" is also a verb in the note on backups.
-        told = " ".join(map(words, pages)).replace("holds this content", "")
+        # "Hold" is also a verb in the note on backups.
+        told = " ".join(map(words, pages)).replace("hold this content", "")
         told = told.replace("place or release holds", "").replace("What staff wrote on holds", "")
         assert not re.findall(r"(?i).{30}\b(?:holds?|held)\b.{30}", told)
 

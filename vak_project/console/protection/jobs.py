@@ -1,6 +1,6 @@
 """The worker's backups, drills, restores and pushes: starting one, and following it."""
 
-from typing import ClassVar
+from typing import Any, ClassVar
 from uuid import UUID
 
 from django.contrib import messages
@@ -9,7 +9,7 @@ from django.shortcuts import redirect
 
 from lifecycle.access.actor import Actor, Permission
 from lifecycle.access.install import can_for_install
-from lifecycle.keystore.models import Job, JobKind
+from lifecycle.keystore.models import JobKind
 from lifecycle.runs.models import UNSETTLED
 from reconciler.jobs import list_jobs, start_job
 from vak_project.console.pages import Page
@@ -17,12 +17,12 @@ from vak_project.console.pages import Page
 _RECENT = 10
 
 
-def recent_jobs(*kinds: JobKind, actor: Actor) -> dict[str, object]:
+def recent_jobs(*kinds: JobKind, actor: Actor) -> dict[str, Any]:
     """For `protection/jobs.html`. Other tenants than the first are shown none."""
     if not can_for_install(actor, Permission.OVERSEE):
         return {}
     pulse = _pulse(actor)  # First, so that a job that ends meanwhile still refreshes the page.
-    jobs: list[Job] = list(list_jobs(actor=actor).filter(kind__in=kinds)[:_RECENT])
+    jobs = list(list_jobs(actor=actor).filter(kind__in=kinds)[:_RECENT])
     return {"jobs": jobs, "pulse": pulse}
 
 
