@@ -17,6 +17,7 @@ from erasure.models import RUNNABLE, ErasureRequest
 from governance.models import TEST_EVENT, DeliveryStatus, Webhook, WebhookDelivery
 from lifecycle import sql
 from lifecycle.access.actor import Actor, Permission
+from lifecycle.access.install import can_for_install
 from lifecycle.errors import StoreUnavailable, VakError
 from lifecycle.evidence import projection, relay
 from lifecycle.evidence.models import EvidenceEvent
@@ -87,7 +88,7 @@ def _examine(actor: Actor) -> list[Check]:
         _optional(CLICKHOUSE, lambda: _clickhouse(tenant)),
         _optional(S3, _s3),
         Check("webhooks", "Webhooks", *_webhooks(tenant)),
-        Check("backups", "Backups", *_backups()),
+        Check("backups", "Backups", *_backups(actor)),
         Check("reconciler", "Reconciler", *_reconciler(tenant)),
     ]
 
@@ -228,13 +229,15 @@ def _webhooks(tenant: Tenant) -> Finding:
     return Finding(State.OFF, "There is none.")
 
 
-def _backups() -> Finding:
-    found = protection()
+def _backups(actor: Actor) -> Finding:
+    found = protection(actor=actor)
     for destination in in_use():
         try:
             read_lease(Site(destination.url))
         except VakError as error:
-            said = f"{destination.get_kind_display()} {destination.id.hex[-8:]}: {error}"
+            said = f"{destination.get_kind_display()} {destination.id.hex[-8:]} can't be used."
+            if can_for_install(actor, Permission.OVERSEE):
+                said += f" {error}"
             mend = "Put it back. If it is gone for good, an owner can retire it."
             return Finding(State.FAILED, f"{said} No erasure completes meanwhile.", mend)
     if found.warnings:

@@ -72,6 +72,6 @@ def data_health(*, actor: Actor) -> Health:
         last_tick=LastTick.objects.filter(tenant_id=tenant_id).first(),
         setbacks=list(Setback.objects.filter(tenant_id=tenant_id).order_by("-failed_at")),
         last_verification=last_verification(actor=actor),
-        protection=protection(),
+        protection=protection(actor=actor),
         index_key_deadline=min(filter(None, deadlines(tenant_id).values()), default=None),
     )

@@ -102,7 +102,7 @@ def _run(job: Job) -> str:
     actor, kind = msgspec.json.decode(job.actor, type=Actor), JobKind(job.kind)
     if kind is JobKind.RESTORE:
         preview = restoring.restore_backup(job.subject_id, **job.arguments, actor=actor)
-        return f"Restored to {preview.created_at:%Y-%m-%d %H:%M} UTC."
+        return preview.outcome
     if kind is JobKind.DRILL:
         if (drill := run_drill(job.subject_id, actor=actor)).findings:
             raise Conflict(f"{counted(len(drill.findings), 'finding')}. {drill.findings[0]}")

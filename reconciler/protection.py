@@ -4,8 +4,9 @@ from datetime import datetime, timedelta
 from typing import NamedTuple
 
 from erasure.backups.creating import kept
-from erasure.backups.destinations import in_use
+from erasure.backups.destinations import error_of, in_use
 from lifecycle import clock
+from lifecycle.access.actor import Actor
 from lifecycle.keystore.models import Escrow
 
 
@@ -17,7 +18,7 @@ class Protection(NamedTuple):
     warnings: list[str]
 
 
-def protection() -> Protection:
+def protection(*, actor: Actor) -> Protection:
     destinations, backup = list(in_use()), kept().filter(destination__retired_at=None).first()
     escrow, warnings = Escrow.objects.order_by("issued_at").last(), []
     if backup is None:
@@ -29,12 +30,12 @@ def protection() -> Protection:
     if escrow is None:
         warnings.append(
             "There is no escrow bundle, and no backup opens on another machine without one. Issue "
-            "one with `vak data keys escrow`."
+            "one with `vak data keys escrow --to FILE`."
         )
     for one in destinations:
         name = f"{one.get_kind_display()} {one.id.hex[-8:]}"
         every, since = timedelta(minutes=one.every_minutes or 0), one.written_at or one.added_at
-        if error := one.keys_error or one.error:
+        if error := error_of(one, actor):
             warnings.append(f"{name}: {error}")
         elif every and clock.now() - since > 2 * every + timedelta(minutes=10):
             warnings.append(f"{name} has missed its schedule, so no worker seems to run.")

@@ -30,11 +30,9 @@ def keep_keys_fresh() -> None:
     state = keycopies.key_store_state() if destinations else ""
     for destination in destinations:
         with _isolated(destination.id):
-            if destination.keys_error or destination.keys_state != state:
-                keycopies.refresh(destination)
-                continue
             try:
-                leases.hold_lease(destination)
+                if not keycopies.is_current(destination, leases.hold_lease(destination), state):
+                    keycopies.refresh(destination)
             except VakError as error:
                 Destination.objects.filter(pk=destination.id).update(keys_error=str(error))
                 raise

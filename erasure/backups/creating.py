@@ -2,25 +2,25 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
-from datetime import timedelta
+from datetime import datetime, timedelta
 from uuid import UUID
 
+import msgspec
 from django.db.models import QuerySet
 
 from erasure.backups import keycopies, manifests, objects, snapshots
 from erasure.backups.leases import hold_lease
 from erasure.backups.shelves import NOTHING
 from erasure.backups.sites import Site
+from governance.holds import HoldPlaced, HoldReleased
 from lifecycle import clock, sql
 from lifecycle.access.actor import Actor, Permission
 from lifecycle.access.install import WORKER, record_for_all, require_for_install
 from lifecycle.audit.events import Event
-from lifecycle.catalog.models import Piece
-from lifecycle.conversations.models import Segment
 from lifecycle.errors import Conflict, NotFound, VakError
 from lifecycle.ids import new_id
 from lifecycle.journal.pinning import check_pins
-from lifecycle.keystore.models import Backup, Destination, ObjectGrant
+from lifecycle.keystore.models import Backup, Destination, JournalEntry
 from lifecycle.tenants.directory import live_tenants
 
 
@@ -81,9 +81,12 @@ def create_backup(destination: Destination, *, actor: Actor) -> Backup:
         backup = destination.backups.create(id=new_id(), created_at=now, expires_at=expires_at)
         try:
             manifest = snapshots.take(site, folder_of(backup.id), backup.id)
-            sent = objects.send(site)
+            sent = objects.send(site, checking=_is_in_doubt(destination))
             backup.size = sum(part.size for part in manifest.parts)
-            backup.objects_needed, backup.objects_missing = sent.needed, _lost(sent.missing)
+            backup.objects_needed, backup.objects_missing = (
+                sent.needed,
+                objects.count_needed(sent.missing),
+            )
             backup.save()
             keycopies.refresh(destination)
             manifests.write_manifest(site, folder_of(backup.id), manifest)
@@ -98,17 +101,27 @@ def create_backup(destination: Destination, *, actor: Actor) -> Backup:
     return backup
 
 
+def _is_in_doubt(destination: Destination) -> bool:
+    """Whether a drill has failed there since its last backup."""
+    failed = destination.backups.filter(drill_passed=False)
+    last = kept().filter(destination=destination).first()
+    return last is not None and failed.filter(drilled_at__gte=last.created_at).exists()
+
+
 def expire_backup(backup_id: UUID, *, actor: Actor) -> Backup:
     """Have the reconciler remove it now."""
     require_for_install(actor, Permission.OPERATE)
     backup = get_backup(backup_id, actor=actor)
     if backup.destination.retired_at or not _has_a_later(backup):
         raise Conflict(
-            "It is its destination's newest, or that is retired. Make another there first.",
+            "Its destination has no later backup that is sound, or is retired. Back up first.",
             code="newest_backup",
         )
+    if _may_have_held(backup):
+        raise Conflict("It may have the only copy of what a hold covers.", code="held")
     backup.expires_at = min(backup.expires_at, clock.now())
     backup.save(update_fields=["expires_at"])
+    record_for_all(actor, Event.BACKUP_SHORTENED, "backup", backup.id)
     return backup
 
 
@@ -117,17 +130,36 @@ def remove_expired(*, actor: Actor = WORKER) -> int:
     if live_tenants().exclude(expiry_paused_at=None).exists():
         return 0
     due = kept().filter(expires_at__lte=clock.now(), destination__retired_at=None)
-    expired = [backup for backup in due if _has_a_later(backup)]
+    expired = [backup for backup in due if _has_a_later(backup) and not _may_have_held(backup)]
+    failures = []
     for backup in expired:
-        with alone():
-            _remove(hold_lease(backup.destination), backup)
-            Backup.objects.filter(pk=backup.id).update(removed_at=clock.now())
-        record_for_all(actor, Event.BACKUP_EXPIRED, "backup", backup.id)
+        try:
+            with alone():
+                _remove(hold_lease(backup.destination), backup)
+                Backup.objects.filter(pk=backup.id).update(removed_at=clock.now())
+            record_for_all(actor, Event.BACKUP_EXPIRED, "backup", backup.id)
+        except VakError as error:
+            failures.append(error)
+    if failures:
+        raise failures[0]
     return len(expired)
 
 
 def _has_a_later(backup: Backup) -> bool:
-    return kept().filter(destination=backup.destination, created_at__gt=backup.created_at).exists()
+    later = kept().filter(destination=backup.destination, created_at__gt=backup.created_at)
+    return later.exclude(drill_passed=False).exists()
+
+
+def _may_have_held(backup: Backup) -> bool:
+    """It asks the journal, which also has the holds of a tenant that the restore dropped."""
+    if backup.displaced_at is None:
+        return False
+    return bool(_hold_ids(HoldPlaced, backup.displaced_at) - _hold_ids(HoldReleased, clock.now()))
+
+
+def _hold_ids(kind: type[HoldPlaced | HoldReleased], until: datetime) -> set[UUID]:
+    rows = JournalEntry.objects.filter(kind=kind.kind(), at__lte=until)
+    return {msgspec.json.decode(row.body, type=kind).hold_id for row in rows}
 
 
 def settle_unfinished(site: Site, destination: Destination) -> None:
@@ -146,13 +178,3 @@ def _remove(site: Site, backup: Backup) -> None:
     folder = folder_of(backup.id)
     site.shelf.remove([f"{folder}/{manifests.FILE}"])
     site.shelf.remove(site.shelf.names(folder))
-
-
-def _lost(missing: set[UUID]) -> int:
-    """The rest were being uploaded, never were, or are export bundles that failed."""
-    users = dict(
-        ObjectGrant.objects.filter(object_id__among=missing).values_list("key_id", "object_id")
-    )
-    stored = Piece.objects.filter(key_id__among=users).values_list("key_id", flat=True)
-    packs = Segment.objects.filter(pack_id__among=missing).values_list("pack_id", flat=True)
-    return len({*(users[one] for one in stored), *packs}) if missing else 0

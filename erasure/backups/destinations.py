@@ -12,7 +12,12 @@ from erasure.backups.shelves import NOTHING, normalised
 from erasure.backups.sites import Site
 from lifecycle import clock, sql
 from lifecycle.access.actor import Actor, Permission
-from lifecycle.access.install import record_for_all, require_for_install, require_shell
+from lifecycle.access.install import (
+    can_for_install,
+    record_for_all,
+    require_for_install,
+    require_shell,
+)
 from lifecycle.audit.events import Event
 from lifecycle.errors import Conflict, InvalidInput, NotFound, VakError
 from lifecycle.ids import new_id
@@ -31,6 +36,12 @@ def in_use(kind: DestinationKind | None = None) -> QuerySet[Destination]:
 def list_destinations(kind: DestinationKind | None, *, actor: Actor) -> QuerySet[Destination]:
     actor.require(Permission.OVERSEE)
     return in_use(kind)
+
+
+def error_of(destination: Destination, actor: Actor) -> str | None:
+    """Its words may name a path or a host, which other tenants aren't told."""
+    error = destination.keys_error or destination.error or None
+    return error and (error if can_for_install(actor, Permission.OVERSEE) else "It is failing.")
 
 
 def find_destination(
@@ -59,7 +70,7 @@ def provide_destination(kind: DestinationKind, url: str, *, actor: Actor) -> Des
         raise InvalidInput("A destination inside VAK_HOME would be lost with it.", param="to")
     site = Site(url)
     site.shelf.prepare()
-    if site.shelf.tag(leases.FILE) == NOTHING:
+    if {site.shelf.tag(leases.FILE), site.shelf.tag(leases.SPARE)} == {NOTHING}:
         if in_use().filter(url=url).exists() or any(
             "lost+found" not in one for one in site.shelf.names("")
         ):
@@ -95,17 +106,21 @@ def set_schedule(
 ) -> Destination:
     """With no interval, the worker only keeps its key store fresh. No backup's expiry changes."""
     require_for_install(actor, Permission.OPERATE)
+    check_schedule(every_minutes, keep_days)
+    destination.every_minutes = every_minutes
+    destination.keep_days = keep_days or destination.keep_days
+    destination.save(update_fields=["every_minutes", "keep_days"])
+    record_for_all(actor, Event.DESTINATION_SET, "destination", destination.id)
+    return destination
+
+
+def check_schedule(every_minutes: int | None, keep_days: int | None = None) -> None:
     for name, value, most in (
         ("every", every_minutes, _YEAR_MINUTES),
         ("keep_days", keep_days, 36_500),
     ):
         if value is not None and not 1 <= value <= most:
             raise InvalidInput(f"`{name}` is out of range.", param=name)
-    destination.every_minutes = every_minutes
-    destination.keep_days = keep_days or destination.keep_days
-    destination.save(update_fields=["every_minutes", "keep_days"])
-    record_for_all(actor, Event.DESTINATION_SET, "destination", destination.id)
-    return destination
 
 
 def retire_destination(destination: Destination, *, leave_keys: bool = False, actor: Actor) -> None:
@@ -121,7 +136,12 @@ def retire_destination(destination: Destination, *, leave_keys: bool = False, ac
                 "add --leave-keys: whatever is erased later then stays readable from there.",
                 code="keys_left",
             ) from None
-        retired = {"retired_at": clock.now(), "keys_left": leave_keys, "keys_error": ""}
+        retired = {
+            "retired_at": clock.now(),
+            "keys_left": leave_keys,
+            "keys_error": "",
+            "keys_copied_at": None,
+        }
         Destination.objects.filter(pk=destination.id).update(**retired)
     record_for_all(actor, Event.DESTINATION_RETIRED, "destination", destination.id)
 

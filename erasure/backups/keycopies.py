@@ -7,13 +7,15 @@ from typing import Any, NamedTuple
 
 from django.db.models import Sum
 
-from erasure.backups.leases import hold_lease
+from erasure.backups.leases import fence_this_machine, hold_lease
 from erasure.backups.shelves import NOTHING
 from erasure.backups.sites import Site
 from lifecycle import clock, sql
 from lifecycle.errors import Conflict, Damaged, StoreRefused, StoreUnavailable, VakError
+from lifecycle.journal.entries import Gap
 from lifecycle.keystore import models
 from lifecycle.keystore.cipher import WRAPPED_ZEROS
+from lifecycle.keystore.database import STALE
 from lifecycle.keystore.models import Destination
 from lifecycle.keystore.scratch import Scratch, key_models, scratch
 from lifecycle.phrases import counted
@@ -22,6 +24,8 @@ FILE = "keystore"
 _JOURNAL = "SELECT tenant_id, n, kind, body FROM keystore_journalentry ORDER BY tenant_id, n"
 _KEYS = "SELECT id, hex(substr(wrapped, 1, 1)) <> '00' FROM keystore_datakey ORDER BY id"
 _TENANTS = "SELECT id, hex(substr(wrapped_kek, 1, 1)) <> '00' FROM keystore_tenantkey ORDER BY id"
+_SIGNING = "SELECT hex(public), 1 FROM keystore_formersigningkey ORDER BY 1"
+_EPOCH = "SELECT epoch FROM keystore_pin"
 
 
 class Difference(NamedTuple):
@@ -34,9 +38,12 @@ class Difference(NamedTuple):
 
 
 def difference(one: Scratch, other: Scratch) -> Difference:
-    decisions = sum(ours != theirs for ours, theirs in _paired(one, other, _JOURNAL, 2))
+    decisions = sum(
+        theirs is None or (ours != theirs and Gap.kind() not in (ours[2], theirs[2]))
+        for ours, theirs in _paired(one, other, _JOURNAL, 2)
+    )
     absent = destroyed = 0
-    for statement in (_TENANTS, _KEYS):
+    for statement in (_TENANTS, _KEYS, _SIGNING):
         for (_, is_live), theirs in _paired(one, other, statement, 1):
             absent += theirs is None and is_live
             destroyed += bool(theirs and is_live and not theirs[1])
@@ -44,15 +51,18 @@ def difference(one: Scratch, other: Scratch) -> Difference:
 
 
 def refuse_if_behind(own: Scratch, there: Scratch) -> Difference:
+    """One that would undo decisions also stops serving, unless it has taken over since."""
     found = difference(there, own)
+    if found.decisions and next(there.rows(_EPOCH)) >= next(own.rows(_EPOCH)):
+        fence_this_machine(STALE)
     if found.decisions or found.keys:
         lacking = f"{counted(found.decisions, 'decision')} and {counted(found.keys, 'key')}"
         only_here = difference(own, there)
         how = "has split from" if only_here.decisions or only_here.keys else "is older than"
         raise Conflict(
             f"This key store {how} the destination's copy, which has {lacking} that it lacks. "
-            "Nothing was overwritten. To use that copy, move the keys folder aside and run "
-            "`vak data keys recover`.",
+            "Nothing was overwritten. To use that copy, stop Vak, move the keys folder aside and "
+            "run `vak data keys recover`.",
             code="stale_key_store",
         )
     return found
@@ -72,6 +82,12 @@ def key_store_state() -> str:
     return sha256(repr(figures).encode()).hexdigest()
 
 
+def is_current(destination: Destination, site: Site, state: str) -> bool:
+    """The tag tells an old copy of this data folder that the destination has moved on."""
+    is_ours = destination.keys_tag == site.shelf.tag(FILE)
+    return is_ours and destination.keys_state == state and not destination.keys_error
+
+
 @contextmanager
 def fetched(site: Site) -> Iterator[Scratch]:
     """A destination's copy. Changing it changes nothing there."""
@@ -87,8 +103,6 @@ def fetched(site: Site) -> Iterator[Scratch]:
                     "The destination's copy of the key store was cut short or changed. If the "
                     f"key store itself is whole, remove `{FILE}` there to have it copied anew."
                 ) from None
-            except OSError as error:
-                raise StoreUnavailable(f"The data folder has no room: {error.strerror}.") from None
             yield copy
             return
 
@@ -97,17 +111,29 @@ def refresh(destination: Destination) -> int:
     """Replace its copy, and reopen that. Gives how many destroyed keys the old one still had."""
     row = Destination.objects.filter(pk=destination.id)
     try:
+        if row.filter(keys_copied_at=None).exists():
+            # A key store that is recovered from any of the others must know of this one.
+            for other in Destination.objects.filter(retired_at=None).exclude(keys_copied_at=None):
+                _refresh_first(other)
         with sql.locked(sql.Lock.KEY_COPY, destination.id):
             destination.refresh_from_db()
             if destination.retired_at:
                 return 0
             site, state, now = hold_lease(destination), key_store_state(), clock.now()
             destroyed = replace_copy(site)
-            row.update(keys_state=state, keys_copied_at=now, keys_error="")
+            tag = site.shelf.tag(FILE)
+            row.update(keys_state=state, keys_tag=tag, keys_copied_at=now, keys_error="")
     except VakError as error:
         row.update(keys_error=str(error))
         raise
     return destroyed
+
+
+def _refresh_first(other: Destination) -> None:
+    try:
+        refresh(other)
+    except VakError as error:
+        raise StoreUnavailable(f"Another destination must learn of it first. {error}") from None
 
 
 def replace_copy(site: Site) -> int:

@@ -1,6 +1,8 @@
 """Each destination names the one machine that may write. Another that reads that stops serving."""
 
+import re
 import socket
+from contextlib import suppress
 from datetime import datetime, timedelta
 from uuid import UUID
 
@@ -16,8 +18,10 @@ from lifecycle.keystore.models import Destination, DestinationKind, Pin
 from lifecycle.stores.s3 import Absent
 
 FILE = "lease"
+SPARE = "lease.spare"
 # A writer renews a remote's lease each minute.
 STALE_AFTER = timedelta(minutes=5)
+_PEM = re.compile(r"-----BEGIN.+?KEY-----.+?KEY-----\n", re.DOTALL)
 _END_OTHERS = """
     SELECT pg_terminate_backend(pid) FROM pg_stat_activity
     WHERE datname = current_database() AND usename = current_user AND pid <> pg_backend_pid()
@@ -50,6 +54,10 @@ def own_lease(destination_id: UUID, kind: str) -> Lease:
 
 def read_lease(site: Site) -> tuple[Lease, str]:
     try:
+        with suppress(Absent, Damaged):
+            return site.load(FILE, Lease)
+        tag = site.shelf.tag(FILE)
+        site.save(FILE, site.load(SPARE, Lease)[0], tag)
         return site.load(FILE, Lease)
     except Absent:
         raise StoreUnavailable(
@@ -58,9 +66,14 @@ def read_lease(site: Site) -> tuple[Lease, str]:
         ) from None
     except Damaged:
         raise Conflict(
-            "That destination is another install's, or its `lease` file is damaged.",
+            "That destination is another install's, or its `lease` files are damaged.",
             code="foreign_destination",
         ) from None
+
+
+def save_lease(site: Site, lease: Lease, replacing: str) -> None:
+    site.save(FILE, lease, replacing)
+    site.save(SPARE, lease)
 
 
 def is_anothers(lease: Lease) -> bool:
@@ -69,7 +82,7 @@ def is_anothers(lease: Lease) -> bool:
 
 
 def first_lease(site: Site, destination_id: UUID, kind: str) -> None:
-    site.save(FILE, own_lease(destination_id, kind), NOTHING)
+    save_lease(site, own_lease(destination_id, kind), NOTHING)
 
 
 def hold_lease(destination: Destination) -> Site:
@@ -82,17 +95,17 @@ def hold_lease(destination: Destination) -> Site:
         if is_anothers(lease):
             fence_this_machine()
         database.check_address(Pin.objects.get().database_address)
+        # An older key store mustn't drop the key of a manifest that is there.
+        own.public_keys = "".join(dict.fromkeys(_PEM.findall(own.public_keys + lease.public_keys)))
         is_same = replace(lease, renewed_at=own.renewed_at) == own
         if destination.kind == DestinationKind.REMOTE or not is_same:
-            site.save(FILE, own, tag)
+            save_lease(site, own, tag)
     return site
 
 
-def fence_this_machine() -> None:
+def fence_this_machine(why: str = database.FENCED) -> None:
     """Every process checks the pin again once its connection is gone."""
-    if Pin.objects.exclude(database_address=database.FENCED).update(
-        database_address=database.FENCED
-    ):
+    if Pin.objects.exclude(database_address=why).update(database_address=why):
         sql.run(_END_OTHERS, [])
 
 
@@ -106,5 +119,5 @@ def release(site: Site, *, only_if_stale: bool = True) -> Lease:
                 code="lease_held",
             )
         lease.released_at = clock.now()
-        site.save(FILE, lease, tag)
+        save_lease(site, lease, tag)
     return lease

@@ -1,5 +1,6 @@
 """A destination's objects. They never change, so its backups share one copy of each."""
 
+from collections import deque
 from collections.abc import Iterator
 from contextlib import closing, suppress
 from functools import partial
@@ -7,8 +8,11 @@ from typing import IO, NamedTuple
 from uuid import UUID
 
 from erasure.backups.sites import Site
+from lifecycle.catalog.models import Piece
+from lifecycle.conversations.models import Segment
 from lifecycle.errors import Damaged, StoreUnavailable
 from lifecycle.keystore import grants
+from lifecycle.keystore.models import ObjectGrant
 from lifecycle.objects import files
 from lifecycle.objects.drafts import BucketDraft
 from lifecycle.objects.streams import CHUNK_BYTES
@@ -34,10 +38,11 @@ def pending(site: Site) -> set[tuple[UUID, UUID]]:
     return {*grants.every_object()}.difference(stored_at(site))
 
 
-def send(site: Site) -> Sent:
+def send(site: Site, *, checking: bool = False) -> Sent:
     """Call it after the database's snapshot: whatever that names has its grant by then."""
     needed, missing = {*grants.every_object()}, set()
-    for tenant_id, object_id in sorted(needed.difference(stored_at(site))):
+    there = (one for one in stored_at(site) if not checking or _is_whole(site, *one))
+    for tenant_id, object_id in sorted(needed.difference(there)):
         try:
             with files.opened(tenant_id, object_id) as file:
                 chunks = iter(partial(file.read, CHUNK_BYTES), b"")
@@ -47,6 +52,13 @@ def send(site: Site) -> Sent:
     return Sent(len(needed), missing)
 
 
+def _is_whole(site: Site, tenant_id: UUID, object_id: UUID) -> bool:
+    with suppress(Damaged, Absent):
+        deque(site.read(files.name_of(tenant_id, object_id)), maxlen=0)
+        return True
+    return False
+
+
 def collect(site: Site) -> None:
     """Remove those that no key opens any more, in any backup. The key store must be the newest."""
     there = set(stored_at(site))
@@ -54,19 +66,30 @@ def collect(site: Site) -> None:
 
 
 def bring_back(site: Site) -> int:
-    """Put back those that a live key opens and that this machine lacks, and say how many."""
+    """Put back those that a live key opens and that this machine lacks. Gives how many are lost."""
     try:
         if in_s3 := S3.pin is not None:
             S3.confirm()
     except StoreUnavailable:
         in_s3 = False  # The objects folder is read first, so they can go there.
-    number = 0
-    for one in {*grants.every_object()}.intersection(stored_at(site)):
-        name = files.name_of(*one)
-        if not (files.path_of(*one).is_file() or (in_s3 and S3.has(name))):
-            fetch(site, *one, in_s3=in_s3)
-            number += 1
-    return number
+    lost = set()
+    for one in {*grants.every_object()}:
+        if not (files.path_of(*one).is_file() or (in_s3 and S3.has(files.name_of(*one)))):
+            try:
+                fetch(site, *one, in_s3=in_s3)
+            except (Damaged, Absent):
+                lost.add(one[1])
+    return count_needed(lost)
+
+
+def count_needed(missing: set[UUID]) -> int:
+    """The rest were being uploaded, never were, or are export bundles that failed."""
+    users = dict(
+        ObjectGrant.objects.filter(object_id__among=missing).values_list("key_id", "object_id")
+    )
+    stored = Piece.objects.filter(key_id__among=users).values_list("key_id", flat=True)
+    packs = Segment.objects.filter(pack_id__among=missing).values_list("pack_id", flat=True)
+    return len({*(users[one] for one in stored), *packs}) if missing else 0
 
 
 def fetch(site: Site, tenant_id: UUID, object_id: UUID, *, in_s3: bool = False) -> None:

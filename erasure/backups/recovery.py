@@ -9,28 +9,33 @@ from uuid import UUID
 from django.conf import settings
 from django.db import DatabaseError, connections
 
-from erasure.backups import keycopies, leases, postgres, restoring
+from erasure.backups import keycopies, leases, restoring
 from erasure.backups.creating import alone, settle_unfinished
+from erasure.backups.destinations import in_use
 from erasure.backups.previews import RestorePreview, has_live_database, preview_of
 from erasure.backups.shelves import normalised
 from erasure.backups.sites import Site
+from lifecycle import clock
+from lifecycle.access.actor import Actor
 from lifecycle.access.install import SHELL
 from lifecycle.audit.events import Event
 from lifecycle.catalog.models import Node, Participant, State
 from lifecycle.connections import migrate, using
-from lifecycle.errors import Conflict, StoreRefused
+from lifecycle.errors import Conflict, StoreRefused, VakError
 from lifecycle.ids import new_id
-from lifecycle.journal.decisions import journal_head
-from lifecycle.journal.models import Install, JournalCursor
+from lifecycle.journal.decisions import fill_gap
+from lifecycle.journal.models import Install
+from lifecycle.journal.pinning import adopt_database
 from lifecycle.keystore import root_backends
 from lifecycle.keystore.custody import write_root_file
-from lifecycle.keystore.database import KEYS, is_sqlite
+from lifecycle.keystore.database import FENCED, KEYS, STALE, check_address, is_sqlite
 from lifecycle.keystore.keys import erased_among
 from lifecycle.keystore.models import Destination, Pin, TenantKey
 from lifecycle.keystore.root import lending, root_file_text, root_secret
 from lifecycle.keystore.scratch import Scratch, copy_rows, key_models
 from lifecycle.objects.drafts import FileDraft
 from lifecycle.people.models import Person
+from lifecycle.phrases import counted
 from lifecycle.stores.s3 import Absent
 from lifecycle.tenants.models import Tenant, TenantState
 
@@ -57,10 +62,23 @@ def refuse_if_in_use() -> None:
         )
 
 
+def adopt(*, actor: Actor) -> None:
+    """Serve this database at its present address, unless another machine is the writer."""
+    if Pin.objects.get().database_address == FENCED:
+        for destination in in_use():
+            if leases.is_anothers(lease := leases.read_lease(Site(destination.url))[0]):
+                raise Conflict(f"{lease.host} is the writer now.", code="lease_held")
+    elif Pin.objects.get().database_address == STALE and in_use().exists():
+        check_address(STALE)
+    adopt_database(actor=actor)
+
+
 def preview_recovery(url: str, secret: bytes, backup_id: UUID | None) -> RestorePreview:
     with lending(secret):
         site, manifest = restoring.backup_at(Site(normalised(url)), backup_id)
-        with successor(site):
+        _refuse_data()
+        with successor(site) as copy:
+            _refuse_if_another_is_newer(copy, site)
             return preview_of(manifest)
 
 
@@ -68,15 +86,16 @@ def recover(url: str, secret: bytes, backup_id: UUID | None, confirm_digest: str
     """Nothing changes, here or there, until all of it has been read and checked."""
     with lending(secret), alone():
         site, manifest = restoring.backup_at(Site(normalised(url)), backup_id)
-        _refuse_another_installs_data(manifest.install_id)
+        _refuse_data()
         with ExitStack() as beside:
-            with successor(site):
+            with successor(site) as copy:
+                _refuse_if_another_is_newer(copy, site)
                 preview = restoring.confirmed(manifest, confirm_digest)
-                name = beside.enter_context(restoring.made_ready(site, manifest))
+                name, lost = beside.enter_context(restoring.made_ready(site, manifest))
             take_over(site)
-            postgres.switch_to(name)
+            restoring.switch(name, manifest)
     restoring.take_up(SHELL, Event.BACKUP_RESTORED, "backup", manifest.id)
-    return preview
+    return preview._replace(objects_lost=lost)
 
 
 def recover_keys(url: str, secret: bytes) -> int:
@@ -88,17 +107,27 @@ def recover_keys(url: str, secret: bytes) -> int:
         raise Conflict("There is no database here. Use `vak data backup restore`.", code="empty")
     with lending(secret):
         site = Site(normalised(url))
-        with successor(site):
+        with successor(site) as copy:
             if Install.objects.get().id != Pin.objects.get().install_id:
                 raise Conflict("The database here is another install's.", code="other_install")
+            _refuse_if_another_is_newer(copy, site)
             _refuse_if_it_undoes_an_erasure()
         take_over(site)
-    lacking = 0
-    for cursor in JournalCursor.objects.all():
-        if (head := journal_head(cursor.tenant_id)) < cursor.n:
-            lacking += cursor.n - head
-            JournalCursor.objects.filter(pk=cursor.pk).update(n=head)
-    return lacking
+    return sum(map(fill_gap, Tenant.objects.values_list("id", flat=True)))
+
+
+def _refuse_if_another_is_newer(copy: Scratch, site: Site) -> None:
+    for url in in_use().exclude(url=site.url).values_list("url", flat=True):
+        lacking = 0
+        with suppress(VakError), keycopies.fetched(Site(url)) as other:
+            if not keycopies.difference(copy, other).decisions:
+                lacking = keycopies.difference(other, copy).decisions
+        if lacking:
+            raise Conflict(
+                f"{url} has {counted(lacking, 'decision')} that this copy of the key store lacks. "
+                "Recover from there.",
+                code="stale_key_store",
+            )
 
 
 def _refuse_if_it_undoes_an_erasure() -> None:
@@ -118,7 +147,8 @@ def _refuse_if_it_undoes_an_erasure() -> None:
         if ids - erased_among(ids):
             raise Conflict(
                 "This copy of the key store is from before an erasure that the database has. Try "
-                "another destination, or restore a backup with `vak data backup restore --escrow`.",
+                "another destination. Moving the database aside and restoring a backup would "
+                "undo that erasure.",
                 code="stale_key_store",
             )
 
@@ -134,7 +164,9 @@ def successor(site: Site) -> Iterator[Scratch]:
             epoch = max(lease.epoch, Pin.objects.get().epoch) + 1
             address = settings.DATABASE_ADDRESS
             Pin.objects.update(database_address=address, epoch=epoch, writer_id=new_id())
-            Destination.objects.filter(pk=lease.destination_id).update(url=site.url, keys_state="")
+            Destination.objects.filter(pk=lease.destination_id).update(
+                url=site.url, keys_state="", keys_copied_at=clock.now()
+            )
             yield copy
     except Absent as error:
         if keycopies.FILE not in str(error):
@@ -153,7 +185,7 @@ def take_over(site: Site, *, only_if_released: bool = False) -> None:
     own = connections[KEYS]
     with successor(site):
         mine = leases.own_lease(lease.destination_id, lease.kind)
-    site.save(leases.FILE, mine, tag)
+    leases.save_lease(site, mine, tag)
     with successor(site) as copy:
         Pin.objects.update(epoch=mine.epoch, writer_id=mine.writer_id)
         settle_unfinished(site, Destination.objects.get(pk=lease.destination_id))
@@ -162,9 +194,12 @@ def take_over(site: Site, *, only_if_released: bool = False) -> None:
             _install_key_store(copy)
 
 
-def _refuse_another_installs_data(install_id: UUID) -> None:
-    if has_live_database() and Tenant.objects.exists() and Install.objects.get().id != install_id:
-        raise Conflict("The database here has another install's data.", code="other_install")
+def _refuse_data() -> None:
+    if has_live_database() and Tenant.objects.exists():
+        raise Conflict(
+            "The database here has data. Run `vak data keys recover` first, or move it aside.",
+            code="not_empty",
+        )
 
 
 def install_root_key() -> None:

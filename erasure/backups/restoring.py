@@ -17,6 +17,7 @@ from erasure.backups.manifests import Manifest
 from erasure.backups.previews import RestorePreview, preview_of
 from erasure.backups.shelves import normalised
 from erasure.backups.sites import Site
+from lifecycle import clock
 from lifecycle.access.actor import Actor, Permission
 from lifecycle.access.install import record_for_all, require_for_install, require_shell
 from lifecycle.audit.events import Event
@@ -27,7 +28,7 @@ from lifecycle.journal.decisions import catch_up
 from lifecycle.journal.models import Install
 from lifecycle.journal.pinning import count_tick
 from lifecycle.keystore import database
-from lifecycle.keystore.models import DestinationKind, Pin
+from lifecycle.keystore.models import Backup, DestinationKind, Pin
 from lifecycle.keystore.scratch import scratch
 from lifecycle.search.index import list_unindexed
 from lifecycle.stores.s3 import Absent
@@ -87,13 +88,23 @@ def restore_backup(
     with alone():
         site, manifest = choose(backup_id, url, actor=actor)
         preview = confirmed(manifest, confirm_digest)
+        if preview.held and not back_up_first:
+            raise Conflict(
+                "It would lose what a hold covers, so the live data must be backed up first.",
+                code="held",
+            )
         _check_key_store(site)
-        with made_ready(site, manifest) as name:
+        with made_ready(site, manifest) as (name, lost):
             if back_up_first and preview.has_live_database:
                 _back_up(site, actor)
-            postgres.switch_to(name)
+            switch(name, manifest)
     take_up(actor, Event.BACKUP_RESTORED, "backup", manifest.id)
-    return preview
+    return preview._replace(objects_lost=lost)
+
+
+def switch(name: str, manifest: Manifest) -> None:
+    Backup.objects.filter(pk__gt=manifest.id).update(displaced_at=clock.now())
+    postgres.switch_to(name)
 
 
 def confirmed(manifest: Manifest, confirm_digest: str) -> RestorePreview:
@@ -118,15 +129,15 @@ def loaded(site: Site, manifest: Manifest) -> Iterator[BaseDatabaseWrapper]:
 
 
 @contextmanager
-def made_ready(site: Site, manifest: Manifest) -> Iterator[str]:
-    """The name of a database that is fit to be switched to, with its objects in place."""
+def made_ready(site: Site, manifest: Manifest) -> Iterator[tuple[str, int]]:
+    """The name of a database that is fit to be switched to, and how many objects it lacks."""
     refuse_a_shared_database(manifest)
     with loaded(site, manifest) as connection:
         with using(connection):
             bring_up_to_date()
-        objects.bring_back(site)
+            lost = objects.bring_back(site)
         connection.close()
-        yield connection.settings_dict["NAME"]
+        yield connection.settings_dict["NAME"], lost
 
 
 def bring_up_to_date() -> None:

@@ -50,12 +50,12 @@ class Shelf(ABC):
 
 
 def normalised(url: str) -> str:
-    if "://" not in url and url.strip():
-        return str(Path(url).expanduser().resolve())
-    parts = urlsplit(url)
-    if parts.scheme != "s3" or not parts.netloc:
-        raise InvalidInput("A destination is a folder, or s3://bucket/prefix.", param="to")
-    return f"s3://{parts.netloc}/{parts.path.strip('/')}"
+    with suppress(ValueError, RuntimeError, OSError):
+        if "://" not in url and url.strip():
+            return str(Path(url).expanduser().resolve())
+        if (parts := urlsplit(url)).scheme == "s3" and parts.netloc:
+            return f"s3://{parts.netloc}/{parts.path.strip('/')}"
+    raise InvalidInput("A destination is a folder, or s3://bucket/prefix.", param="to")
 
 
 def shelf_at(url: str) -> Shelf:

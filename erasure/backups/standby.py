@@ -4,7 +4,8 @@ It gets the key store only when it is promoted, so it can't read what was erased
 """
 
 import socket
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from typing import NamedTuple
 from uuid import UUID
 
@@ -17,12 +18,12 @@ from erasure.backups.leases import Lease
 from erasure.backups.previews import has_live_database
 from erasure.backups.shelves import normalised
 from erasure.backups.sites import Site
-from erasure.backups.syncing import STANDBYS, Pulled, latest_push
+from erasure.backups.syncing import DAMAGE, STANDBYS, Pulled, latest_push
 from lifecycle import clock
 from lifecycle.access.install import SHELL, record_for_all
 from lifecycle.audit.events import Event
 from lifecycle.connections import migrate
-from lifecycle.errors import Conflict, NotFound, StoreRefused
+from lifecycle.errors import Conflict, Damaged, NotFound, StoreRefused
 from lifecycle.ids import new_id
 from lifecycle.keystore.models import DestinationKind
 from lifecycle.keystore.root import lending
@@ -77,7 +78,7 @@ def followed_site() -> Site:
 def pull() -> Pull:
     """The database changes in one transaction, after the objects that it names are here."""
     site = followed_site()
-    with alone():
+    with alone(), _reporting_damage(site):
         own = following()
         if own is None or recovery.has_key_store():
             raise Conflict("This machine is being promoted, or was.", code="promoted")
@@ -123,6 +124,15 @@ def promote() -> Lease:
     record_for_all(SHELL, Event.LEASE_RELEASED, "destination", lease.destination_id)
     restoring.take_up(SHELL, Event.STANDBY_PROMOTED, "destination", lease.destination_id)
     return lease
+
+
+@contextmanager
+def _reporting_damage(site: Site) -> Iterator[None]:
+    try:
+        yield
+    except Damaged as error:
+        site.save(DAMAGE, clock.now())
+        raise Damaged(f"{error} The writer's next push sends it again.") from None
 
 
 def _mirror_objects(site: Site) -> int:

@@ -12,6 +12,7 @@ from erasure.backups.creating import alone, attempting
 from erasure.backups.destinations import in_use
 from erasure.backups.leases import Lease
 from erasure.backups.manifests import Manifest
+from erasure.backups.shelves import NOTHING
 from erasure.backups.sites import Site
 from lifecycle.access.actor import Actor, Permission
 from lifecycle.access.install import record_for_all, require_for_install, require_shell
@@ -26,6 +27,8 @@ from lifecycle.stores.s3 import Absent
 
 FOLDER = "sync"
 STANDBYS = "standbys"
+# A standby that met a damaged file leaves this, and the next push then trusts nothing there.
+DAMAGE = "damage"
 
 
 class Pushed(NamedTuple):
@@ -126,7 +129,7 @@ def latest_push(site: Site, lease: Lease) -> Manifest | None:
 
 def _refresh_if_behind(remote: Destination) -> None:
     remote.refresh_from_db()
-    if remote.keys_state != keycopies.key_store_state():
+    if not keycopies.is_current(remote, Site(remote.url), keycopies.key_store_state()):
         keycopies.refresh(remote)
 
 
@@ -137,8 +140,10 @@ def _send_data(site: Site, remote: Destination | None) -> Pushed:
         earlier = latest_push(site, lease)
     there = set(site.shelf.names(FOLDER))
     known = {part.file: part for part in (earlier.parts if earlier else ()) if part.file in there}
+    if is_damaged := site.shelf.tag(DAMAGE) != NOTHING:
+        known = {}
     manifest = snapshots.take(site, FOLDER, new_id(), known)
-    objects.send(site)
+    objects.send(site, checking=is_damaged)
     if remote:
         _refresh_if_behind(remote)
         leases.hold_lease(remote)
@@ -147,7 +152,7 @@ def _send_data(site: Site, remote: Destination | None) -> Pushed:
     manifests.write_manifest(site, FOLDER, manifest)
     # The push before stays, for a standby that is reading it.
     wanted = {f"{FOLDER}/{manifests.FILE}", *known, *(part.file for part in manifest.parts)}
-    site.shelf.remove(there - wanted)
+    site.shelf.remove([*(there - wanted), *[DAMAGE] * is_damaged])
     site.shelf.leftovers(f"{FOLDER}/{manifests.FILE}", removing=True)
     objects.collect(site)
     sent = [part.size for part in manifest.parts if part.file not in known]

@@ -97,6 +97,7 @@ class Event(models.TextChoices):
     DESTINATION_SET = "destination.set", "Backup destination or remote set"
     DESTINATION_RETIRED = "destination.retired", "Backup destination or remote retired"
     BACKUP_CREATED = "backup.created", "Backup made"
+    BACKUP_SHORTENED = "backup.shortened", "Backup's expiry brought forward"
     BACKUP_EXPIRED = "backup.expired", "Backup removed"
     BACKUP_RESTORED = "backup.restored", "Backup restored"
     BACKUP_DRILLED = "backup.drilled", "Restore drill run"

@@ -112,6 +112,15 @@ def apply_again(
     return records
 
 
+def fill_gap(tenant_id: UUID) -> int:
+    """Bring a recovered journal level with the database, so that no number is used twice."""
+    numbers = range(journal_head(tenant_id) + 1, applied(tenant_id) + 1)
+    to = Applying(tenant_id, clock.now(), log.Trace.of(Actor.system(tenant_id)))
+    for n in numbers:
+        _append(to, n, entries.Gap())
+    return len(numbers)
+
+
 def journal_head(tenant_id: UUID) -> int:
     """The number of the tenant's latest decision."""
     statement = "SELECT max(n) FROM keystore_journalentry WHERE tenant_id = %s"

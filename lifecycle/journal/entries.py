@@ -47,6 +47,13 @@ class Entry(msgspec.Struct):
         return str(cls.__struct_config__.tag)
 
 
+class Gap(Entry, tag="journal.gap"):
+    """Keeps the number of a decision that the database has, and a recovered key store lacked."""
+
+    def apply(self, to: Applying) -> None:
+        pass
+
+
 def load(kind: str, version: int, body: str) -> Entry:
     for entry_type in Entry.__subclasses__():
         if (entry_type.kind(), entry_type.version) == (kind, version):

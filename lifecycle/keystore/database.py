@@ -20,9 +20,12 @@ WRONG_ADDRESS = (
 # In place of the pinned address, each of these shuts every database out.
 FENCED = "fenced"
 MOVED = "moved"
+STALE = "stale"
 _SHUT_OUT = {
     FENCED: "Another machine has the writer's lease, so this one serves nothing. "
     "See `vak data sync status`.",
+    STALE: "A backup destination has decisions that this key store lacks, so it serves nothing. "
+    "Stop Vak, move the keys folder aside, and run `vak data keys recover`.",
     MOVED: "This key store was moved. Set VAK_KEYSTORE_URL to its new place.",
 }
 _SCRUB_WAIT_MS = 500

@@ -2,6 +2,7 @@
 
 import os
 import unicodedata
+from collections.abc import Callable
 from datetime import datetime
 from typing import Annotated, Literal
 from uuid import UUID
@@ -20,6 +21,7 @@ from lifecycle.keystore.models import Escrow, Pin
 from lifecycle.keystore.root import root_secret
 
 SHORTEST_PASSPHRASE = 12
+LONGEST_PASSPHRASE = 1000
 LARGEST_BUNDLE = 64 * 1024
 _COST = 17
 
@@ -41,19 +43,25 @@ class Bundle(msgspec.Struct):
         return Cipher(Scrypt(self.salt, 32, 2**self.scrypt_cost, 8, 1).derive(typed))
 
 
-def issue_escrow(passphrase: str, *, actor: Actor) -> bytes:
+def issue_escrow(
+    passphrase: str, save: Callable[[bytes], None] | None = None, *, actor: Actor
+) -> bytes:
     """With it and a backup destination, anyone can read all that isn't erased."""
     require_for_install(actor, Permission.MANAGE_TENANT)
-    if not SHORTEST_PASSPHRASE <= len(passphrase) <= 1000:
+    if not SHORTEST_PASSPHRASE <= len(passphrase) <= LONGEST_PASSPHRASE:
         raise InvalidInput(
-            f"A passphrase has from {SHORTEST_PASSPHRASE} to 1,000 characters.", param="passphrase"
+            f"A passphrase has from {SHORTEST_PASSPHRASE} to {LONGEST_PASSPHRASE:,} characters.",
+            param="passphrase",
         )
     install_id, now = Pin.objects.get().install_id, clock.now()
     bundle = Bundle("vak-escrow", 1, new_id(), install_id, now, _COST, os.urandom(16))
     bundle.sealed_root_key = bundle.cipher(passphrase).seal(root_secret(), install_id.bytes)
     record_for_all(actor, Event.ESCROW_ISSUED, "escrow", bundle.id)
+    file = msgspec.json.format(msgspec.json.encode(bundle)) + b"\n"
+    if save:
+        save(file)
     Escrow.objects.create(id=bundle.id, issued_at=now, issued_by=actor.id, via=actor.via)
-    return msgspec.json.format(msgspec.json.encode(bundle)) + b"\n"
+    return file
 
 
 def open_escrow(file: bytes, passphrase: str) -> bytes:

@@ -281,8 +281,9 @@ class Destination(models.Model):
     retired_at = models.DateTimeField(null=True)
     # Whether it was retired with its copy of the key store still there.
     keys_left = models.BooleanField(default=False)
-    # What the key store came to when it was last copied there.
+    # What the key store came to when it was last copied there, and that file's tag.
     keys_state = models.CharField(max_length=64, default="")
+    keys_tag = models.TextField(default="")
     keys_copied_at = models.DateTimeField(null=True)
     keys_error = models.TextField(default="")
     # Of the last backup or push.
@@ -301,6 +302,8 @@ class Backup(models.Model):
     finished_at = models.DateTimeField(null=True)
     expires_at = models.DateTimeField()
     removed_at = models.DateTimeField(null=True)
+    # When an older one was restored, so that it may have the only copy of something held.
+    displaced_at = models.DateTimeField(null=True)
     # Of its tables, and how many objects it needs and how many of those were missing.
     size = models.BigIntegerField(default=0)
     objects_needed = models.BigIntegerField(default=0)

@@ -12,12 +12,13 @@ from typing import IO, Any
 from django.apps import apps
 from django.conf import settings
 from django.core.management.color import no_style
-from django.db import connections, transaction
+from django.db import OperationalError, connections, transaction
 from django.db.backends.base.base import BaseDatabaseWrapper
 from django.db.migrations.recorder import MigrationRecorder
 from django.db.models import Model
 
 from lifecycle.connections import another, shipped_migrations, using
+from lifecycle.errors import StoreUnavailable
 from lifecycle.keystore.database import KEYS, is_sqlite
 
 _BLOCK = 1024 * 1024
@@ -48,8 +49,9 @@ class Scratch:
         self.connection, self._filler, self._file = connection, filler, file
 
     def load(self, chunks: Iterable[bytes]) -> None:
-        self._file.writelines(chunks)
-        self._file.flush()
+        with _explained():
+            self._file.writelines(chunks)
+            self._file.flush()
 
     def chunks(self) -> Iterator[bytes]:
         handle = self._file.fileno()
@@ -62,7 +64,7 @@ class Scratch:
 
     def copy_live(self) -> None:
         """The key store as it is at one moment. Writers don't wait for it."""
-        with another(KEYS) as live:
+        with _explained(), another(KEYS) as live:
             if is_sqlite():
                 live.ensure_connection()
                 live.connection.backup(self._filler)
@@ -84,9 +86,10 @@ class Scratch:
 
 @contextmanager
 def scratch() -> Iterator[Scratch]:
-    handle, name = tempfile.mkstemp(dir=settings.VAK_HOME.runtime)
+    with _explained():
+        handle, name = tempfile.mkstemp(dir=settings.VAK_HOME.runtime)
     with ExitStack() as stack:
-        file = stack.enter_context(os.fdopen(handle, "r+b"))
+        file = os.fdopen(handle, "r+b")
         stack.callback(_wipe, file)
         try:
             sqlite = {"ENGINE": "django.db.backends.sqlite3", "NAME": name}
@@ -100,8 +103,18 @@ def scratch() -> Iterator[Scratch]:
         yield Scratch(connection, filler, file)
 
 
+@contextmanager
+def _explained() -> Iterator[None]:
+    try:
+        yield
+    except (OSError, sqlite3.Error, OperationalError) as error:
+        raise StoreUnavailable(
+            f"The key store can't be copied: {error}.", "Make room in the data folder."
+        ) from None
+
+
 def _wipe(file: IO[bytes]) -> None:
-    with suppress(OSError):
+    with suppress(OSError), file:
         overwrite(file)
 
 

@@ -1,7 +1,9 @@
 """Losing a store, or the whole data folder, through the real command."""
 
 import shutil
+import sqlite3
 import subprocess
+from contextlib import closing
 
 import pytest
 
@@ -10,6 +12,7 @@ from tests.installs.test_external import database_url  # noqa: F401
 from tests.installs.test_restore import import_chats, put_back
 from tests.support.install import Install, eventually
 from vak_project.home import Home
+from vak_project.server.supervisor import LOCK_FILE
 
 PASSPHRASE = "a long enough passphrase"
 
@@ -147,16 +150,45 @@ def test_the_key_store_moves_to_postgresql_and_is_backed_up_from_there(install, 
     install.vak("data backup create --to backups")
     options = f"--from backups {escrow(install)}"
 
+    shutil.copy(
+        file := install.home / "keys" / "keys.sqlite3", left := install.home.parent / "left"
+    )
     install.vak(f"data keys move --to {url} --yes")
 
     assert not list((install.home / "keys").glob("keys.sqlite3*"))
     install.environment |= {"VAK_KEYSTORE_URL": url, "VAK_KEYSTORE_RETENTION_DAYS": "7"}
+    with closing(sqlite3.connect(left.rename(file))) as as_after_a_crash, as_after_a_crash:
+        as_after_a_crash.execute("UPDATE keystore_pin SET database_address = 'moved'")
     install.vak("data keys rotate --wait")
+    assert not list((install.home / "keys").glob("keys.sqlite3*"))
     assert install.erase(erased)["stores"]["backups"] == "verified"
     install.environment["VAK_KEYSTORE_URL"] = database_url("keys_again")
     assert install.vak(f"data keys recover {options}")["decisions_lacking"] == 1
     assert [hit["conversation"] for hit in install.vak("data grep common")] == [kept]
     assert install.vak("data gc")["failed"] == 0
+    assert install.vak("data backup restore --preview")["lost"] == {"decisions": 1}
+
+
+def test_an_old_copy_of_the_data_folder_overwrites_nothing_and_catches_up(install, tmp_path):
+    install.init()
+    kept, erased = chats(install, "kept", "erased")
+    options = f"--from remote {escrow(install)}"
+    install.vak("data sync add remote")
+    install.stop()
+    shutil.copytree(install.home, tmp_path / "copy")
+    install.erase(erased)
+    install.stop()
+    put_back(tmp_path / "copy", install.home)
+
+    assert install.refusal("data sync push") == "stale_key_store"
+
+    assert "serves nothing" in install.run("data", "cat", erased, expect=1).stderr
+    shutil.rmtree(install.home / "keys")
+    with Home(install.home).lock(LOCK_FILE):
+        assert install.refusal(f"data keys recover {options}") == "running"
+    install.vak(f"data keys recover {options}")
+    assert install.refusal(f"data cat {erased}") == "erased"
+    assert install.vak(f"data cat {kept}")
 
 
 def test_a_standby_takes_over_and_a_split_is_shown_as_a_conflict(install, tmp_path):
@@ -185,6 +217,7 @@ def test_a_standby_takes_over_and_a_split_is_shown_as_a_conflict(install, tmp_pa
         assert [hit["conversation"] for hit in standby.vak("data grep common")] == [kept]
         assert standby.text(f"files get {file}") == "note"
         assert "writer's lease" in install.run("data", "status", expect=1).stderr
+        assert install.refusal("data keys adopt --yes") == "lease_held"
         standby.vak(f"data hold create --scope conversation:{kept} --reason Lawsuit")
         try:
             cut_off.vak(f"data trash {kept}")

@@ -1,6 +1,7 @@
 """The `vak data backup` group."""
 
 from collections.abc import Callable
+from contextlib import nullcontext
 from functools import partial
 from pathlib import Path
 from typing import TextIO
@@ -25,6 +26,7 @@ from vak_project.cli.destinations import retire_command
 from vak_project.cli.escrow import escrow_option, root_key_from
 from vak_project.documents import backups as documents
 from vak_project.server.install import start_stores
+from vak_project.server.supervisor import while_stopped
 
 _KIND = DestinationKind.BACKUP
 _to = click.option(
@@ -57,7 +59,10 @@ def create(call: Call, to: str | None) -> None:
     made = creating.create_backup(_destination(call, to), actor=call.install_actor)
     held = f"{size(made.size)} of tables and {counted(made.objects_needed, 'object')}"
     said = f"Backup {made.id} has {held}. It expires on {made.expires_at:%Y-%m-%d}."
-    call.show(documents.BackupDocument.of(made, call.install_actor), [said, *protection().warnings])
+    call.show(
+        documents.BackupDocument.of(made, call.install_actor),
+        [said, *protection(actor=call.install_actor).warnings],
+    )
 
 
 @backup.command()
@@ -70,6 +75,7 @@ def create(call: Call, to: str | None) -> None:
 def schedule(call: Call, to: str | None, every: int, keep: int | None) -> None:
     """Have the worker make backups, and say how long each is kept."""
     actor = call.install_actor
+    destinations.check_schedule(60 * every or None, keep)
     found = destinations.set_schedule(_destination(call, to), 60 * every or None, keep, actor=actor)
     when = f"every {counted(every, 'hour')}" if every else "only when asked"
     said = f"It is backed up {when}, and each backup is kept for {counted(found.keep_days, 'day')}."
@@ -152,7 +158,9 @@ def restore(
     refuse_on_a_standby()
     preview: Callable[[UUID | None], RestorePreview]
     carry_out: Callable[[UUID | None, str], RestorePreview]
+    notes = []
     if escrow and url:
+        notes = ["This machine becomes the writer. If another still runs, it stops serving."]
         secret = root_key_from(call, escrow, passphrase_file)
         preview = partial(recovery.preview_recovery, url, secret)
         carry_out = partial(recovery.recover, url, secret)
@@ -168,17 +176,15 @@ def restore(
     if confirm is None:
         found = preview(backup_id)
         hint = [f"To go ahead, add: --confirm {found.confirm_digest}"] * preview_only
-        call.show(documents.RestorePreviewDocument(found).data, [*found.lines, *hint])
+        call.show(documents.RestorePreviewDocument(found).data, [*found.lines, *notes, *hint])
         if preview_only:
             return
         call.make_sure("RESTORE")
         backup_id, confirm = found.backup_id, found.confirm_digest
-    done = carry_out(backup_id, confirm)
-    call.show(
-        documents.RestorePreviewDocument(done).data,
-        f"Restored to {done.created_at:%Y-%m-%d %H:%M} UTC. Check the data, and then run "
-        "`vak data resume-expiry`.",
-    )
+    with while_stopped() if escrow else nullcontext():
+        done = carry_out(backup_id, confirm)
+    said = f"{done.outcome} Check the data, and then run `vak data resume-expiry`."
+    call.show(documents.RestorePreviewDocument(done).data, said)
 
 
 backup.add_command(retire_command(_KIND))

@@ -6,8 +6,7 @@ from typing import TextIO
 import click
 from django.conf import settings
 
-from erasure.backups.recovery import recover_keys
-from lifecycle.journal.pinning import adopt_database
+from erasure.backups import recovery
 from lifecycle.keystore import custody
 from lifecycle.keystore.escrow import issue_escrow
 from lifecycle.keystore.root_backends import NOTES, Backend
@@ -17,10 +16,11 @@ from lifecycle.phrases import counted
 from reconciler.controls import finish_rotation
 from vak_project.cli.calls import Call, with_call, yes_option
 from vak_project.cli.escrow import escrow_option, passphrase, passphrase_option, root_key_from
-from vak_project.cli.streams import save
+from vak_project.cli.streams import explained, save
 from vak_project.documents.backups import KeysDocument, RotationDocument
 from vak_project.server.install import prepare, start_stores
 from vak_project.server.keymove import move_key_store
+from vak_project.server.supervisor import while_stopped
 
 
 @click.group()
@@ -88,15 +88,12 @@ def rotate_signing(call: Call, yes: bool) -> None:
 @with_call
 def escrow(call: Call, to: Path, passphrase_file: TextIO | None) -> None:
     """Seal the root key with a passphrase. No backup opens on another machine without this."""
-    if (
-        to.exists()
-        or not to.resolve().parent.is_dir()
-        or to.resolve().is_relative_to(settings.VAK_HOME.path)
-    ):
+    with explained(to, "written"):
+        is_new = not to.exists() and to.resolve().parent.is_dir()
+    if not is_new or to.resolve().is_relative_to(settings.VAK_HOME.path):
         raise click.UsageError("--to must be a new file, in a folder outside VAK_HOME.")
-    save(
-        [issue_escrow(passphrase(call, passphrase_file, is_new=True), actor=call.install_actor)], to
-    )
+    words = passphrase(call, passphrase_file, is_new=True)
+    issue_escrow(words, lambda file: save([file], to), actor=call.install_actor)
     said = f"Wrote {to}. Keep it, and its passphrase, off this machine and apart from the backups."
     call.show({"path": str(to)}, said)
 
@@ -137,8 +134,12 @@ def recover(call: Call, url: str, escrow: Path, passphrase_file: TextIO | None) 
     """Get a lost key store back from its copy, for a database that is whole."""
     secret = root_key_from(call, escrow, passphrase_file)
     start_stores()
-    lacking = recover_keys(url, secret)
-    lines = ["Recovered. `vak data verify` names anything whose key was newer than that copy."]
+    with while_stopped():
+        lacking = recovery.recover_keys(url, secret)
+    lines = [
+        "Recovered. `vak data verify` names anything whose key was newer than that copy.",
+        "Destroy any key store that you moved aside, since no erasure reaches it.",
+    ]
     if lacking:
         lines.append(f"Only the database has its last {counted(lacking, 'decision')}. Back up now.")
     call.show({"recovered": True, "decisions_lacking": lacking}, lines)
@@ -150,5 +151,5 @@ def recover(call: Call, url: str, escrow: Path, passphrase_file: TextIO | None) 
 def adopt(call: Call) -> None:
     """Pin the key store to the database's new address, and shut the old one out."""
     prepare(any_address=True)
-    adopt_database(actor=call.find_actor(catch_up=False))
+    recovery.adopt(actor=call.find_actor(catch_up=False))
     call.show({"ok": True}, "The key store now serves this database only.")

@@ -48,6 +48,7 @@ def _found(call: Call, remote: str | None) -> Destination:
 def add(call: Call, place: str, every: int) -> None:
     """On the writer: add a folder or s3://bucket/prefix as a remote, and push to it."""
     actor = call.install_actor
+    destinations.check_schedule(every or None)
     remote = destinations.provide_destination(_KIND, place, actor=actor)
     destinations.set_schedule(remote, every or None, actor=actor)
     syncing.push(remote, actor=actor)

@@ -1,5 +1,6 @@
 from rest_framework import serializers as s
 
+from erasure.backups.destinations import error_of
 from lifecycle.access.actor import Permission
 from lifecycle.access.install import can_for_install
 from lifecycle.keystore.models import Destination
@@ -47,7 +48,7 @@ class DestinationDocument(Document):
         return destination.url if can_for_install(self.actor, Permission.OVERSEE) else None
 
     def get_error(self, destination: Destination) -> str | None:
-        return destination.keys_error or destination.error or None
+        return error_of(destination, self.actor)
 
 
 class BackupDocument(Document):
@@ -67,6 +68,8 @@ class RestorePreviewDocument(Document):
     created_at = s.DateTimeField()
     reapplied = s.DictField(child=s.IntegerField())
     lost = s.DictField(child=s.IntegerField())
+    held = s.IntegerField(help_text="How many of the lost items are under a hold.")
+    objects_lost = s.IntegerField(help_text="Files that the restore found nowhere.")
     has_live_database = s.BooleanField()
     confirm_digest = s.CharField()
 

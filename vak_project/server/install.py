@@ -11,10 +11,11 @@ from lifecycle.errors import StoreRefused
 from lifecycle.journal import pinning
 from lifecycle.journal.decisions import catch_up
 from lifecycle.journal.models import Install
-from lifecycle.keystore.database import KEYS, is_sqlite
+from lifecycle.keystore.database import KEYS, MOVED, check_address, is_sqlite
 from lifecycle.keystore.models import Pin
 from lifecycle.tenants.models import Tenant
 from vak_project.home import provide_secret
+from vak_project.server.moved import destroy_moved_key_store
 from vak_project.server.postgres import Postgres
 from vak_project.server.processes import last_url
 
@@ -39,6 +40,8 @@ def prepare(*, any_address: bool = False) -> None:
     start_stores()
     refuse_on_a_standby()
     with settings.VAK_HOME.lock(LOCK_FILE):
+        if destroy_moved_key_store() and is_sqlite():
+            check_address(MOVED)
         if not _has_row(Install):
             _create()
         elif not _key_store_exists() or not _has_row(Pin):

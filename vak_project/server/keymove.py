@@ -1,8 +1,5 @@
 """Moving the key store from SQLite to PostgreSQL."""
 
-from contextlib import ExitStack
-from pathlib import Path
-
 from django.conf import settings
 from django.core.exceptions import ImproperlyConfigured
 from django.db import DatabaseError, connections, transaction
@@ -15,9 +12,10 @@ from lifecycle.errors import Conflict, InvalidInput, StoreRefused
 from lifecycle.keystore import database
 from lifecycle.keystore.database import KEYS
 from lifecycle.keystore.models import Pin
-from lifecycle.keystore.scratch import copy_rows, key_models, overwrite
+from lifecycle.keystore.scratch import copy_rows, key_models
 from vak_project import databases
 from vak_project.server import supervisor
+from vak_project.server.moved import destroy_moved_key_store
 
 
 def move_key_store(url: str, *, actor: Actor) -> None:
@@ -30,12 +28,7 @@ def move_key_store(url: str, *, actor: Actor) -> None:
     except ImproperlyConfigured as error:
         raise InvalidInput(str(error), param="to") from None
     old, install_id = connections[KEYS], Pin.objects.get().install_id
-    with ExitStack() as stack:
-        try:
-            stack.enter_context(settings.VAK_HOME.lock(supervisor.LOCK_FILE, wait=False))
-        except BlockingIOError:
-            raise Conflict("Vak is running. Run `vak stop` first.", code="running") from None
-        new = stack.enter_context(another(KEYS, **{"OPTIONS": {}, **place}))
+    with supervisor.while_stopped(), another(KEYS, **{"OPTIONS": {}, **place}) as new:
         try:
             with using(new):
                 _prepare_empty()
@@ -53,8 +46,10 @@ def move_key_store(url: str, *, actor: Actor) -> None:
             raise StoreRefused(
                 f"The key store wasn't moved: {str(error).splitlines()[0]}"
             ) from None
-        record_for_all(actor, Event.KEY_STORE_MOVED, "install", install_id)
-        _destroy(Path(old.settings_dict["NAME"]))
+        try:
+            record_for_all(actor, Event.KEY_STORE_MOVED, "install", install_id)
+        finally:
+            destroy_moved_key_store()
 
 
 def _prepare_empty() -> None:
@@ -68,12 +63,3 @@ def _prepare_empty() -> None:
 
 def _counts() -> list[int]:
     return [model._default_manager.count() for model in key_models()]
-
-
-def _destroy(path: Path) -> None:
-    connections[KEYS].close()
-    for file in (path.with_name(path.name + suffix) for suffix in ("-wal", "-shm", "")):
-        if file.exists():
-            with file.open("r+b") as opened:
-                overwrite(opened)
-            file.unlink()

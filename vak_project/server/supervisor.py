@@ -9,13 +9,13 @@ import subprocess
 import sys
 import threading
 import time
-from collections.abc import Callable
-from contextlib import ExitStack
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager
 
 from django.conf import settings
 from django.db import connections
 
-from lifecycle.errors import VakError
+from lifecycle.errors import Conflict, VakError
 from reconciler.boot import boot
 from vak_project.server import install, postgres, processes
 
@@ -133,3 +133,14 @@ def _wait_for_web(host: str, port: int, children: _Children, stopping: threading
             connection.close()
         if children.has_exited("web") or time.monotonic() > deadline:
             raise VakError("The web server didn't start.")
+
+
+@contextmanager
+def while_stopped() -> Iterator[None]:
+    """For replacing the key store, since a running server would go on with the old one."""
+    with ExitStack() as stack:
+        try:
+            stack.enter_context(settings.VAK_HOME.lock(LOCK_FILE, wait=False))
+        except BlockingIOError:
+            raise Conflict("Vak is running. Run `vak stop` first.", code="running") from None
+        yield

@@ -36,7 +36,7 @@ class Backups(Page):
         return self.show(
             "protection/backups.html",
             title="Backup & restore",
-            protection=protection(),
+            protection=protection(actor=self.actor),
             destinations=destinations,
             sheet=sheet_of(backups, request.GET.get("page")),
             newest=[backups.filter(destination=one).first() for one in destinations],

@@ -11,7 +11,7 @@ from django.urls import reverse
 from lifecycle.access.actor import Permission
 from lifecycle.access.install import can_for_install
 from lifecycle.keystore.custody import KeyStatus, key_status, rotate_signing_key
-from lifecycle.keystore.escrow import SHORTEST_PASSPHRASE, issue_escrow
+from lifecycle.keystore.escrow import LONGEST_PASSPHRASE, SHORTEST_PASSPHRASE, issue_escrow
 from lifecycle.keystore.rotation import start_rotation
 from vak_project.console.confirm import Confirm, Prompt, TypedForm
 from vak_project.console.names import Directory
@@ -95,6 +95,7 @@ class EscrowForm(TypedForm):
     passphrase = _passphrase_field(
         "Passphrase",
         min_length=SHORTEST_PASSPHRASE,
+        max_length=LONGEST_PASSPHRASE,
         help_text=f"At least {SHORTEST_PASSPHRASE} characters. Vak can't recover it.",
     )
     again = _passphrase_field("The passphrase again")
