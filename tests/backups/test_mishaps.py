@@ -131,13 +131,13 @@ def test_a_malformed_destination_is_refused(acme, url):
         back_up(url)
 
 
-def test_only_the_first_tenant_reads_a_destinations_error(acme, globex, place):
+def test_only_the_first_tenant_reads_a_destinations_error(acme, rival, place):
     back_up(place)
     Destination.objects.update(error="No route to db.internal")
 
     own, other = (
         " ".join(protection(actor=replace(one.owner, via=Via.API)).warnings)
-        for one in (acme, globex)
+        for one in (acme, rival)
     )
 
     assert ("db.internal" in own, "db.internal" in other, "failing" in other) == (True, False, True)
