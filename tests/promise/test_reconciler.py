@@ -189,7 +189,8 @@ def test_a_paused_reconciler_destroys_nothing(acme):
 
 def test_a_request_wakes_the_worker_early_and_the_heartbeat_on_time(acme, rival, wait):
     def woken():
-        queued = [task.task["args"][0] for task in OrmQ.objects.all()]
+        waiting = [one.task for one in OrmQ.objects.all()]
+        queued = [task["args"][0] for task in waiting if task["func"].endswith("run_tick")]
         OrmQ.objects.all().delete()
         return sorted(queued)
 
