@@ -17,6 +17,7 @@ from benchmarks import (
     measures,
     memories,
     replay,
+    runs,
     stores,
     vectors,
 )
@@ -26,7 +27,7 @@ from benchmarks.memory_peer import offline_mem0
 from benchmarks.peer import Peer
 from benchmarks.vak import Vak
 
-PARTS = ("conversations", "mem0", "memories", "files", "recall", "stores", "backups")
+PARTS = ("conversations", "mem0", "memories", "files", "recall", "stores", "backups", "runs")
 
 
 @click.command()
@@ -102,6 +103,9 @@ def main(
     if "files" in parts:
         with _install() as (vak, _):
             _report("files", files.measure(vak))
+    if "runs" in parts:
+        with _install() as (vak, _):
+            _report("runs", runs.measure(vak))
     if "recall" in parts:
         _recall(histories)
     if "stores" in parts:

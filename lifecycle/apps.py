@@ -19,6 +19,7 @@ class LifecycleConfig(AppConfig):
             "conversations.retractions",
             "documents.choices",
             "documents.forgetting",
+            "runs.schedules",
             "tenants.bindings",
             "tenants.states",
         ):

@@ -10,7 +10,7 @@ from lifecycle.evidence.models import EvidenceEvent
 from lifecycle.journal.models import Install, JournalCursor
 from lifecycle.people.models import Link, Person
 from lifecycle.pieces.models import Provenance
-from lifecycle.runs.models import Run
+from lifecycle.runs.models import Run, Schedule
 from lifecycle.search.models import Marks, SearchEntry
 from lifecycle.tenants.models import Agent, Binding, Quota, Space, Tenant
 
@@ -40,6 +40,7 @@ __all__ = [
     "Replay",
     "Retraction",
     "Run",
+    "Schedule",
     "SearchEntry",
     "Segment",
     "Share",

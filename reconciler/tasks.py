@@ -24,7 +24,8 @@ from governance.webhooks import deliveries
 from lifecycle import clock, sql
 from lifecycle.access.actor import Actor, Via
 from lifecycle.evidence.models import EvidenceEvent
-from lifecycle.runs.models import Run
+from lifecycle.runs.models import Run, RunKind
+from lifecycle.runs.slots import keep_time
 from lifecycle.tenants.models import Tenant, TenantState
 from reconciler import jobs, upkeep
 from reconciler.actions import ActionKind
@@ -113,6 +114,10 @@ def run_schedules() -> None:
     _in_one_worker(2, upkeep.run_schedules)
 
 
+def run_slots() -> None:
+    _in_one_worker(3, keep_time)
+
+
 def copy_keys(actor: Actor) -> None:
     """A command may have no worker behind it, and so does it itself."""
     if in_use().exists():
@@ -161,11 +166,14 @@ def heartbeat() -> None:
         | Q(pk__in=Setback.objects.filter(retry_at__lte=now).values("tenant_id"))
         | (Q(Exists(unrelayed)) if settings.CLICKHOUSE_URL else Q(pk__in=[]))
     )
-    for run_id in Run.objects.filter(finished_at=None).values_list("id", flat=True):
+    for run_id in Run.objects.filter(kind=RunKind.EXPORT, finished_at=None).values_list(
+        "id", flat=True
+    ):
         if not sql.is_locked(sql.Lock.RUN, run_id):
             start_run(run_id)
     for tenant_id in due.values_list("id", flat=True):
         wake(tenant_id)
+    async_task("reconciler.tasks.run_slots")
     if in_use().exists():
         async_task("reconciler.tasks.run_key_copies")
     async_task("reconciler.tasks.run_schedules", timeout=_RUN_SECONDS)

@@ -1,3 +1,4 @@
+from collections.abc import Iterator
 from typing import Any
 from uuid import UUID
 
@@ -5,7 +6,7 @@ from django.apps import apps
 from django.contrib.auth import SESSION_KEY
 from django.contrib.sessions.models import Session
 from django.db import connection, router, transaction
-from django.db.models import F, Model, QuerySet
+from django.db.models import F, Model, Q, QuerySet
 
 from erasure.remains import Remains
 from erasure.stores.base import Store
@@ -18,6 +19,7 @@ from lifecycle.fates import DataClass, Ends, Fate, fate_of, models_that_end
 from lifecycle.lookups import Ids
 from lifecycle.people.models import Person
 from lifecycle.pieces.models import Provenance
+from lifecycle.runs.models import Run, Schedule
 from lifecycle.search.models import Marks, SearchEntry
 
 _AUDIT_LOG = Fate(DataClass.AUDIT, Ends.BY_LABEL, "audit")
@@ -85,6 +87,8 @@ class Postgres(Store):
             found.append(_sessions_of_nobody())
         elif self._is_ours(EvidenceEvent) and remains.evidence:
             found.append(remains.evidence.rows())
+        if self._is_ours(Run):
+            found += _runs_and_schedules(remains)
         return found
 
     def _to_empty(self, remains: Remains) -> list[tuple[QuerySet[Any], dict[str, Any]]]:
@@ -135,6 +139,14 @@ class SearchIndex(Postgres):
 def _delete(tables: list[QuerySet[Any]]) -> int:
     """One statement each, with no cascade: the tables are all listed here."""
     return sum(rows._raw_delete(rows.db) or 0 for rows in tables)
+
+
+def _runs_and_schedules(remains: Remains) -> Iterator[QuerySet[Any]]:
+    if remains.content_ids:
+        yield Run.objects.filter(conversation_id__among=remains.content_ids)
+    if remains.closed_ids:
+        theirs = Q(agent_id__among=remains.closed_ids) | Q(space_id__among=remains.closed_ids)
+        yield from (Run.objects.filter(theirs), Schedule.objects.filter(theirs))
 
 
 def _sessions_of_nobody() -> QuerySet[Session]:

@@ -16,7 +16,7 @@ from lifecycle.audit.models import AuditRecord
 from lifecycle.catalog.models import Node, Place
 from lifecycle.fates import Ends, fate_of, models_that_end
 from lifecycle.journal.decisions import between_decisions
-from lifecycle.runs.models import Run
+from lifecycle.runs.models import Run, RunKind
 from lifecycle.tenants.models import Tenant
 
 
@@ -64,6 +64,7 @@ def _older(model: type[Model], tenant: Tenant, cutoff: datetime) -> QuerySet[Any
         stays = rows.filter(at__gt=cutoff).order_by("n").values_list("n", flat=True).first()
         return rows if stays is None else rows.filter(n__lt=stays)
     rows = rows.filter(created_at__lte=cutoff)
-    if model is Run:  # Its bundle can be fetched only through it.
+    if model is Run:  # An export's bundle can be fetched only through its run.
+        rows = rows.filter(conversation_id=None).exclude(kind=RunKind.AGENT, finished_at=None)
         return rows.exclude(pk__in=Node.objects.filter(pk__in=rows.values("pk")).stored())
     return rows

@@ -83,6 +83,10 @@ class Event(models.TextChoices):
     RECEIPT_ISSUED = "erasure.receipted", "Receipt signed"
     VERIFIED_AGAIN = "erasure.verified_again", "Receipt verified again"
 
+    SCHEDULE_CREATED = "schedule.created", "Schedule created"
+    SCHEDULE_EDITED = "schedule.edited", "Schedule edited"
+    RUN_REQUESTED = "run.requested", "Run requested"
+    RUN_CANCELLED = "run.cancelled", "Run cancelled"
     WEBHOOK_ADDED = "webhook.added", "Webhook added"
     WEBHOOK_REMOVED = "webhook.removed", "Webhook removed"
     EVIDENCE_EXPIRED = "evidence.expired", "Evidence events expired"

@@ -1,1 +1,1 @@
-"""Work that Vak does on request, and its record."""
+"""Schedules, and the record of each piece of work: Vak's own, or what a runtime claims."""

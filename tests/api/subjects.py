@@ -18,6 +18,9 @@ from lifecycle.artifacts.writing import review
 from lifecycle.catalog.models import Node
 from lifecycle.checkpoints.captures import capture
 from lifecycle.keystore.models import DestinationKind, JobKind
+from lifecycle.runs.claims import claim
+from lifecycle.runs.requests import cancel_run, run_now
+from lifecycle.runs.schedules import create_schedule
 from lifecycle.tenants import bindings
 from lifecycle.tenants.directory import find_space, provide_agent, provide_space
 from lifecycle.tenants.states import set_state
@@ -65,6 +68,27 @@ class Subjects(dict):
 
     def job(self):
         return start_job(JobKind.BACKUP, self["destination"], actor=SHELL).id
+
+    def schedule(self):
+        self.acme.actor("agent")
+        return create_schedule("agent", "0 0 1 1 *", actor=self.owner).id
+
+    def queued(self):
+        return run_now(self["schedule"], actor=self.owner).id
+
+    def claimed(self):
+        assert self["queued"]
+        return claim(actor=self.acme.agent).id
+
+    def cancelled(self):
+        return cancel_run(self["queued"], actor=self.owner).id
+
+    def missed(self):
+        with clock.shifted(timedelta(days=-800)):
+            return self.schedule()
+
+    def new_year(self):
+        return f"{clock.now().year - 1}-01-01"
 
     def hook_url(self):
         return self.acme.receiver.url

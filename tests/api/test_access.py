@@ -121,6 +121,29 @@ ROUTES = {
     "GET evidence": (OVERSEERS | F, None),
     "POST evidence": (WRITERS | OUTSIDERS, {"events": [{"kind": "cost"}]}),
     "POST evidence/replay": (OPERATORS | F, None),
+    **dict.fromkeys(("GET schedules", "GET runs"), (OVERSEERS | {"agent", "agent2"} | F, None)),
+    "POST schedules": (OPERATORS, {"agent": "agent", "cron": "0 0 * * *"}),
+    **dict.fromkeys(
+        ("GET schedules/{schedule}", "GET schedules/{schedule}/slots", "GET runs/{queued}"),
+        (OVERSEERS | {"agent"}, None),
+    ),
+    **dict.fromkeys(
+        (
+            *(
+                f"POST schedules/{{schedule}}/{verb}"
+                for verb in ("pause", "resume", "disable", "run")
+            ),
+            "DELETE schedules/{schedule}",
+            "POST runs/{queued}/cancel",
+            "POST runs/{cancelled}/rerun",
+        ),
+        (OPERATORS, None),
+    ),
+    "POST schedules/{schedule}": (OPERATORS, {"task": "other"}),
+    "POST schedules/{missed}/backfill": (OPERATORS, {"slot": "{new_year}"}),
+    "POST runs/claim": ({"agent", "agent2"}, None),
+    "POST runs/{claimed}/heartbeat": ({"agent"}, None),
+    "POST runs/{claimed}/settle": ({"agent"}, {"status": "completed"}),
     "GET webhooks": (OVERSEERS | F, None),
     "POST webhooks": (OWNER | F, {"url": "{hook_url}"}),
     "GET webhooks/{webhook}": (OVERSEERS, None),

@@ -9,6 +9,7 @@ from lifecycle.catalog import states
 from lifecycle.documents.forgetting import forget
 from lifecycle.documents.reading import DocumentKind
 from lifecycle.documents.review import reject, release
+from lifecycle.runs import schedules
 from lifecycle.tenants import bindings
 from lifecycle.tenants.states import AGENT_VERBS, SPACE_VERBS, TENANT_VERBS
 from reconciler import controls
@@ -28,6 +29,7 @@ from vak_project.api import (
     operations,
     people,
     retention,
+    runs,
     storage,
     stores,
     webhooks,
@@ -131,6 +133,18 @@ _VIEWS: dict[str, type[View]] = {
     "data/stores/repair": stores.Repair,
     "evidence": stores.Evidence,
     "evidence/replay": stores.Replay,
+    "schedules": runs.Schedules,
+    "schedules/<str:id>": runs.OneSchedule,
+    "schedules/<str:id>/slots": runs.Slots,
+    "schedules/<str:id>/run": runs.RunNow,
+    "schedules/<str:id>/backfill": runs.Backfill,
+    "runs": runs.Runs,
+    "runs/claim": runs.ClaimRun,
+    "runs/<str:id>": runs.OneRun,
+    "runs/<str:id>/heartbeat": runs.Heartbeat,
+    "runs/<str:id>/settle": runs.Settle,
+    "runs/<str:id>/cancel": runs.Cancel,
+    "runs/<str:id>/rerun": runs.Rerun,
     "webhooks": webhooks.Webhooks,
     "webhooks/<str:id>": webhooks.OneWebhook,
     "webhooks/<str:id>/deliveries": webhooks.Deliveries,
@@ -206,6 +220,7 @@ urlpatterns = [
     *_each("tenant", directory.TenantSwitch, "state", TENANT_VERBS),
     *_each("spaces/<str:name>", directory.SpaceSwitch, "state", SPACE_VERBS),
     *_each("spaces/<str:name>", directory.BindingChange, "action", _BINDING),
+    *_each("schedules/<str:id>", runs.ScheduleMove, "state", schedules.VERBS),
     *_each("agents/<str:name>", directory.AgentSwitch, "state", AGENT_VERBS),
     path("v1/deletions/<str:id>", erasures.deletion_job),
     path("v1/offboarded/<str:id>", erasures.offboarding_receipt),

@@ -20,6 +20,8 @@ COMMANDS = {
     "files": ("files:files", "Store, fetch and list files."),
     "library": ("library:library", "Version, review, share, publish and promote artifacts."),
     "checkpoints": ("checkpoints:checkpoints", "Capture a folder at a turn, and read it back."),
+    "schedules": ("runs:schedules", "Say when agents have work, and see what came of each slot."),
+    "runs": ("runs:runs", "List, cancel and repeat runs."),
     "users": ("accounts:users", "Add and remove users, set roles, and issue sign-in links."),
     "tokens": ("accounts:tokens", "Create and revoke API tokens."),
     "people": ("people:people_", "Find people, and link their identities."),

@@ -129,6 +129,9 @@ class Directory:
         if kind == "erasure":
             url = reverse("admin:erasure", args=[subject_id])
             return Named(f"Erasure {short_id(subject_id)}", url)
+        if kind in ("run", "schedule"):
+            url = reverse(f"admin:{kind}", args=[subject_id])
+            return Named(f"{kind.capitalize()} {short_id(subject_id)}", url)
         return Named(self.name(subject_id) or f"{kind.capitalize()} {short_id(subject_id)}")
 
     def place(self, scope: Scope, actor: Actor) -> Named:

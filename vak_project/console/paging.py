@@ -38,8 +38,24 @@ def sheet_of(
 
 def sheet_of_stream(rows: Iterator[Row], wanted: str | None) -> Sheet[Row]:
     """Takes no more from the stream than it needs."""
-    number = int(wanted) if wanted and wanted.isdecimal() and len(wanted) < 9 else 1
-    taken = list(islice(rows, max(number, 1) * PAGE_SIZE + 1))
-    sheet = sheet_of(taken, str(max(number, 1)))
+    number = _page_number(wanted)
+    taken = list(islice(rows, number * PAGE_SIZE + 1))
+    sheet = sheet_of(taken, str(number))
     total = None if sheet.has_next else sheet.total
     return Sheet(sheet.rows, sheet.number, sheet.skipped, sheet.has_next, total)
+
+
+def uncounted_sheet(rows: QuerySet[Any, Row], wanted: str | None) -> Sheet[Row]:
+    """For a long history, whose count would cost more than its page."""
+    number = _page_number(wanted)
+    skipped = (number - 1) * PAGE_SIZE
+    taken = list(rows[skipped : skipped + PAGE_SIZE + 1])
+    if skipped and not taken:
+        return sheet_of(rows, wanted)
+    has_next = len(taken) > PAGE_SIZE
+    total = None if has_next else skipped + len(taken)
+    return Sheet(taken[:PAGE_SIZE], number, skipped, has_next, total)
+
+
+def _page_number(wanted: str | None) -> int:
+    return max(int(wanted), 1) if wanted and wanted.isdecimal() and len(wanted) < 9 else 1

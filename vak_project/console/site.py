@@ -34,9 +34,11 @@ _NAVIGATION = {
         Entry("Conversations", "forum", "admin:conversations"),
         Entry("Memories", "psychology", "admin:memories"),
         Entry("Library", "library_books", "admin:artifacts"),
+        Entry("Runs", "play_circle", "admin:runs", Permission.OVERSEE),
         Entry("Exports", "download", "admin:exports"),
     ],
     "Operate": [
+        Entry("Schedules", "schedule", "admin:schedules", Permission.OVERSEE),
         Entry("Storage", "database", "admin:storage", Permission.OVERSEE),
         Entry("Stores", "dns", "admin:stores", Permission.OVERSEE),
         Entry("Lifecycle", "cycle", "admin:lifecycle", Permission.OVERSEE),

@@ -93,6 +93,16 @@ def schedule(minutes: int | None) -> str:
 
 
 @register.filter
+def spaced(code: str) -> str:
+    return code.replace("_", " ")
+
+
+@register.filter
+def duration(seconds: float) -> str:
+    return f"{seconds:.1f} s" if seconds < 100 else f"{seconds / 60:,.0f} min"
+
+
+@register.filter
 def day(on: date) -> str:
     """A calendar date, which is the same in every zone."""
     return f"{on.day} {on:%b %Y}"

@@ -31,6 +31,10 @@ urlpatterns = [
     path("backups/", include(_backups)),
     path("sync/", include(_sync)),
     path("integrity/", include(_integrity)),
-    path("schedules/<uuid:subject_id>/", schedules.SetSchedule.as_view(), name="set_schedule"),
+    path(
+        "destinations/<uuid:subject_id>/schedule/",
+        schedules.SetSchedule.as_view(),
+        name="set_schedule",
+    ),
     path("jobs/pulse/", jobs.Pulse.as_view(), name="jobs_pulse"),
 ]

@@ -1,0 +1,141 @@
+"""Claims, leases, and how long runs stay."""
+
+import runpy
+from pathlib import Path
+
+import pytest
+from django.core.wsgi import get_wsgi_application
+
+from lifecycle.errors import Conflict, InvalidInput, NotAllowed, NotFound
+from lifecycle.ids import parse_id
+from lifecycle.runs.claims import claim, heartbeat, settle
+from lifecycle.runs.models import Run, Schedule
+from lifecycle.runs.requests import cancel_run, list_runs, rerun, run_now
+from lifecycle.runs.schedules import create_schedule, edit_schedule
+from lifecycle.runs.slots import keep_time
+from lifecycle.tenants.states import set_state
+from tests.support.servers import Background, serving
+
+RUNTIME = Path(__file__).parents[2] / "docs" / "examples" / "runtime.py"
+
+
+def test_eight_claimers_never_share_a_slot(acme, plan, wait):
+    for _ in range(30):
+        plan()
+    wait(minutes=31)
+    agent = acme.agent
+
+    claimers = [Background(lambda: [*iter(lambda: claim(actor=agent), None)]) for _ in range(8)]
+
+    claimed = [(run.schedule_id, run.slot) for one in claimers for run in one.outcome()]
+    assert len(claimed) == len(set(claimed)) == Run.objects.count() == 30
+
+
+@pytest.mark.parametrize(("on_crash", "retries"), [("skip", 0), ("retry_once", 1)])
+def test_a_lease_that_ends_abandons_its_run(acme, plan, wait, on_crash, retries):
+    plan(on_crash=on_crash)
+    wait(minutes=31)
+    run = claim(actor=acme.agent)
+    for _ in range(2):
+        wait(seconds=50)
+        assert heartbeat(run.id, actor=acme.agent).status == "running"
+    wait(seconds=61)
+
+    with pytest.raises(Conflict, match="is abandoned"):
+        settle(run.id, "completed", actor=acme.agent)
+
+    for _ in range(retries):
+        again = claim(actor=acme.agent)
+        assert (again.cause, again.slot, again.repeats_id) == ("retry", run.slot, run.id)
+    wait(seconds=61)
+    assert claim(actor=acme.agent) is None
+    assert [one.status for one in Run.objects.all()] == ["abandoned"] * (1 + retries)
+
+
+def test_a_cancelled_run_takes_no_report_and_can_be_run_again(acme, plan):
+    run = run_now(plan().id, actor=acme.owner)
+    with pytest.raises(Conflict, match="is queued"):
+        heartbeat(run.id, actor=acme.agent)
+    claim(actor=acme.agent)
+    cancel_run(run.id, actor=acme.owner)
+    with pytest.raises(Conflict, match="is cancelled"):
+        heartbeat(run.id, actor=acme.agent)
+
+    again = rerun(run.id, actor=acme.owner)
+
+    assert claim(actor=acme.actor("agent2")) is None
+    assert claim(actor=acme.agent).id == again.id
+    with pytest.raises(InvalidInput, match="`error` is a name"):
+        settle(again.id, "failed", error="Ann's card was declined", actor=acme.agent)
+    with pytest.raises(NotFound, match="no such conversation"):
+        heartbeat(again.id, conversation_id=acme.talk("x", agent="agent2"), actor=acme.agent)
+    first, second = (settle(again.id, "failed", error="declined", actor=acme.agent) for _ in "12")
+    assert (first.error, first.finished_at) == ("declined", second.finished_at)
+    with pytest.raises(Conflict, match="ended already"):
+        cancel_run(again.id, actor=acme.owner)
+
+
+def test_a_paused_agent_claims_nothing(acme, plan):
+    schedule = plan()
+    run_now(schedule.id, actor=acme.owner)
+    set_state(schedule.agent, "paused", actor=acme.owner)
+    with pytest.raises(NotAllowed, match="agent is paused"):
+        claim(actor=acme.agent)
+
+
+def test_a_run_ends_with_its_conversation_or_else_by_age_unless_held(acme, plan, later):
+    schedule = plan(draft=True)
+    kept, erased = acme.talk("kept"), acme.talk("erased")
+    for chat in (kept, erased, None):
+        run_now(schedule.id, actor=acme.owner)
+        settle(claim(actor=acme.agent).id, "completed", conversation_id=chat, actor=acme.agent)
+
+    acme.erase(erased)
+    assert {run.conversation_id for run in Run.objects.all()} == {kept, None}
+    later(days=181)
+    assert [run.conversation_id for run in Run.objects.all()] == [kept]
+
+    cancel_run(run_now(schedule.id, actor=acme.owner).id, actor=acme.owner)
+    acme.hold("agent:agent")
+    later(days=181)
+    assert Run.objects.count() == 2
+
+
+def test_erasing_an_agent_takes_its_schedules_and_runs_and_no_others(acme, plan, wait):
+    plan()
+    acme.actor("agent2")
+    bystander = create_schedule("agent2", "0 * * * *", actor=acme.owner)
+    wait(hours=2)
+    keep_time()
+    assert Run.objects.count() == 4
+
+    acme.erase("agent:agent")
+
+    assert list(Schedule.objects.all()) == [bystander]
+    assert [run.schedule for run in Run.objects.all()] == [bystander] * 2
+
+
+def test_an_export_is_listed_as_a_run(acme):
+    acme.export(acme.talk("x"))
+    (run,) = list_runs(actor=acme.owner)
+    assert (run.kind, run.cause, run.status) == ("export", "manual", "completed")
+    assert acme.api("auditor").get("/v1/runs").json()["data"][0]["agent"] is None
+
+
+def test_the_example_runtime_does_a_run_over_http(acme, plan, wait, monkeypatch, settings):
+    schedule, work_once = plan(), runpy.run_path(str(RUNTIME))["work_once"]
+    settings.ALLOWED_HOSTS = ["127.0.0.1"]
+    wait(minutes=31)
+    with serving(get_wsgi_application()) as address:
+        monkeypatch.setenv("VAK_URL", address)
+        monkeypatch.setenv("VAK_TOKEN", acme.api().token)
+        assert [work_once(), work_once()] == [True, False]
+        edit_schedule(schedule.id, task="other", actor=acme.owner)
+        run_now(schedule.id, actor=acme.owner)
+        assert work_once()
+
+    failed, done = acme.api("owner").get("/v1/runs").json()["data"]
+    assert (failed["reason"], done["status"]) == ("unknown_task", "completed")
+    assert acme.texts(parse_id(done["conversation"])) == [
+        "Hello from the run of 2040-06-01T01:00:00Z."
+    ]

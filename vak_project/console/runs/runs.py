@@ -1,0 +1,101 @@
+"""The list of runs, and one run."""
+
+from uuid import UUID
+
+from django import forms
+from django.contrib import messages
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import redirect
+from django.urls import reverse
+
+from lifecycle.access.actor import Permission
+from lifecycle.catalog.kinds import Kind
+from lifecycle.errors import InvalidInput
+from lifecycle.runs import requests
+from lifecycle.runs.models import UNSETTLED, Run, RunStatus
+from lifecycle.tenants.directory import list_agents
+from vak_project.console import names
+from vak_project.console.confirm import Confirm, Prompt
+from vak_project.console.names import Directory, short_id
+from vak_project.console.pages import Page
+from vak_project.console.paging import uncounted_sheet
+
+
+class Facets(forms.Form):
+    status = forms.ChoiceField(choices=[("", "Any"), *RunStatus.choices], required=False)
+    agent = forms.CharField(required=False)
+    schedule = forms.UUIDField(required=False)
+
+
+class Runs(Page):
+    needs = Permission.OVERSEE
+
+    def get(self, request: HttpRequest) -> HttpResponse:
+        if not (facets := Facets(request.GET)).is_valid():
+            raise InvalidInput(f"That is no `{min(facets.errors)}`.")
+        chosen = facets.cleaned_data
+        found = requests.list_runs(*map(chosen.get, facets.fields), actor=self.actor)
+        return self.show(
+            "runs/list.html",
+            title="Runs",
+            facets=facets,
+            is_narrowed=any(chosen.values()),
+            agents=list_agents(actor=self.actor),
+            sheet=uncounted_sheet(found, request.GET.get("page")),
+        )
+
+
+class OneRun(Page):
+    needs = Permission.OVERSEE
+
+    def get(self, request: HttpRequest, run_id: UUID) -> HttpResponse:
+        run = requests.get_run(run_id, actor=self.actor)
+        asker = Directory([run.requested_by])
+        return self.show(
+            "runs/run.html",
+            title=f"Run {short_id(run.id)}",
+            run=run,
+            who=asker.who(run.requested_by, run.requested_role, run.requested_via),
+            conversation=run.conversation_id and names.node(Kind.CONVERSATION, run.conversation_id),
+            is_unsettled=run.status in UNSETTLED,
+            can_backfill=requests.can_backfill(run),
+        )
+
+
+class Rerun(Page):
+    needs = Permission.MANAGE_AGENTS
+
+    def post(self, request: HttpRequest, run_id: UUID) -> HttpResponse:
+        return queued(request, requests.rerun(run_id, actor=self.actor))
+
+
+class Backfill(Page):
+    needs = Permission.MANAGE_AGENTS
+
+    def post(self, request: HttpRequest, run_id: UUID) -> HttpResponse:
+        decision = requests.get_run(run_id, actor=self.actor)
+        if decision.schedule_id is None or decision.slot is None:
+            raise InvalidInput("That run has no slot.")
+        return queued(
+            request, requests.backfill(decision.schedule_id, decision.slot, actor=self.actor)
+        )
+
+
+class CancelRun(Confirm):
+    needs = Permission.MANAGE_AGENTS
+    template = "cancel_run.html"
+
+    def preview(self) -> Prompt:
+        run = requests.get_run(self.kwargs["run_id"], actor=self.actor)
+        back = reverse("admin:run", args=[run.id])
+        return Prompt(f"Cancel run {short_id(run.id)}", "Cancel the run", back, {"run": run})
+
+    def act(self, given: dict[str, object]) -> HttpResponse:
+        run = requests.cancel_run(self.kwargs["run_id"], actor=self.actor)
+        messages.success(self.request, "It is cancelled.")
+        return redirect("admin:run", run.id)
+
+
+def queued(request: HttpRequest, run: Run) -> HttpResponse:
+    messages.success(request, "It is queued, and starts when the agent's runtime claims it.")
+    return redirect("admin:run", run.id)

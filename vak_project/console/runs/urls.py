@@ -1,0 +1,28 @@
+from django.urls import URLPattern, URLResolver, include, path
+
+from lifecycle.runs.schedules import VERBS
+from vak_project.console.runs import runs, schedules
+
+_run = [
+    path("", runs.OneRun.as_view(), name="run"),
+    path("cancel/", runs.CancelRun.as_view(), name="cancel_run"),
+    path("rerun/", runs.Rerun.as_view(), name="rerun"),
+    path("backfill/", runs.Backfill.as_view(), name="backfill"),
+]
+_schedule = [
+    path("", schedules.OneSchedule.as_view(), name="schedule"),
+    path("edit/", schedules.EditSchedule.as_view(), name="edit_schedule"),
+    path("run/", schedules.RunNow.as_view(), name="run_now"),
+    path("delete/", schedules.DeleteSchedule.as_view(), name="delete_schedule"),
+    *(
+        path(f"{verb}/", schedules.Move.as_view(), {"state": state}, name=f"{verb}_schedule")
+        for verb, state in VERBS.items()
+    ),
+]
+urlpatterns: list[URLPattern | URLResolver] = [
+    path("runs/", runs.Runs.as_view(), name="runs"),
+    path("runs/<uuid:run_id>/", include(_run)),
+    path("schedules/", schedules.Schedules.as_view(), name="schedules"),
+    path("schedules/new/", schedules.NewSchedule.as_view(), name="new_schedule"),
+    path("schedules/<uuid:schedule_id>/", include(_schedule)),
+]
