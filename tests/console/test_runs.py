@@ -78,11 +78,13 @@ def test_in_a_browser_a_paused_schedule_records_every_skipped_slot(acme, address
         press(page, "Resume")
         page.get_by_text("It is enabled.").wait_for()
 
-        slots = Run.objects.order_by("slot").values_list("slot", "error")
-        first = slots[0][0]
-        assert first - Schedule.objects.get().created_at <= timedelta(minutes=1)
-        assert [*slots[:5]] == [(first + timedelta(minutes=n), "paused") for n in range(5)]
-        assert page.get_by_role("row").filter(has_text="paused").count() == slots.count()
-        page.get_by_role("link", name="digest").first.click()
+        shown = page.get_by_role("row").filter(has_text="paused").count()
+        page.get_by_role("link", name="digest").last.click()
         press(page, "Backfill this slot")
         page.get_by_text("It waits for the agent's runtime").wait_for()
+
+    slots = list(Run.objects.filter(cause="schedule").order_by("slot").values_list("slot", "error"))
+    first = slots[0][0]
+    assert first - Schedule.objects.get().created_at <= timedelta(minutes=1)
+    assert slots[:5] == [(first + timedelta(minutes=n), "paused") for n in range(5)]
+    assert shown == len(slots)
