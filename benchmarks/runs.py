@@ -1,12 +1,18 @@
-"""Claiming runs and listing them, with a short history and with ten times that."""
+"""Claiming runs, listing them and taking spans, with a short history and with ten times that."""
 
+import os
+import time
 from collections.abc import Iterator
 from functools import partial
+
+from opentelemetry.proto.collector.trace.v1.trace_service_pb2 import ExportTraceServiceRequest
 
 from benchmarks.measures import Row, typical
 from benchmarks.vak import Vak
 
 _TIMES = 200
+# As the OpenTelemetry SDK sends them.
+_BATCH = 512
 
 
 def measure(vak: Vak, history: int = 20_000) -> Iterator[Row]:
@@ -29,7 +35,11 @@ def measure(vak: Vak, history: int = 20_000) -> Iterator[Row]:
         for _ in range(_TIMES):
             owner("POST", f"/v1/schedules/{asked}/run")
         yield from _timed(vak, f"behind {total:,} runs")
-        for name in ("runs", "schedules"):
+        batches = [_spans() for _ in range(more // _BATCH)]
+        post = partial(vak.send, "POST", "/v1/traces", kind="application/x-protobuf")
+        took = typical(lambda: post(batches.pop()).read(), len(batches))  # noqa: B023
+        yield Row(f"take {_BATCH} spans", "ms", took)
+        for name in ("runs", "schedules", "traces"):
             yield Row(f"the {name} screen", "ms", typical(partial(page, f"/admin/{name}/")))
 
 
@@ -43,3 +53,17 @@ def _timed(vak: Vak, suffix: str) -> Iterator[Row]:
     yield Row(
         "find nothing to claim", "ms", typical(partial(vak.fetch, "POST", "/v1/runs/claim"), _TIMES)
     )
+
+
+def _spans() -> bytes:
+    """Each has a prompt of 2 KB."""
+    request, now = ExportTraceServiceRequest(), time.time_ns()
+    spans = request.resource_spans.add().scope_spans.add().spans
+    said = {"gen_ai.request.model": "small", "gen_ai.input.messages": "word " * 400}
+    for _ in range(_BATCH):
+        span = spans.add(trace_id=os.urandom(16), span_id=os.urandom(8), name="chat small")
+        span.start_time_unix_nano, span.end_time_unix_nano = now, now + 10**9
+        span.attributes.add(key="gen_ai.usage.input_tokens").value.int_value = 400
+        for key, text in said.items():
+            span.attributes.add(key=key).value.string_value = text
+    return request.SerializeToString()

@@ -18,6 +18,7 @@ from lifecycle.errors import Damaged
 from lifecycle.keystore.notes import open_value
 from lifecycle.people.links import with_linked
 from lifecycle.people.models import Link
+from lifecycle.runs.models import Schedule
 from lifecycle.search.query import hits, parse_terms
 from lifecycle.tenants.models import Tenant
 
@@ -80,6 +81,9 @@ def holds_on(tenant_id: UUID, node_ids: Collection[UUID]) -> list[UUID]:
 def holds_over(scope: Scope, tenant_id: UUID) -> list[UUID]:
     """The holds that keep a person, agent, space or tenant itself, whatever it has stored."""
     ids = {tenant_id, *scope.ids()}
+    if scope.kind in (ScopeKind.AGENT, ScopeKind.SPACE):
+        # Its schedules and their runs would go with it, and are both an agent's and a space's.
+        ids.update(*Schedule.objects.filter(**{scope.kind: scope.id}).values_list("agent", "space"))
     return [
         hold.id
         for hold in standing(tenant_id)

@@ -30,6 +30,7 @@ class Ends(StrEnum):
     WITH_INSTALL = "kept as long as the install"
     BY_AGE = "removed by the reconciler once its expire_date passes"
     BY_LABEL = "removed by the reconciler at the age that the tenant's label gives its class"
+    BY_AGE_OR_SIZE = "removed by the reconciler at its label's age, or once there are too many"
     AS_EVIDENCE = "purged with what it is about, or else by the reconciler after 30 days"
     WHEN_DONE = "removed when the work that it stands for is done"
     NEVER_WRITTEN = "Vak writes no row to it"

@@ -12,6 +12,7 @@ from lifecycle.people.models import Link, Person
 from lifecycle.pieces.models import Provenance
 from lifecycle.runs.models import Run, Schedule
 from lifecycle.search.models import Marks, SearchEntry
+from lifecycle.telemetry.models import TraceRecord
 from lifecycle.tenants.models import Agent, Binding, Quota, Space, Tenant
 
 __all__ = [
@@ -49,4 +50,5 @@ __all__ = [
     "SpaceShare",
     "Tenant",
     "Token",
+    "TraceRecord",
 ]

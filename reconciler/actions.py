@@ -27,6 +27,7 @@ class ActionKind(models.TextChoices):
     ARCHIVE = "archive", "Archive a conversation"
     PURGE = "purge", "Purge erased rows that have come back"
     EXPIRE_RECORDS = "expire_records", "Remove old runs, notices, ledgers and audit records"
+    TRIM = "trim", "Remove old spans and logs"
     SURVEY = "survey", "Look in S3 and ClickHouse for leftovers"
     EXPIRE_EVIDENCE = "expire_evidence", "Erase evidence events that are 30 days old"
     RELAY = "relay", "Relay evidence to ClickHouse"

@@ -16,6 +16,7 @@ from governance.notices import notify
 from governance.quotas import evict
 from governance.retention.archiving import archive_due
 from governance.retention.records import expire_records
+from governance.retention.telemetry import trim
 from governance.storage import take_snapshot
 from governance.webhooks.deliveries import deliver_due
 from lifecycle.access.actor import Actor
@@ -121,6 +122,7 @@ EXECUTORS = {
     ActionKind.ARCHIVE: Executor(lambda w: archive_due(w.tenant_id, w.subject_ids), PER_TICK),
     ActionKind.PURGE: Executor(_purge),
     ActionKind.EXPIRE_RECORDS: Executor(lambda w: expire_records(w.seen.tenant, w.seen.now)),
+    ActionKind.TRIM: Executor(lambda w: trim(w.seen.tenant, w.seen.now)),
     ActionKind.SURVEY: Executor(_survey),
     ActionKind.EXPIRE_EVIDENCE: Executor(_expire_evidence),
     ActionKind.DELIVER: Executor(lambda w: deliver_due(w.subject_ids[0], w.has_time)),

@@ -11,7 +11,7 @@ from reconciler.actions import Action, ActionKind, Guard, Observation
 from reconciler.models import Setback
 from reconciler.rules.ephemera import plan_scrub
 from reconciler.rules.erasures import plan_purge, plan_requests
-from reconciler.rules.expiry import plan_expiry, plan_records
+from reconciler.rules.expiry import plan_expiry, plan_records, plan_telemetry
 from reconciler.rules.indexing import plan_indexing
 from reconciler.rules.objects import plan_collecting, plan_pruning
 from reconciler.rules.reminders import plan_notices
@@ -34,6 +34,7 @@ _RULES = (
     plan_expiry,
     plan_collecting,
     plan_records,
+    plan_telemetry,
     plan_survey,
     plan_evidence,
     plan_deliveries,

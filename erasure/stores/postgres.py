@@ -21,6 +21,7 @@ from lifecycle.people.models import Person
 from lifecycle.pieces.models import Provenance
 from lifecycle.runs.models import Run, Schedule
 from lifecycle.search.models import Marks, SearchEntry
+from lifecycle.telemetry.models import TraceRecord
 
 _AUDIT_LOG = Fate(DataClass.AUDIT, Ends.BY_LABEL, "audit")
 _INDEX = (SearchEntry, Marks)
@@ -88,7 +89,7 @@ class Postgres(Store):
         elif self._is_ours(EvidenceEvent) and remains.evidence:
             found.append(remains.evidence.rows())
         if self._is_ours(Run):
-            found += _runs_and_schedules(remains)
+            found += _operations(remains)
         return found
 
     def _to_empty(self, remains: Remains) -> list[tuple[QuerySet[Any], dict[str, Any]]]:
@@ -141,12 +142,14 @@ def _delete(tables: list[QuerySet[Any]]) -> int:
     return sum(rows._raw_delete(rows.db) or 0 for rows in tables)
 
 
-def _runs_and_schedules(remains: Remains) -> Iterator[QuerySet[Any]]:
+def _operations(remains: Remains) -> Iterator[QuerySet[Any]]:
     if remains.content_ids:
         yield Run.objects.filter(conversation_id__among=remains.content_ids)
     if remains.closed_ids:
         theirs = Q(agent_id__among=remains.closed_ids) | Q(space_id__among=remains.closed_ids)
-        yield from (Run.objects.filter(theirs), Schedule.objects.filter(theirs))
+        # In the order that others lock them.
+        yield from (Schedule.objects.filter(theirs), Run.objects.filter(theirs))
+        yield TraceRecord.objects.filter(theirs, tenant_id=remains.tenant_id)
 
 
 def _sessions_of_nobody() -> QuerySet[Session]:

@@ -49,8 +49,10 @@ def expire_records(tenant: Tenant, now: datetime) -> None:
             for rows in expired:
                 if rows.model is AuditRecord:
                     last_audited = rows.latest("n")
-                else:
-                    rows.delete()
+                    continue
+                if rows.model is Run:  # Only an export's has a row that goes with it.
+                    rows.filter(kind=RunKind.AGENT)._raw_delete(rows.db)
+                rows.delete()
             fact = log.Fact(Event.RECORDS_EXPIRED, "tenant", tenant.id, cause=Cause.POLICY)
             log.record(Actor.system(tenant.id), fact._replace(amount=number))
         if last_audited:

@@ -14,6 +14,7 @@ from lifecycle.ids import new_id
 from lifecycle.journal.models import Install
 from lifecycle.keystore import database, signing
 from lifecycle.keystore.models import AuditHead, Pin, TenantKey
+from lifecycle.runs.models import Run, RunKind, RunStatus
 from lifecycle.tenants.models import Tenant
 
 MISSING_KEYSTORE = (
@@ -84,6 +85,11 @@ def _react_to_restore() -> None:
     # The restore brought back links that were used and sessions that were ended.
     SignInLink.objects.all().delete()
     Session.objects.all().delete()
+    # Each may have been done or cancelled since.
+    unsettled = Run.objects.filter(kind=RunKind.AGENT, finished_at=None)
+    ended = {"error": "restored", "finished_at": clock.now(), "lease_expires_at": None}
+    unsettled.filter(status=RunStatus.QUEUED).update(status=RunStatus.SKIPPED, **ended)
+    unsettled.update(status=RunStatus.ABANDONED, **ended)
     AuditHead.objects.all().delete()
     Tenant.objects.update(expiry_paused_at=clock.now())
     for tenant_id in Tenant.objects.order_by("id").values_list("id", flat=True):

@@ -7,12 +7,13 @@ from django.db import transaction
 
 from lifecycle import clock
 from lifecycle.access.actor import Actor
+from lifecycle.catalog.models import Node
 from lifecycle.catalog.nodes import own_place
 from lifecycle.errors import Conflict, InvalidInput, NotAllowed, NotFound
 from lifecycle.runs import slots
 from lifecycle.runs.models import LEASED, Run, RunStatus
 from lifecycle.runs.requests import get_run
-from lifecycle.runs.schedules import check_conversation, checked_code
+from lifecycle.runs.schedules import NO_SUCH_CONVERSATION, checked_code
 from lifecycle.tenants.admission import lock_ancestors
 
 LEASE_SECONDS = 60
@@ -49,7 +50,9 @@ def heartbeat(
     conversation_id: UUID | None = None,
     actor: Actor,
 ) -> Run:
-    """A refusal means that the run has ended, so its runtime must stop."""
+    """Any refusal means that its runtime must stop."""
+    _agent_of(actor)
+    lock_ancestors(own_place(actor), growing=False)
     until = clock.now() + _lease(lease_seconds)
     return _report(run_id, RunStatus.RUNNING, conversation_id, actor, lease_expires_at=until)
 
@@ -80,10 +83,11 @@ def _report(
         if conversation_id and conversation_id != run.conversation_id:
             if run.conversation_id:
                 raise Conflict("It has another conversation already.", code="wrong_conversation")
-            check_conversation(conversation_id, agent_id)
-            if slots.conversation_obstacle(conversation_id):
-                raise NotFound("That agent has no such conversation.", param="conversation")
-            fields["conversation_id"] = conversation_id
+            own = Node.objects.conversations().filter(pk=conversation_id, agent_id=agent_id)
+            if not own.exists():
+                raise NotFound(NO_SUCH_CONVERSATION, param="conversation")
+            if slots.conversation_obstacle(conversation_id) != "conversation_erased":
+                fields["conversation_id"] = conversation_id
         leased = Run.objects.filter(pk=run_id, status__in=LEASED, lease_expires_at__gt=now)
         is_taken = leased.update(status=status, **fields)
     if not is_taken:

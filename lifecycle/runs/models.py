@@ -2,7 +2,7 @@ from django.db import models
 from django.db.models import Q
 
 from lifecycle.fates import DataClass, Ends, Fate
-from lifecycle.tenants.models import LONGEST_NAME, Agent, Space, TenantOwned
+from lifecycle.tenants.models import LONGEST_NAME, Agent, AgentState, Space, SpaceState, TenantOwned
 
 LONGEST_CRON = 200
 
@@ -94,6 +94,7 @@ class Run(TenantOwned):
         db_constraint=False,
         db_index=False,
     )
+    task = models.CharField(max_length=LONGEST_NAME, default="", db_default="")
     slot = models.DateTimeField(null=True)
     # The run that it repeats.
     repeats_id = models.UUIDField(null=True)
@@ -139,3 +140,7 @@ class Run(TenantOwned):
         if self.started_at and self.finished_at:
             return (self.finished_at - self.started_at).total_seconds()
         return None
+
+
+# What an erasure has yet to purge, as after a restore.
+OF_THE_ERASED = Q(agent__state=AgentState.ERASED) | Q(space__state=SpaceState.ERASED)

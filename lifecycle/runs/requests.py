@@ -4,15 +4,16 @@ from datetime import datetime
 from uuid import UUID
 
 from django.db import transaction
-from django.db.models import QuerySet
+from django.db.models import Exists, OuterRef, QuerySet
 
 from lifecycle import clock
 from lifecycle.access.actor import Actor, Permission
 from lifecycle.audit import log
 from lifecycle.audit.events import Event
+from lifecycle.catalog.models import Node, State
 from lifecycle.errors import Conflict, NotFound
 from lifecycle.runs import slots
-from lifecycle.runs.models import UNSETTLED, Run, RunCause, RunKind, RunStatus
+from lifecycle.runs.models import OF_THE_ERASED, UNSETTLED, Run, RunCause, RunKind, RunStatus
 from lifecycle.runs.schedules import fact_about, get_schedule, undeleted
 from lifecycle.tenants.directory import find
 from lifecycle.tenants.models import Agent
@@ -28,7 +29,8 @@ def list_runs(
     actor: Actor,
 ) -> QuerySet[Run]:
     """Newest first, exports too. An agent sees its own."""
-    runs = Run.objects.filter(tenant_id=actor.tenant_id)
+    erased = Node.objects.filter(pk=OuterRef("conversation_id"), state=State.ERASED)
+    runs = Run.objects.filter(~OF_THE_ERASED, ~Exists(erased), tenant_id=actor.tenant_id)
     agents = Agent.objects.filter(tenant_id=actor.tenant_id)
     if actor.agent_id:
         runs, agents = runs.filter(agent_id=actor.agent_id), agents.filter(pk=actor.agent_id)
@@ -86,7 +88,9 @@ def rerun(run_id: UUID, *, actor: Actor) -> Run:
     run = _of_an_agent(run_id, actor)
     if run.status in UNSETTLED or run.schedule_id is None:
         raise Conflict(f"It is still {run.status}.", code="wrong_state")
-    return _request(run.schedule_id, RunCause.MANUAL, actor, slot=run.slot, repeats_id=run.id)
+    return _request(
+        run.schedule_id, RunCause.MANUAL, actor, slot=run.slot, repeats_id=run.id, task=run.task
+    )
 
 
 def cancel_run(run_id: UUID, *, actor: Actor) -> Run:

@@ -21,7 +21,15 @@ from lifecycle.journal.decisions import decide
 from lifecycle.journal.entries import Applying, Entry
 from lifecycle.runs import slots
 from lifecycle.runs.cron import checked_cron, slots_after
-from lifecycle.runs.models import OnCrash, Run, RunCause, RunStatus, Schedule, ScheduleState
+from lifecycle.runs.models import (
+    OF_THE_ERASED,
+    OnCrash,
+    Run,
+    RunCause,
+    RunStatus,
+    Schedule,
+    ScheduleState,
+)
 from lifecycle.tenants.admission import lock_ancestors
 from lifecycle.tenants.directory import find_agent
 from lifecycle.tenants.models import LONGEST_NAME
@@ -35,6 +43,7 @@ VERBS = {
 }
 _TICKING = (ScheduleState.ENABLED, ScheduleState.PAUSED)
 _CODE = re.compile(rf"[A-Za-z0-9][\w.-]{{0,{LONGEST_NAME - 1}}}", re.ASCII)
+NO_SUCH_CONVERSATION = "That agent has no such conversation."
 _NO_SUCH = "No schedule has that id."
 
 
@@ -99,7 +108,7 @@ def list_schedules(*, deleted_too: bool = False, actor: Actor) -> QuerySet[Sched
         found = found.filter(agent_id=actor.agent_id)
     else:
         actor.require(Permission.OVERSEE)
-    found = found.order_by("-created_at", "-id")
+    found = found.exclude(OF_THE_ERASED).order_by("-created_at", "-id")
     return found if deleted_too else found.exclude(state=ScheduleState.DELETED)
 
 
@@ -149,10 +158,10 @@ def create_schedule(
 def edit_schedule(schedule_id: UUID, *, actor: Actor, **changes: object) -> Schedule:
     """Its task, cron, timezone, conversation_id or on_crash. Slots so far follow the old ones."""
     actor.require(Permission.MANAGE_AGENTS)
-    now = clock.now()
-    slots.level(get_schedule(schedule_id, actor=actor).id, now)
+    slots.level(get_schedule(schedule_id, actor=actor).id, clock.now())
     with slots.locked(schedule_id) as found:
-        schedule = undeleted(found)
+        schedule, now = undeleted(found), clock.now()
+        slots.decide_slots(schedule, now)
         target = schedule.conversation_id
         for name, value in changes.items():
             setattr(schedule, name, value)
@@ -216,17 +225,9 @@ def _check(schedule: Schedule, *, is_new_target: bool) -> None:
     if schedule.on_crash not in OnCrash.values:
         raise InvalidInput("`on_crash` is skip or retry_once.", param="on_crash")
     if is_new_target and schedule.conversation_id:
-        check_conversation(schedule.conversation_id, schedule.agent_id)
-
-
-def check_conversation(conversation_id: UUID, agent_id: UUID) -> None:
-    if (
-        not Node.objects.conversations()
-        .intact()
-        .filter(pk=conversation_id, agent_id=agent_id)
-        .exists()
-    ):
-        raise NotFound("That agent has no such conversation.", param="conversation")
+        own = Node.objects.conversations().intact().filter(agent_id=schedule.agent_id)
+        if not own.filter(pk=schedule.conversation_id).exists():
+            raise NotFound(NO_SUCH_CONVERSATION, param="conversation")
 
 
 def _aim(schedule: Schedule, now: datetime) -> None:

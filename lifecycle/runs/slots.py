@@ -1,5 +1,6 @@
 """Keeping time: one recorded decision for each slot, and an end for each lease."""
 
+import logging
 from collections.abc import Iterator
 from contextlib import contextmanager
 from datetime import datetime, timedelta
@@ -35,6 +36,8 @@ _AT_ONCE = 2000
 _ENDED = ("agent_erased", "space_erased", "tenant_shredded")
 _CONVERSATION = "SELECT state, erasure_id FROM lifecycle_node WHERE id = %s FOR SHARE"
 
+logger = logging.getLogger(__name__)
+
 
 def obstacle(schedule: Schedule) -> str:
     """Why its agent can't work on it now, or nothing. That stays so until the transaction ends."""
@@ -67,7 +70,7 @@ def new_run(schedule: Schedule, cause: RunCause, actor: Actor, **fields: object)
         requested_by=actor.id,
         requested_role=actor.role,
         requested_via=actor.via,
-        **{"created_at": clock.now(), **fields},
+        **{"created_at": clock.now(), "task": schedule.task, **fields},
     )
 
 
@@ -137,7 +140,9 @@ def abandon(run: Run, now: datetime) -> None:
             and not obstacle(schedule)
         ):
             system = Actor.system(run.tenant_id)
-            again = new_run(schedule, RunCause.RETRY, system, slot=run.slot, repeats_id=run.id)
+            again = new_run(
+                schedule, RunCause.RETRY, system, slot=run.slot, repeats_id=run.id, task=run.task
+            )
             Run.objects.bulk_create([again], ignore_conflicts=True)
 
 
@@ -146,9 +151,20 @@ def keep_time(**whose: UUID | None) -> None:
     now = clock.now()
     due = Schedule.objects.filter(next_slot__lte=now, **whose)
     for schedule_id, tenant_id in due.values_list("id", "tenant_id"):
-        stay_current(tenant_id)
-        level(schedule_id, now)
+        with _isolated(schedule_id):
+            stay_current(tenant_id)
+            level(schedule_id, now)
     unsettled = Run.objects.filter(finished_at=None, status__in=LEASED, **whose)
     for run in unsettled.filter(lease_expires_at__lte=now):
-        stay_current(run.tenant_id)
-        abandon(run, now)
+        with _isolated(run.id):
+            stay_current(run.tenant_id)
+            abandon(run, now)
+
+
+@contextmanager
+def _isolated(subject_id: UUID) -> Iterator[None]:
+    """The next pass tries it again."""
+    try:
+        yield
+    except Exception:
+        logger.exception("Keeping time for %s failed", subject_id)

@@ -3,6 +3,7 @@ from django.db.models import Q
 from governance.coverage import covering, held, standing
 from governance.retention.due import due_nodes, waiting_pieces
 from governance.retention.records import expired_records
+from governance.retention.telemetry import surplus
 from lifecycle.catalog.kinds import DOCUMENTS, PIECED
 from lifecycle.catalog.models import Node, OnExpiry, Piece, State, leased
 from lifecycle.errors import StoreUnavailable
@@ -35,6 +36,13 @@ def plan_records(seen: Observation) -> list[Action]:
     guard = Guard.HELD if standing(seen.tenant.id).exists() else seen.expiry_guard
     reason = f"{counted(number, 'record')} reached the age that the tenant's label sets"
     return [Action(ActionKind.EXPIRE_RECORDS, "tenant", seen.tenant.id, reason, guard)]
+
+
+def plan_telemetry(seen: Observation) -> list[Action]:
+    if not surplus(seen.tenant, seen.now).exists():
+        return []
+    reason = "They have reached their age, or there are too many"
+    return [Action(ActionKind.TRIM, "tenant", seen.tenant.id, reason, seen.expiry_guard)]
 
 
 def _due_pieces(seen: Observation) -> list[Action]:

@@ -10,6 +10,7 @@ from lifecycle.runs.slots import keep_time
 from tests.console.browser import press, signed_in
 from tests.console.test_routes import NO_METHOD_OVERSEERS, VISITORS, Route, check_answers, names_in
 from tests.console.visitor import url, visit, words
+from tests.runs.conftest import send_spans
 from vak_project.console.runs import urls
 
 SHOWN = "200 200 200 403 200 404 in", NO_METHOD_OVERSEERS
@@ -24,8 +25,11 @@ def routes(acme):
     fields = {"task": "a", "cron": "0 0 * * *", "timezone": "UTC", "on_crash": "skip"}
     form, act = (FORM.format(404), ACTS.format(404)), (NO_GET.format(405), ACTS.format(404))
     return {
-        **dict.fromkeys(("runs", "schedules"), Route("200 200 200 403 200 200 in", SHOWN[1])),
+        **dict.fromkeys(
+            ("runs", "schedules", "traces"), Route("200 200 200 403 200 200 in", SHOWN[1])
+        ),
         "run": Route(*SHOWN, missed),
+        "trace": Route(*SHOWN, (send_spans(acme, {}),)),
         "schedule": Route(*SHOWN, own),
         "new_schedule": Route(FORM.format(200), ACTS.format(400), data=fields | {"agent": "agent"}),
         "edit_schedule": Route(*form, own, data=fields),

@@ -1,4 +1,5 @@
 from datetime import datetime
+from uuid import uuid4
 
 import pytest
 
@@ -27,3 +28,17 @@ def plan(acme, go_to):
 def decisions(acme, schedule):
     """Oldest first."""
     return [run.error or run.status for run in list_slots(schedule.id, actor=acme.owner)][::-1]
+
+
+def send_spans(acme, *spans, agent="agent"):
+    """One trace, whose id this gives. Its spans are numbered from 1."""
+    trace_id = uuid4()
+    spans = [
+        {"traceId": trace_id.hex, "spanId": f"{n:016x}", "name": f"step{n}", **one}
+        for n, one in enumerate(spans, 1)
+    ]
+    answer = acme.api(agent).post(
+        "/v1/traces", {"resourceSpans": [{"scopeSpans": [{"spans": spans}]}]}
+    )
+    assert answer.status_code == 200, answer.text
+    return trace_id

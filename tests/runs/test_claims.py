@@ -6,6 +6,7 @@ from pathlib import Path
 import pytest
 from django.core.wsgi import get_wsgi_application
 
+from lifecycle.catalog.states import trash
 from lifecycle.errors import Conflict, InvalidInput, NotAllowed, NotFound
 from lifecycle.ids import parse_id
 from lifecycle.runs.claims import claim, heartbeat, settle
@@ -13,7 +14,9 @@ from lifecycle.runs.models import Run, Schedule
 from lifecycle.runs.requests import cancel_run, list_runs, rerun, run_now
 from lifecycle.runs.schedules import create_schedule, edit_schedule
 from lifecycle.runs.slots import keep_time
+from lifecycle.tenants.directory import provide_agent
 from lifecycle.tenants.states import set_state
+from tests.support.backups import back_up
 from tests.support.servers import Background, serving
 
 RUNTIME = Path(__file__).parents[2] / "docs" / "examples" / "runtime.py"
@@ -139,3 +142,45 @@ def test_the_example_runtime_does_a_run_over_http(acme, plan, wait, monkeypatch,
     assert acme.texts(parse_id(done["conversation"])) == [
         "Hello from the run of 2040-06-01T01:00:00Z."
     ]
+
+
+@pytest.mark.parametrize(
+    ("held", "erased"), [("agent:far", "space:big"), ("space:big", "agent:far")]
+)
+def test_a_hold_keeps_the_runs_of_an_agent_that_has_nothing_else(acme, held, erased):
+    provide_agent("far", "big", actor=acme.owner)
+    run_now(create_schedule("far", "0 * * * *", actor=acme.owner).id, actor=acme.owner)
+    acme.hold(held)
+
+    assert (acme.erase(erased).status, Run.objects.count()) == ("blocked", 1)
+
+
+def test_a_restore_hands_out_nothing_again_and_shows_nothing_erased(acme, plan):
+    schedule, other = plan(draft=True), acme.actor("agent2")
+    run = run_now(schedule.id, actor=acme.owner)
+    run_now(create_schedule("agent2", "0 * * * *", actor=acme.owner).id, actor=acme.owner)
+    put_back = back_up()
+    cancel_run(run.id, actor=acme.owner)
+    acme.erase("agent:agent2")
+
+    put_back()
+
+    assert Run.objects.filter(agent_id=other.agent_id).exists()
+    assert [one["agent"] for one in acme.api("owner").get("/v1/runs").json()["data"]] == ["agent"]
+    acme.settle()
+    assert (claim(actor=acme.agent), Run.objects.get().error) == (None, "restored")
+
+
+def test_a_run_keeps_its_task_and_settles_into_a_trashed_conversation(acme, plan):
+    schedule, chat = plan(task="digest"), acme.talk("x")
+    run = run_now(schedule.id, actor=acme.owner)
+    edit_schedule(schedule.id, task="purge", actor=acme.owner)
+    claim(actor=acme.agent)
+    trash(chat, actor=acme.owner)
+    set_state(schedule.agent, "paused", actor=acme.owner)
+    with pytest.raises(NotAllowed, match="agent is paused"):
+        heartbeat(run.id, actor=acme.agent)
+
+    done = settle(run.id, "completed", conversation_id=chat, actor=acme.agent)
+
+    assert (done.task, done.conversation_id) == ("digest", chat)

@@ -32,6 +32,7 @@ from vak_project.api import (
     runs,
     storage,
     stores,
+    traces,
     webhooks,
 )
 from vak_project.api.base import View
@@ -145,6 +146,9 @@ _VIEWS: dict[str, type[View]] = {
     "runs/<str:id>/settle": runs.Settle,
     "runs/<str:id>/cancel": runs.Cancel,
     "runs/<str:id>/rerun": runs.Rerun,
+    "runs/<str:id>/spans": traces.SpansOfRun,
+    "traces": traces.Traces,
+    "logs": traces.Logs,
     "webhooks": webhooks.Webhooks,
     "webhooks/<str:id>": webhooks.OneWebhook,
     "webhooks/<str:id>/deliveries": webhooks.Deliveries,

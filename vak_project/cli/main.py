@@ -22,6 +22,7 @@ COMMANDS = {
     "checkpoints": ("checkpoints:checkpoints", "Capture a folder at a turn, and read it back."),
     "schedules": ("runs:schedules", "Say when agents have work, and see what came of each slot."),
     "runs": ("runs:runs", "List, cancel and repeat runs."),
+    "traces": ("traces:traces", "Read the spans and logs that runtimes have sent."),
     "users": ("accounts:users", "Add and remove users, set roles, and issue sign-in links."),
     "tokens": ("accounts:tokens", "Create and revoke API tokens."),
     "people": ("people:people_", "Find people, and link their identities."),

@@ -39,6 +39,7 @@ _NAVIGATION = {
     ],
     "Operate": [
         Entry("Schedules", "schedule", "admin:schedules", Permission.OVERSEE),
+        Entry("Traces & logs", "timeline", "admin:traces", Permission.OVERSEE),
         Entry("Storage", "database", "admin:storage", Permission.OVERSEE),
         Entry("Stores", "dns", "admin:stores", Permission.OVERSEE),
         Entry("Lifecycle", "cycle", "admin:lifecycle", Permission.OVERSEE),

@@ -98,6 +98,11 @@ def spaced(code: str) -> str:
 
 
 @register.filter
+def dollars(micros: int) -> str:
+    return f"{micros / 10**6:,.4f} USD"
+
+
+@register.filter
 def duration(seconds: float) -> str:
     return f"{seconds:.1f} s" if seconds < 100 else f"{seconds / 60:,.0f} min"
 

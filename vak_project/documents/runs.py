@@ -15,7 +15,7 @@ class RunDocument(Document):
     agent = s.CharField(source="agent.name", default=None, allow_null=True)
     space = s.CharField(source="space.name", default=None, allow_null=True)
     schedule = s.UUIDField(source="schedule_id", allow_null=True)
-    task = s.CharField(source="schedule.task", default=None, allow_null=True)
+    task = s.CharField(help_text="Empty for an export.")
     slot = s.DateTimeField(allow_null=True)
     repeats = s.UUIDField(source="repeats_id", allow_null=True)
     conversation = ConversationRef(source="conversation_id", allow_null=True)

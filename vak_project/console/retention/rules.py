@@ -32,7 +32,14 @@ _OF_PIECES = {
     RuleClass.ARTIFACT: "Counted from the last activity",
     RuleClass.CHECKPOINT: "Counted from the latest of its series",
 }
-_TENANT_WIDE = (RuleClass.EXPORT, RuleClass.RUN, RuleClass.INBOX, RuleClass.LEDGER, RuleClass.AUDIT)
+_TENANT_WIDE = (
+    RuleClass.EXPORT,
+    RuleClass.RUN,
+    RuleClass.INBOX,
+    RuleClass.LEDGER,
+    RuleClass.AUDIT,
+    RuleClass.TELEMETRY,
+)
 
 
 @dataclass

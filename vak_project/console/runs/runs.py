@@ -13,6 +13,7 @@ from lifecycle.catalog.kinds import Kind
 from lifecycle.errors import InvalidInput
 from lifecycle.runs import requests
 from lifecycle.runs.models import UNSETTLED, Run, RunStatus
+from lifecycle.telemetry.reading import list_records, waterfall
 from lifecycle.tenants.directory import list_agents
 from vak_project.console import names
 from vak_project.console.confirm import Confirm, Prompt
@@ -57,6 +58,7 @@ class OneRun(Page):
             run=run,
             who=asker.who(run.requested_by, run.requested_role, run.requested_via),
             conversation=run.conversation_id and names.node(Kind.CONVERSATION, run.conversation_id),
+            waterfall=waterfall(list_records(run_id=run_id, actor=self.actor)),
             is_unsettled=run.status in UNSETTLED,
             can_backfill=requests.can_backfill(run),
         )

@@ -1,7 +1,7 @@
 from django.urls import URLPattern, URLResolver, include, path
 
 from lifecycle.runs.schedules import VERBS
-from vak_project.console.runs import runs, schedules
+from vak_project.console.runs import runs, schedules, traces
 
 _run = [
     path("", runs.OneRun.as_view(), name="run"),
@@ -22,6 +22,8 @@ _schedule = [
 urlpatterns: list[URLPattern | URLResolver] = [
     path("runs/", runs.Runs.as_view(), name="runs"),
     path("runs/<uuid:run_id>/", include(_run)),
+    path("traces/", traces.Traces.as_view(), name="traces"),
+    path("traces/<uuid:trace_id>/", traces.OneTrace.as_view(), name="trace"),
     path("schedules/", schedules.Schedules.as_view(), name="schedules"),
     path("schedules/new/", schedules.NewSchedule.as_view(), name="new_schedule"),
     path("schedules/<uuid:schedule_id>/", include(_schedule)),

@@ -1,0 +1,1 @@
+"""Spans and logs from agents' runtimes, without their content."""

@@ -1,0 +1,63 @@
+"""Spans and logs: the search, and one trace's waterfall."""
+
+from uuid import UUID
+
+from django import forms
+from django.http import HttpRequest, HttpResponse
+
+from governance.retention.telemetry import days_kept
+from lifecycle.access.actor import Permission
+from lifecycle.errors import NotFound
+from lifecycle.telemetry.models import MOST_RECORDS, Signal, TraceRecord
+from lifecycle.telemetry.reading import get_trace, list_records
+from lifecycle.tenants.directory import list_agents
+from vak_project.console.names import short_id
+from vak_project.console.pages import Page, errors_on
+from vak_project.console.paging import uncounted_sheet
+
+
+class Search(forms.Form):
+    signal = forms.ChoiceField(
+        choices=[(Signal.SPAN, "Spans"), (Signal.LOG, "Logs")], required=False
+    )
+    trace_id = forms.UUIDField(required=False)
+    run_id = forms.UUIDField(required=False)
+    agent = forms.CharField(required=False)
+    failed = forms.BooleanField(required=False)
+
+
+class Traces(Page):
+    needs = Permission.OVERSEE
+
+    def get(self, request: HttpRequest) -> HttpResponse:
+        search, everything = Search(request.GET), list_records(actor=self.actor)
+        found = everything.none()
+        if search.is_valid():
+            wanted = search.cleaned_data
+            wanted["signal"] = wanted["signal"] or Signal.SPAN
+            with errors_on(search, caught=(NotFound,)):
+                found = list_records(**wanted, actor=self.actor)
+        return self.show(
+            "runs/traces.html",
+            title="Traces & logs",
+            search=search,
+            agents=list_agents(actor=self.actor),
+            sheet=uncounted_sheet(found, request.GET.get("page")),
+            stored=TraceRecord.objects.filter(tenant_id=self.actor.tenant_id).count(),
+            most=MOST_RECORDS,
+            days=days_kept(self.membership.tenant),
+        )
+
+
+class OneTrace(Page):
+    needs = Permission.OVERSEE
+
+    def get(self, request: HttpRequest, trace_id: UUID) -> HttpResponse:
+        found = get_trace(trace_id, actor=self.actor)
+        return self.show(
+            "runs/trace.html",
+            title=f"Trace {short_id(trace_id)}",
+            trace_id=trace_id,
+            waterfall=found,
+            run_ids=sorted({bar.span.run_id for bar in found.bars if bar.span.run_id}),
+        )
