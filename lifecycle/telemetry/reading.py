@@ -6,15 +6,14 @@ from datetime import datetime, timedelta
 from typing import NamedTuple
 from uuid import UUID
 
-from django.db.models import QuerySet
+from django.db.models import Q, QuerySet
 
 from lifecycle.access.actor import Actor, Permission
 from lifecycle.errors import NotFound
-from lifecycle.runs.models import OF_THE_ERASED
 from lifecycle.runs.requests import get_run
 from lifecycle.telemetry.models import Signal, TraceRecord
 from lifecycle.tenants.directory import find
-from lifecycle.tenants.models import Agent
+from lifecycle.tenants.models import Agent, AgentState, SpaceState
 
 MOST_SHOWN = 1000
 _SPENT = ("input_tokens", "output_tokens", "cost_micros")
@@ -47,8 +46,10 @@ def list_records(
     actor: Actor,
 ) -> QuerySet[TraceRecord]:
     """Last to arrive first. An agent sees its own. A run has each trace that names it."""
-    records = TraceRecord.objects.filter(~OF_THE_ERASED, tenant_id=actor.tenant_id)
     agents = Agent.objects.filter(tenant_id=actor.tenant_id)
+    erased = agents.filter(Q(state=AgentState.ERASED) | Q(space__state=SpaceState.ERASED))
+    records = TraceRecord.objects.filter(tenant_id=actor.tenant_id)
+    records = records.exclude(agent__in=list(erased.values_list("id", flat=True)))
     if actor.agent_id:
         records, agents = records.filter(agent_id=actor.agent_id), agents.filter(pk=actor.agent_id)
     else:
@@ -65,7 +66,7 @@ def list_records(
         "agent": agent and find(agents, agent),
     }
     records = records.filter(**{name: value for name, value in wanted.items() if value})
-    return records.select_related("agent").order_by("-created_at", "-id")
+    return records.prefetch_related("agent").order_by("-created_at", "-id")
 
 
 def get_trace(trace_id: UUID, *, actor: Actor) -> Waterfall:

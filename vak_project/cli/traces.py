@@ -28,8 +28,9 @@ def list_(call: Call, logs: bool, limit: int, **wanted: Any) -> None:
     """List them, last to arrive first."""
     found = list_records(Signal.LOG if logs else Signal.SPAN, **wanted, actor=call.actor)
     rows = TraceRecordDocument.list_of(found[: limit or None], call.actor)
+    readable = ({"milliseconds": f"{row['milliseconds']:,.1f}"} for row in rows)
     columns = ("started_at", "agent", "name", "failed", "milliseconds", "trace_id")
-    call.show_table(rows, columns, "There is none.")
+    call.show_table(rows, columns, "There is none.", readable)
 
 
 @traces.command()
