@@ -8,7 +8,7 @@ from governance.retention.rules import RuleClass, resolve
 from governance.retention.tree import load_tree
 from lifecycle.catalog.models import Place
 from lifecycle.telemetry.models import MOST_RECORDS, TraceRecord
-from lifecycle.tenants.models import Tenant
+from lifecycle.tenants.models import Tenant, TenantState
 
 _AT_ONCE = 20_000
 
@@ -19,6 +19,7 @@ def days_kept(tenant: Tenant) -> int | None:
 
 
 def surplus(tenant: Tenant, now: datetime) -> QuerySet[TraceRecord]:
+    """What pauses expiry stops the age limit, but not the size limit."""
     own = TraceRecord.objects.filter(tenant=tenant)
     if not own.exists():
         return own.none()
@@ -27,7 +28,8 @@ def surplus(tenant: Tenant, now: datetime) -> QuerySet[TraceRecord]:
     for at, pk in newest[MOST_RECORDS : MOST_RECORDS + 1]:
         over = Q(created_at__lt=at) | Q(created_at=at, pk__lte=pk)
     is_cooling = tenant.shortened_until and now < tenant.shortened_until
-    if not is_cooling and (days := days_kept(tenant)):
+    is_paused = tenant.expiry_paused_at or tenant.state != TenantState.ACTIVE
+    if not (is_cooling or is_paused) and (days := days_kept(tenant)):
         over |= Q(created_at__lte=now - timedelta(days))
     return own.filter(over)
 

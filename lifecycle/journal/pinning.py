@@ -44,7 +44,8 @@ def pin_together() -> None:
 
 
 def check_pins(*, any_address: bool = False) -> None:
-    pin = Pin.objects.first()
+    """It runs before migrations too, so it reads only columns that every version has."""
+    pin = Pin.objects.only("install_id", "database_address").first()
     if pin is None:
         raise StoreRefused(MISSING_KEYSTORE)
     if not Install.objects.filter(pk=pin.install_id).exists():

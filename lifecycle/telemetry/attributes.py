@@ -14,6 +14,7 @@ _CODES = {
     "model": ("gen_ai.request.model", "gen_ai.response.model", "llm.model_name"),
     "tool": ("gen_ai.tool.name", "tool.name", "ai.toolCall.name"),
     "error": ("error.type", "exception.type"),
+    "event": ("event.name",),
     "database": ("db.system.name", "db.system"),
     "method": ("http.request.method", "http.method"),
 }
@@ -32,8 +33,9 @@ _COUNTS = {
 }
 _OTHERS = {"cost_micros": ("gen_ai.usage.cost", "llm.cost.total"), RUN: ("vak.run.id",)}
 _KEPT_AS = {key: name for name, keys in (_CODES | _COUNTS | _OTHERS).items() for key in keys}
-# Neither fits a sentence, an email address, a URL or a phone number.
-_CODE = re.compile(r"(?!.*://)[A-Za-z][\w.:/-]{0,99}", re.ASCII)
+# These fit no sentence, email address, URL or path.
+_CODE = re.compile(r"[A-Za-z][\w.-]{0,99}", re.ASCII)
+_MODEL = re.compile(r"[A-Za-z][\w.:-]{0,90}(@\d{1,8})?", re.ASCII)
 _NAME = re.compile(r"[A-Za-z_][\w.:<>-]{0,99}", re.ASCII)
 _LARGEST = 10**12
 
@@ -52,14 +54,17 @@ def kept_name(given: str, attributes: dict[str, Any]) -> str:
     """A name that isn't one identifier may quote a prompt, so it is made from the attributes."""
     if _NAME.fullmatch(given):
         return given
-    verb = attributes.get("operation") or attributes.get("method")
+    verb = attributes.get("operation") or attributes.get("method") or attributes.get("database")
     return " ".join(filter(None, [verb, attributes.get("tool") or attributes.get("model")]))
 
 
 def _checked(name: str, value: Any) -> str | int:
     if name == RUN:
         return str(UUID(str(value)))
-    if name in _CODES:
+    if name == "model":  # It may be a path on someone's own machine.
+        if _MODEL.fullmatch(last := re.split(r"[/\\]", value)[-1]):
+            return last
+    elif name in _CODES:
         if _CODE.fullmatch(value):
             return str(value)
     elif 0 <= (number := round(float(value) * (1 if name in _COUNTS else 10**6))) <= _LARGEST:

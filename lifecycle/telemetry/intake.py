@@ -1,7 +1,9 @@
 """Taking OTLP's requests, as protobuf or JSON."""
 
+import re
 from base64 import b64encode
 from collections.abc import Iterator
+from contextlib import suppress
 from datetime import UTC, datetime, timedelta
 from itertools import islice
 from typing import Any
@@ -22,6 +24,10 @@ from lifecycle.telemetry.models import Signal
 from lifecycle.tenants.admission import lock_ancestors
 
 MOST_AT_ONCE = 10_000
+LARGEST_BODY = 8 * 2**20
+_MOST_OBJECTS = 250_000
+# Half of a pair, as when a prompt was cut short. Nothing that isn't ASCII is kept anyway.
+_SURROGATE = re.compile(rb"\\u[dD][89a-fA-F]")
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 _STATUS_ERROR = 2
 # Each has four severity numbers, from 1 on.
@@ -44,14 +50,19 @@ def take(signal: Signal, body: bytes, *, is_json: bool, actor: Actor) -> int:
     """Store all or none, and give how many were new. A span that is sent again adds nothing."""
     if actor.agent_id is None:
         raise NotAllowed("Only an agent's token can send traces and logs.")
+    if len(body) > LARGEST_BODY or (is_json and body.count(b"{") > _MOST_OBJECTS):
+        raise TooLarge(
+            f"Send at most {LARGEST_BODY >> 20} MiB, uncompressed, and {_MOST_OBJECTS:,} JSON "
+            "objects. Make the exporter's batches smaller."
+        )
     rows = _spans if signal is Signal.SPAN else _logs
     try:
         records = list(islice(rows(_parsed(signal, body, is_json)), MOST_AT_ONCE + 1))
-    except (DecodeError, json_format.ParseError, ValueError, TypeError):
+    except (DecodeError, json_format.ParseError, ValueError, TypeError, OverflowError):
         # Their messages may quote the body.
         form = "JSON" if is_json else "protobuf"
         raise InvalidInput(
-            f"That is not OTLP's {form} for {signal}s, or an id in it has the wrong length.",
+            f"That is not OTLP's {form} for {signal}s, or a span in it has no valid id.",
             code="malformed",
         ) from None
     if len(records) > MOST_AT_ONCE:
@@ -68,6 +79,7 @@ def _parsed(signal: Signal, body: bytes, is_json: bool) -> Any:
     if not is_json:
         request.ParseFromString(body)
         return request
+    body = _SURROGATE.sub(rb"\\u00", body)
     given = jsontext.parse(body.removeprefix(b"\xef\xbb\xbf") or b"{}")
     for one in given if isinstance(given, list) else [given]:
         if not isinstance(one, dict):
@@ -88,7 +100,7 @@ def _spans(request: Any) -> Iterator[Json]:
                 if error := kept(event.attributes).get("error"):
                     attributes["error"] = error
             attributes |= kept(span.attributes)
-            if not (span.trace_id and span.span_id):
+            if not (_hex(span.trace_id, 16) and _hex(span.span_id, 8)):
                 raise ValueError
             yield _record(span, span.name, span.start_time_unix_nano, attributes) | {
                 "parent_id": _hex(span.parent_span_id, 8),
@@ -104,8 +116,10 @@ def _logs(request: Any) -> Iterator[Json]:
             attributes = common | kept(log.attributes)
             if 0 < log.severity_number <= 4 * len(_LEVELS):
                 attributes["level"] = _LEVELS[(log.severity_number - 1) // 4]
+            elif log.severity_text.lower() in _LEVELS:
+                attributes["level"] = log.severity_text.lower()
             at = log.time_unix_nano or log.observed_time_unix_nano
-            yield _record(log, log.event_name, at, attributes) | {
+            yield _record(log, log.event_name or attributes.get("event", ""), at, attributes) | {
                 "parent_id": "",
                 "failed": attributes.get("level") in ("error", "fatal"),
                 "microseconds": 0,
@@ -126,9 +140,8 @@ def _record(given: Any, name: str, nanoseconds: int, attributes: Json) -> Json:
 
 
 def _hex(raw: bytes, size: int) -> str:
-    """OTLP's JSON writes an id in hex, which protobuf's parser has taken for base64."""
+    """Empty unless it is valid. OTLP's JSON has hex, which protobuf's parser takes for base64."""
     if len(raw) == size * 3 // 2:
-        raw = bytes.fromhex(b64encode(raw).decode())
-    if len(raw) not in (0, size):
-        raise ValueError
-    return raw.hex() if any(raw) else ""
+        with suppress(ValueError):
+            raw = bytes.fromhex(b64encode(raw).decode())
+    return raw.hex() if len(raw) == size and any(raw) else ""

@@ -16,6 +16,8 @@ from lifecycle.tenants.directory import find
 from lifecycle.tenants.models import Agent, AgentState, SpaceState
 
 MOST_SHOWN = 1000
+# Their spans may repeat the totals of the calls under them.
+_WRAPPERS = ("invoke_agent", "AGENT", "CHAIN")
 _SPENT = ("input_tokens", "output_tokens", "cost_micros")
 
 
@@ -82,8 +84,7 @@ def waterfall(records: QuerySet[TraceRecord]) -> Waterfall:
         for signal, order in ((Signal.SPAN, "started_at"), (Signal.LOG, "-started_at"))
     )
     is_cut, spans = max(len(spans), len(logs)) > MOST_SHOWN, spans[:MOST_SHOWN]
-    # An agent's span may repeat the totals of the calls under it.
-    calls = [one.attributes for one in spans if one.attributes.get("operation") != "invoke_agent"]
+    calls = [one.attributes for one in spans if one.attributes.get("operation") not in _WRAPPERS]
     spent = {
         name: sum(figures)
         for name in _SPENT

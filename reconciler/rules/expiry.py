@@ -42,7 +42,7 @@ def plan_telemetry(seen: Observation) -> list[Action]:
     if not surplus(seen.tenant, seen.now).exists():
         return []
     reason = "They have reached their age, or there are too many"
-    return [Action(ActionKind.TRIM, "tenant", seen.tenant.id, reason, seen.expiry_guard)]
+    return [Action(ActionKind.TRIM, "tenant", seen.tenant.id, reason)]
 
 
 def _due_pieces(seen: Observation) -> list[Action]:

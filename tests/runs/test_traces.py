@@ -15,10 +15,12 @@ from opentelemetry.sdk.trace import TracerProvider
 from opentelemetry.sdk.trace.export import SimpleSpanProcessor
 
 from governance.retention import telemetry
+from lifecycle import clock
 from lifecycle.runs.requests import run_now
 from lifecycle.telemetry import intake
 from lifecycle.telemetry.models import TraceRecord
 from lifecycle.telemetry.reading import get_trace
+from lifecycle.tenants.models import Tenant
 from tests.console.visitor import url, visit, words
 from tests.runs.conftest import send_spans
 from tests.support.factories import marker
@@ -135,6 +137,13 @@ def test_what_is_malformed_or_too_large_stores_nothing(acme, monkeypatch):
         (holding(good, {"name": "no id"}), "identity", "malformed"),
         (holding(good | {"startTimeUnixNano": "soon"}), "identity", "malformed"),
         ({"data": holding(good)}, "identity", "malformed"),
+        (holding(good | {"traceId": "0" * 32}), "identity", "malformed"),
+        (
+            holding(good | {"attributes": [{"value": {"doubleValue": 10**400}}]}),
+            "identity",
+            "malformed",
+        ),
+        ([{}] * 250_001, "identity", "too_large"),
         ({"resourceSpans": 3}, "identity", "malformed"),
         (holding(good, good, good), "identity", "too_large"),
         (gzip.compress(b"{}")[:-6], "gzip", "malformed"),
@@ -151,7 +160,9 @@ def test_they_end_by_size_by_age_and_with_their_agent(acme, later, monkeypatch):
     later(days=10)
     send_spans(acme, {}, agent="agent2")
     newer = send_spans(acme, {})
+    Tenant.objects.update(expiry_paused_at=clock.now())
     acme.settle()
+    Tenant.objects.update(expiry_paused_at=None)
     assert [one.name for one in TraceRecord.objects.order_by("id")] == [
         "step2",
         "step3",
@@ -163,3 +174,18 @@ def test_they_end_by_size_by_age_and_with_their_agent(acme, later, monkeypatch):
     assert TraceRecord.objects.count() == 2
     acme.erase("agent:agent2")
     assert TraceRecord.objects.get().trace_id == newer
+
+
+@pytest.mark.parametrize(
+    ("key", "text", "kept"),
+    [
+        ("gen_ai.request.model", "C:\\Users\\jane\\small.gguf", {"model": "small.gguf"}),
+        ("gen_ai.request.model", "small-1@20240620", {"model": "small-1@20240620"}),
+        ("gen_ai.request.model", "jane@mail.example", {}),
+        ("error.type", "tel:415-555-0100", {}),
+        ("gen_ai.prompt", "cut in an emoji \ud83d", {}),
+    ],
+)
+def test_a_value_is_kept_only_in_the_form_of_its_kind(acme, key, text, kept):
+    send_spans(acme, {"attributes": [{"key": key, "value": {"stringValue": text}}]})
+    assert TraceRecord.objects.get().attributes == kept

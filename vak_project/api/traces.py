@@ -10,12 +10,12 @@ from drf_spectacular.types import OpenApiTypes
 from drf_spectacular.utils import extend_schema
 from rest_framework import serializers as s
 
-from lifecycle.errors import InvalidInput, TooLarge
+from lifecycle.errors import InvalidInput
 from lifecycle.ids import parse_id
-from lifecycle.telemetry.intake import take
+from lifecycle.telemetry.intake import LARGEST_BODY, take
 from lifecycle.telemetry.models import Signal
 from lifecycle.telemetry.reading import list_records
-from vak_project.api.base import MAX_BODY_BYTES, MAX_LIMIT, Input, View, list_of
+from vak_project.api.base import MAX_LIMIT, Input, View, list_of
 from vak_project.documents.traces import TraceRecordDocument
 
 _PROTOBUF, _JSON = "application/x-protobuf", "application/json"
@@ -70,12 +70,9 @@ class Traces(_Listing):
         if encoding != "gzip":
             raise InvalidInput("Compress it with gzip, or not at all.", param="Content-Encoding")
         try:
-            body = gzip.GzipFile(fileobj=io.BytesIO(self.raw_body)).read(MAX_BODY_BYTES + 1)
+            return gzip.GzipFile(fileobj=io.BytesIO(self.raw_body)).read(LARGEST_BODY + 1)
         except (OSError, EOFError, zlib.error):
             raise InvalidInput("The body is not whole gzip.", code="malformed") from None
-        if len(body) > MAX_BODY_BYTES:
-            raise TooLarge(f"A body may have at most {MAX_BODY_BYTES >> 20} MiB, uncompressed.")
-        return body
 
 
 class Logs(Traces):
