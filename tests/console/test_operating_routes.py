@@ -144,7 +144,7 @@ def test_each_route_answers_as_the_role_allows(acme, rival, world, who):
 
 @pytest.mark.parametrize(
     ("role", "groups", "entries"),
-    [("owner", 6, 27), ("steward", 6, 25), ("operator", 6, 24), ("member", 2, 5)],
+    [("owner", 6, 30), ("steward", 6, 28), ("operator", 6, 27), ("member", 2, 5)],
 )
 def test_the_navigation_offers_what_a_role_may_open(acme, role, groups, entries):
     client = visit(acme, role)
