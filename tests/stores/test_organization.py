@@ -104,10 +104,11 @@ def test_one_tenant_goes_from_every_store_while_another_keeps_writing(
 
     rival.settle()
     assert len(written) > 1
-    for chat, memory, file in written:
+    for chat, _, file in written:
         assert (rival.texts(chat), rival.download(file)) == (["hello"], chat.bytes)
-        with every_store["redis"].client() as client:
-            assert client.keys(f"*{memory.hex}")
+    # A later one may never have been cached: an eviction refuses every fill in flight.
+    with every_store["redis"].client() as client:
+        assert client.keys(f"*{written[0][1].hex}")
     costs = every_store["clickhouse"].column("SELECT subject_id FROM cost")
     assert (len(costs), len(every_store["s3"].names())) == (len(written) + 1,) * 2
 
