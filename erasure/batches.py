@@ -23,8 +23,11 @@ from lifecycle.catalog.meters import charge
 from lifecycle.catalog.models import Lost, Node, Piece, Place, Status
 from lifecycle.catalog.scopes import Scope, ScopeKind
 from lifecycle.catalog.states import facts_about
+from lifecycle.channels.cutting import destroy_credentials
+from lifecycle.channels.models import Endpoint
 from lifecycle.documents.succession import reinstate_losers
 from lifecycle.journal.entries import Applying, Entry
+from lifecycle.jsontext import Json
 from lifecycle.keystore import index_keys
 from lifecycle.keystore.destruction import Destruction
 from lifecycle.keystore.models import Stone
@@ -111,6 +114,7 @@ class BatchErased(Entry, tag="erasure.batch", omit_defaults=True):
         destruction.of_parts(self.part_key_ids)
         if self.closes:
             destruction.of_subjects(Stone(self.closes.kind), self.closed_ids)
+            destroy_credentials(to, Endpoint.objects.filter(tenant_id=to.tenant_id))
         if self.node_ids or self.shared_ids:
             index_keys.set_deadline(to.tenant_id, self.index_key_deadline)
 
@@ -167,6 +171,7 @@ class TenantShredded(Entry, tag="tenant.shredded"):
     request_id: UUID
     erased: Counts
     erased_ids_sha256: str
+    handed_over: list[Json] = []
 
     def apply(self, to: Applying) -> None:
         move(to, Tenant, to.tenant_id, TenantState.SHREDDED)
@@ -177,6 +182,7 @@ class TenantShredded(Entry, tag="tenant.shredded"):
         requests.filter(pk=self.request_id).update(
             erased=self.erased,
             erased_ids_sha256=self.erased_ids_sha256,
+            handed_over=self.handed_over,
             committed_at=to.at,
             purge_due=True,
         )

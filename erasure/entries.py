@@ -164,12 +164,18 @@ class Committed(Entry, tag="erasure.committed"):
     stopped_by: Obstacle | None = None
     # The requests whose filter goes too, since its words may be the very thing that was erased.
     forgotten: list[UUID] = []
+    handed_over: list[jsontext.Json] = []
 
     def apply(self, to: Applying) -> None:
         requests = ErasureRequest.objects.filter(pk=self.request_id)
         for request in requests:
             why = _stopping(to, request, self.stopped_by or Obstacle(Reason.NONE))
-            requests.update(committed_at=to.at, stopped_by=why.pop("reason"), **why)
+            requests.update(
+                committed_at=to.at,
+                stopped_by=why.pop("reason"),
+                handed_over=self.handed_over,
+                **why,
+            )
         ErasureRequest.objects.filter(pk__in=self.forgotten).update(sealed_filter=None)
 
     def commit_keys(self, to: Applying) -> None:

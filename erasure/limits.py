@@ -6,8 +6,10 @@ from django.conf import settings
 
 from erasure.models import EVIDENCE_SCOPE, ErasureRequest, StoreStatus
 from lifecycle.catalog.scopes import ScopeKind
+from lifecycle.channels.models import Denial
 from lifecycle.jsontext import Json
 from lifecycle.keystore.models import Backup, Destination, DestinationKind, Pin, StorePin
+from lifecycle.ledgers.models import LedgerEntry
 from lifecycle.phrases import timestamp
 from lifecycle.stores.clickhouse import CLICKHOUSE
 from lifecycle.stores.redis import REDIS
@@ -23,7 +25,7 @@ BACKUPS = (
     "form, which can't be read once its keys are destroyed."
 )
 EVIDENCE_BACKUPS = "Evidence holds no content and isn't encrypted. Earlier backups still have it."
-_WITH_OBJECTS = ("files", "artifacts", "checkpoints", "partly_erased")
+_WITH_OBJECTS = ("files", "artifacts", "checkpoints", "executions", "partly_erased")
 _TEXTS = {
     "index_key": "Until the search index's key is replaced, someone with that key and an old copy "
     "of the database could test whether a given word appeared. If Vak is stopped on the date, it "
@@ -35,6 +37,9 @@ _TEXTS = {
     "staff_notes": "What staff wrote on holds, reviews and other requests stays, encrypted.",
     "identity_fingerprint": "A keyed fingerprint of each identity stays, so that a steward who is "
     "given that identity can find this receipt. If it comes back, it is a new person.",
+    "ledgers": "Ledger entries stay until their segments expire. They hold an agent's and a run's "
+    "id, codes, times and amounts, and name no person and no conversation.",
+    "denials": "If an endpoint had denied a sender, a keyed fingerprint stays and keeps them out.",
     "mentions": "Other people's messages may mention this person, and conversations that name no "
     "person can't be matched to them. Neither was erased.",
     "placeholders": "In shared conversations a placeholder stays where each of their turns was.",
@@ -98,12 +103,17 @@ def limits_of(request: ErasureRequest, erased_at: datetime) -> list[Json]:
     statuses = dict(request.checks.values_list("store", "status"))
     checked = {name for name, status in statuses.items() if status == StoreStatus.VERIFIED}
     has_name = request.closes is not None and request.scope_kind != ScopeKind.PERSON
+    own = {"tenant_id": request.tenant_id}
     applies = {
         "index_key": stays,
         "tombstone": stays,
         "import_fingerprint": stays,
         "staff_notes": stays,
         "identity_fingerprint": stays and erased.get("identities"),
+        "ledgers": stays and LedgerEntry.objects.filter(**own).exists(),
+        "denials": stays
+        and (erased.get("senders") or erased.get("identities"))
+        and Denial.objects.filter(**own).exists(),
         "mentions": request.scope_kind == ScopeKind.PERSON,
         "placeholders": erased.get("shared_conversations"),
         "objects": stays and any(map(erased.get, _WITH_OBJECTS)),

@@ -87,6 +87,8 @@ class ErasureRequest(models.Model):
     # What the requester was shown, and what has gone so far: conversations, messages, bytes.
     previewed = models.JSONField()
     erased = models.JSONField(default=dict)
+    # Where that had been sent, as its receipt lists it. The records of that go with the purge.
+    handed_over = models.JSONField(default=list, db_default=[])
 
     created_at = models.DateTimeField()
     requested_by = models.UUIDField(null=True)

@@ -9,7 +9,7 @@ from uuid import UUID
 
 from django.db.models import Count
 
-from erasure.copies import outside_copies
+from erasure.copies import artifact_copies, handed_over
 from erasure.counts import Counts, count, count_tenant
 from erasure.models import FILTER_SCOPE, closed_by_erasing
 from erasure.obstacles import Obstacle, kept_among, obstacle_to
@@ -153,9 +153,11 @@ class Preview:
 
     @cached_property
     def processors(self) -> list[Json]:
-        return outside_copies(
-            self.actor.tenant_id, self.counts, self.reach.node_ids.plus(self.reach.part_key_ids)
-        )
+        tenant_id, reach = self.actor.tenant_id, self.reach
+        return [
+            *artifact_copies(tenant_id, self.counts, reach.node_ids.plus(reach.part_key_ids)),
+            *handed_over(tenant_id, None if self.is_offboarding else reach),
+        ]
 
     @cached_property
     def confirm_digest(self) -> str:
@@ -205,9 +207,12 @@ def consequences(preview: Preview) -> list[str]:
     if flagged := len(preview.reach.flagged):
         stay = counted(flagged, "derived version")
         lines.append(f"It keeps {stay} with another source, and flags each for review.")
-    if copies := len(preview.processors):
+    if copies := sum("artifact" in one for one in preview.processors):
         sent = counted(copies, "copy", "copies")
         lines.append(f"It can't reach {sent} of artifacts that went to a folder or a public link.")
+    if handed := sum(one.get("count", 0) for one in preview.processors):
+        copies_text = counted(handed, "copy", "copies")
+        lines.append(f"It can't reach {copies_text} with a channel, a model provider or a runtime.")
     if others := preview.unattributed_others:
         lines.append(f"It can't reach {counted(others, 'item')} with no person and no source.")
     if preview.counts.get("shared_conversations"):

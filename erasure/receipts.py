@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from hashlib import sha256
 from uuid import UUID
 
-from erasure.copies import outside_copies
+from erasure.copies import artifact_copies
 from erasure.counts import by_class
 from erasure.limits import BACKUPS, EVIDENCE_BACKUPS, OUTSIDE_REACH, backups_of, limits_of
 from erasure.models import EVIDENCE_SCOPE, ErasureRequest, Receipt, RequestStatus
@@ -74,7 +74,10 @@ def compose(request: ErasureRequest, outcome: RequestStatus, remains: Remains) -
             for check in request.checks.all()
         },
         "outside_reach": {
-            "processors": outside_copies(request.tenant_id, request.erased, touched),
+            "processors": [
+                *artifact_copies(request.tenant_id, request.erased, touched),
+                *request.handed_over,
+            ],
             "note": OUTSIDE_REACH,
         },
         "backups": {

@@ -14,6 +14,7 @@ from django.db.models import F
 
 from erasure import receipts
 from erasure.batches import BatchErased, TenantShredded
+from erasure.copies import handed_over
 from erasure.counts import count, count_tenant
 from erasure.entries import Committed, ReceiptIssued, Staged, Stopped
 from erasure.evidence import unless_held_since
@@ -157,7 +158,14 @@ def _growth(request: ErasureRequest) -> Obstacle | None:
 
 
 def _stop(request: ErasureRequest, why: Obstacle) -> Step:
-    return Committed(request.id, why) if request.erased else Stopped.by(request.id, why)
+    return _committed(request, why) if request.erased else Stopped.by(request.id, why)
+
+
+def _committed(request: ErasureRequest, why: Obstacle | None = None) -> Committed:
+    remains = remains_of(request)
+    gone = Reach(remains.content_ids, set(remains.parts.values()), remains.parts)
+    forgotten = [] if why else _with_its_filter(request)
+    return Committed(request.id, why, forgotten, handed_over(request.tenant_id, gone))
 
 
 def _next_step(request: ErasureRequest) -> Step:
@@ -172,7 +180,7 @@ def _next_step(request: ErasureRequest) -> Step:
         closing = None if reach.touched else _still_open(request)
     if not (reach.touched or closing):
         if request.erased:
-            return Committed(request.id, forgotten=_with_its_filter(request))
+            return _committed(request)
         return Stopped(request.id, RequestStatus.CANCELLED, Reason.NOTHING_LEFT)
     reach = _with_derived(request, reach)
     if why := obstacle_to(tenant_id, reach.touched, closing):
@@ -282,4 +290,5 @@ def _shred(request: ErasureRequest) -> TenantShredded | None:
         return None
     reach, _ = reach_of(request)
     counts = count_tenant(request.tenant_id, reach)
-    return TenantShredded(request.id, counts, receipts.ids_digest(refs_of(reach.node_ids)))
+    digest = receipts.ids_digest(refs_of(reach.node_ids))
+    return TenantShredded(request.id, counts, digest, handed_over(request.tenant_id, None))

@@ -14,6 +14,7 @@ from lifecycle.catalog.kinds import CONTENT
 from lifecycle.catalog.lineage import ancestry, descendants
 from lifecycle.catalog.models import Edge, Node, NodeQuerySet
 from lifecycle.catalog.scopes import Scope, ScopeKind, node_keys, nodes_in
+from lifecycle.channels.models import Endpoint
 from lifecycle.errors import Damaged
 from lifecycle.keystore.notes import open_value
 from lifecycle.people.links import with_linked
@@ -82,8 +83,11 @@ def holds_over(scope: Scope, tenant_id: UUID) -> list[UUID]:
     """The holds that keep a person, agent, space or tenant itself, whatever it has stored."""
     ids = {tenant_id, *scope.ids()}
     if scope.kind in (ScopeKind.AGENT, ScopeKind.SPACE):
-        # Its schedules and their runs would go with it, and are both an agent's and a space's.
-        ids.update(*Schedule.objects.filter(**{scope.kind: scope.id}).values_list("agent", "space"))
+        # Its schedules, runs and endpoints would go with it, and are both an agent's and a space's.
+        for model in (Schedule, Endpoint):
+            ids.update(
+                *model.objects.filter(**{scope.kind: scope.id}).values_list("agent", "space")
+            )
     return [
         hold.id
         for hold in standing(tenant_id)

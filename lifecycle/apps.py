@@ -16,6 +16,8 @@ class LifecycleConfig(AppConfig):
             "artifacts.publishing",
             "artifacts.shares",
             "catalog.states",
+            "channels.endpoints",
+            "channels.senders",
             "conversations.retractions",
             "documents.choices",
             "documents.forgetting",

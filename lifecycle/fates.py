@@ -24,6 +24,8 @@ class Ends(StrEnum):
     WITH_KEY = "purged when its node is erased, or when the key in its key_id column is"
     AS_TOMBSTONE = "emptied by erasure; ids and dates stay, to say why it is gone"
     WITH_RUN = "kept as long as its run"
+    WITH_SEGMENT = "kept as long as the ledger segment that it is sealed into"
+    WITH_AGENT = "purged when its agent or its space is erased"
     WITH_TENANT = "kept as long as its tenant"
     WITH_RECEIPT = "kept until it has been told of its tenant's end, just before that receipt"
     WITH_LOGIN = "kept as long as its login"
@@ -40,8 +42,9 @@ class Ends(StrEnum):
 class Fate:
     data_class: DataClass
     ends: Ends
-    # For Ends.BY_LABEL: the class of rule that applies, counted from when the row was made.
+    # For Ends.BY_LABEL: the class of rule that applies, and the column that it counts from.
     rule: str = ""
+    since: str = "created_at"
 
 
 _THIRD_PARTY = {

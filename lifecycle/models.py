@@ -4,16 +4,19 @@ from lifecycle.access.models import Login, Membership, RateLimit, SignInLink, To
 from lifecycle.artifacts.models import Artifact, Share, SpaceShare
 from lifecycle.audit.models import AuditAnchor, AuditRecord
 from lifecycle.catalog.models import Edge, Node, Participant, Piece, Replay
+from lifecycle.channels.models import Delivery, Denial, Endpoint, Sender
 from lifecycle.checkpoints.models import Capture
 from lifecycle.conversations.models import Details, Retraction, Segment
 from lifecycle.evidence.models import EvidenceEvent
 from lifecycle.journal.models import Install, JournalCursor
+from lifecycle.ledgers.models import Handover, LedgerEntry, LedgerSegment
 from lifecycle.people.models import Link, Person
 from lifecycle.pieces.models import Provenance
 from lifecycle.runs.models import Run, Schedule
 from lifecycle.search.models import Marks, SearchEntry
 from lifecycle.telemetry.models import TraceRecord
 from lifecycle.tenants.models import Agent, Binding, Quota, Space, Tenant
+from lifecycle.tracked.models import Commitment, Environment, Execution, InboxEntry, Workdir
 
 __all__ = [
     "Agent",
@@ -22,11 +25,21 @@ __all__ = [
     "AuditRecord",
     "Binding",
     "Capture",
+    "Commitment",
+    "Delivery",
+    "Denial",
     "Details",
     "Edge",
+    "Endpoint",
+    "Environment",
     "EvidenceEvent",
+    "Execution",
+    "Handover",
+    "InboxEntry",
     "Install",
     "JournalCursor",
+    "LedgerEntry",
+    "LedgerSegment",
     "Link",
     "Login",
     "Marks",
@@ -44,6 +57,7 @@ __all__ = [
     "Schedule",
     "SearchEntry",
     "Segment",
+    "Sender",
     "Share",
     "SignInLink",
     "Space",
@@ -51,4 +65,5 @@ __all__ = [
     "Tenant",
     "Token",
     "TraceRecord",
+    "Workdir",
 ]

@@ -13,6 +13,11 @@ def size(number: int) -> str:
     return f"{number / 1000**power:,.1f} {' kMGT'[power]}B" if power else counted(number, "byte")
 
 
+def money(micros: int, currency: str = "USD") -> str:
+    """A single call can cost a small part of a cent."""
+    return f"{micros / 10**6:,.{2 if micros >= 10**6 else 4}f} {currency}"
+
+
 def listed(parts: list[str]) -> str:
     """As in "a, b and c"."""
     return " and ".join(filter(None, (", ".join(parts[:-1]), *parts[-1:])))

@@ -19,6 +19,8 @@ class ActionKind(models.TextChoices):
     """In the order that a tick runs them."""
 
     SCRUB = "scrub", "Remove expired sessions, links and retry records"
+    REMOVE_WORKDIR = "remove_workdir", "Have a runtime scrub an execution or remove an environment"
+    DEAD_LETTER = "dead_letter", "Give up on a delivery"
     BLOCK = "block", "Block an erasure"
     ERASE = "erase", "Carry out an erasure"
     PRUNE = "prune", "Prune a checkpoint"
@@ -26,13 +28,18 @@ class ActionKind(models.TextChoices):
     EXPIRE_PIECES = "expire_pieces", "Stage old versions and leftovers for erasure"
     ARCHIVE = "archive", "Archive a conversation"
     PURGE = "purge", "Purge erased rows that have come back"
-    EXPIRE_RECORDS = "expire_records", "Remove old runs, notices, ledgers and audit records"
+    EXPIRE_RECORDS = (
+        "expire_records",
+        "Remove old runs, notices, ledgers, incidents and audit records",
+    )
     TRIM = "trim", "Remove old spans and logs"
     SURVEY = "survey", "Look in S3 and ClickHouse for leftovers"
     EXPIRE_EVIDENCE = "expire_evidence", "Erase evidence events that are 30 days old"
     RELAY = "relay", "Relay evidence to ClickHouse"
+    INCIDENT = "incident", "Open an incident"
     NOTIFY = "notify", "Send a notice"
     SEAL = "seal", "Seal a conversation"
+    SEAL_LEDGER = "seal_ledger", "Seal past days of the ledgers"
     COLLECT = "collect", "Remove uploads that were cut off"
     ROTATE = "rotate", "Wrap keys with the tenant's new key"
     NEW_INDEX_KEY = "new_index_key", "Make a new search index key"
@@ -51,6 +58,7 @@ MECHANICAL = (
     ActionKind.SURVEY,
     ActionKind.RELAY,
     ActionKind.SEAL,
+    ActionKind.SEAL_LEDGER,
     ActionKind.COLLECT,
     ActionKind.INDEX,
     ActionKind.MEASURE,

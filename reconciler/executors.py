@@ -19,21 +19,25 @@ from governance.retention.records import expire_records
 from governance.retention.telemetry import trim
 from governance.storage import take_snapshot
 from governance.webhooks.deliveries import deliver_due
+from governance.workdirs import order_removal
 from lifecycle.access.actor import Actor
 from lifecycle.audit import log
 from lifecycle.audit.events import Cause, Event
+from lifecycle.channels.deliveries import dead_letter
 from lifecycle.checkpoints.captures import prune_idle
 from lifecycle.conversations.sealing import seal
 from lifecycle.conversations.tiering import tier
 from lifecycle.evidence.relay import relay, relist
 from lifecycle.keystore import index_keys, rotation
 from lifecycle.keystore.root import TenantKeys
+from lifecycle.ledgers.segments import seal_oldest
 from lifecycle.objects.blobs import GRACE
 from lifecycle.objects.files import stale_files, stale_uploads
 from lifecycle.search.index import index_nodes
 from lifecycle.stores.clickhouse import CLICKHOUSE
 from lifecycle.stores.s3 import S3
 from reconciler.actions import PER_TICK, ActionKind, Observation
+from reconciler.incidents import record_signs
 from reconciler.models import LastLook
 from reconciler.rules.ephemera import expired_rows
 from reconciler.rules.indexing import spent_generations
@@ -64,6 +68,11 @@ def _scrub(work: Work) -> None:
 def _collect(work: Work) -> None:
     for path in stale_files(work.tenant_id, work.seen.now - GRACE):
         path.unlink(missing_ok=True)
+
+
+def _seal_ledgers(work: Work) -> None:
+    while seal_oldest(work.tenant_id, work.seen.now) and work.has_time():
+        pass
 
 
 def _survey(work: Work) -> None:
@@ -111,6 +120,10 @@ def _destroy_index_keys(work: Work) -> None:
 
 EXECUTORS = {
     ActionKind.SCRUB: Executor(_scrub),
+    ActionKind.REMOVE_WORKDIR: Executor(lambda w: order_removal(w.tenant_id, w.subject_ids), 50),
+    ActionKind.DEAD_LETTER: Executor(lambda w: dead_letter(w.tenant_id, w.subject_ids), 50),
+    ActionKind.INCIDENT: Executor(lambda w: record_signs(w.tenant_id, w.seen.now)),
+    ActionKind.SEAL_LEDGER: Executor(_seal_ledgers),
     ActionKind.BLOCK: Executor(_advance),
     ActionKind.ERASE: Executor(_advance),
     ActionKind.EXPIRE: Executor(lambda w: expiry.expire(w.tenant_id, w.subject_ids), PER_TICK),

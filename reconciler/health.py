@@ -16,8 +16,9 @@ from lifecycle.catalog.listing import Usage, unattributed, usage
 from lifecycle.documents.reading import documents_waiting
 from lifecycle.keystore.index_keys import deadlines
 from lifecycle.tenants.models import Quota, Tenant
+from reconciler.incidents import list_incidents
 from reconciler.integrity import last_verification
-from reconciler.models import LastTick, Setback, Verification
+from reconciler.models import IncidentState, LastTick, Setback, Verification
 from reconciler.protection import Protection, protection
 from reconciler.tick import INTERVAL
 
@@ -33,6 +34,7 @@ class Health:
     reviews_waiting: int
     # How many documents are `quarantined`, and how many `flagged`.
     documents_waiting: dict[str, int]
+    open_incidents: int
     quotas: list[Quota]
     unread_notices: int
     last_tick: LastTick | None
@@ -67,6 +69,7 @@ def data_health(*, actor: Actor) -> Health:
         overdue_subject_requests=list(overdue_requests(tenant_id)),
         reviews_waiting=waiting(tenant_id).count(),
         documents_waiting=documents_waiting(tenant_id),
+        open_incidents=list_incidents(IncidentState.OPEN, actor=actor).count(),
         quotas=list_quotas(actor=actor),
         unread_notices=list_notices(actor=actor).filter(acked_at=None).count(),
         last_tick=LastTick.objects.filter(tenant_id=tenant_id).first(),

@@ -21,6 +21,7 @@ from lifecycle.keystore import index_keys
 from lifecycle.keystore.keys import all_live_keys
 from lifecycle.keystore.models import DataKey, JournalEntry
 from lifecycle.keystore.root import TenantKeys
+from lifecycle.ledgers.segments import segment_faults
 from lifecycle.search.index import list_unindexed, replace_index_key
 from lifecycle.search.models import EVICTED, SearchEntry
 from reconciler.inspection import faults_of
@@ -30,6 +31,7 @@ from reconciler.strays import look_for_strays
 SAMPLE = 200
 MOST_FINDINGS = 1000
 _AT_ONCE = 2000
+_SEGMENTS_SAMPLED = 8
 
 
 def last_verification(*, sampled: bool = False, actor: Actor) -> Verification | None:
@@ -48,6 +50,7 @@ def verify_integrity(sample: int | None = None, *, actor: Actor) -> Verification
     last = sample and 50 * sample
     findings = [*_chain_faults(tenant_id, last), *_dropped_nodes(tenant_id)]
     findings += node_faults(tenant_id, figures, sample)
+    findings += segment_faults(tenant_id, sample and _SEGMENTS_SAMPLED)
     index = _index_figures(tenant_id)
     if index["index_missing"]:
         findings.append(

@@ -64,18 +64,53 @@ class LastSample(Verification):
     sampled = True
 
 
-class Incident(TenantOwned):
-    """A path in the data folder that Vak didn't put there."""
+class IncidentKind(models.TextChoices):
+    PATH = "undeclared_path", "The data folder has a path that Vak didn't put there"
+    INTEGRITY = "integrity", "An integrity check found faults"
+    FAILING = "failing_action", "An action of the reconciler keeps failing"
+    DEAD_LETTERS = "dead_letters", "An endpoint has dead letters"
+    ABANDONED = "abandoned_runs", "A schedule's runs were abandoned"
+    NOT_REMOVED = "not_removed", "A runtime hasn't removed what it was told to"
+    REPORTED = "reported", "An agent or an operator reported a problem"
 
-    fate = Fate(DataClass.RECORD, Ends.WITH_TENANT)
+
+class IncidentState(models.TextChoices):
+    OPEN = "open"
+    RESOLVED = "resolved"
+    REOPENED = "reopened"
+
+
+class Incident(TenantOwned):
+    """There is one for each kind, subject and code. If that happens again, it is reopened."""
+
+    fate = Fate(DataClass.RECORD, Ends.BY_LABEL, "incident", since="resolved_at")
 
     id = models.UUIDField(primary_key=True)
-    # Relative to the data folder. A file's name may be content.
-    sealed_path = models.BinaryField()
-    # Whether it was moved to the quarantine folder, under this id.
-    quarantined = models.BooleanField()
+    kind = models.CharField(max_length=24, choices=IncidentKind, db_default=IncidentKind.PATH.value)
+    subject_kind = models.CharField(max_length=16, db_default="")
+    subject_id = models.UUIDField(null=True)
+    code = models.CharField(max_length=100, db_default="")
+    # For a path: where it is in the data folder, since a file's name may be content, and whether
+    # it was moved to the quarantine folder, under this id.
+    sealed_path = models.BinaryField(null=True)
+    quarantined = models.BooleanField(default=False)
     created_at = models.DateTimeField()
+    # When it last happened.
+    seen_at = models.DateTimeField(null=True)
+    reopenings = models.IntegerField(db_default=0)
     resolved_at = models.DateTimeField(null=True)
+
+    class Meta:
+        indexes = [models.Index(fields=["tenant", "created_at"], name="incident_recent")]
+        constraints = [
+            models.UniqueConstraint(fields=["subject_id", "kind", "code"], name="one_incident")
+        ]
+
+    @property
+    def state(self) -> IncidentState:
+        if self.resolved_at:
+            return IncidentState.RESOLVED
+        return IncidentState.REOPENED if self.reopenings else IncidentState.OPEN
 
 
 class LastLook(TenantOwned):

@@ -14,6 +14,12 @@ from reconciler.rules.erasures import plan_purge, plan_requests
 from reconciler.rules.expiry import plan_expiry, plan_records, plan_telemetry
 from reconciler.rules.indexing import plan_indexing
 from reconciler.rules.objects import plan_collecting, plan_pruning
+from reconciler.rules.operations import (
+    plan_dead_letters,
+    plan_incidents,
+    plan_ledgers,
+    plan_workdirs,
+)
 from reconciler.rules.reminders import plan_notices
 from reconciler.rules.sealing import plan_sealing
 from reconciler.rules.storage import plan_rotation, plan_storage
@@ -30,6 +36,10 @@ _LAST_RULES = (plan_requests, plan_purge)
 _RULES = (
     *_LAST_RULES,
     plan_scrub,
+    plan_workdirs,
+    plan_dead_letters,
+    plan_ledgers,
+    plan_incidents,
     plan_pruning,
     plan_expiry,
     plan_collecting,
@@ -49,6 +59,7 @@ _RULES = (
 _PROMISED = (
     ActionKind.NEW_INDEX_KEY,
     ActionKind.DESTROY_INDEX_KEY,
+    ActionKind.INCIDENT,
     ActionKind.NOTIFY,
     ActionKind.DELIVER,
     ActionKind.RELAY,

@@ -13,7 +13,7 @@ from django.db import transaction
 from django.db.models import QuerySet
 
 from lifecycle import clock
-from lifecycle.access.actor import Actor, Permission
+from lifecycle.access.actor import Actor
 from lifecycle.access.install import first_tenant_id
 from lifecycle.audit import log
 from lifecycle.audit.events import Cause, Event
@@ -21,7 +21,8 @@ from lifecycle.ids import new_id
 from lifecycle.keystore.models import DataKey, ObjectGrant, TenantKey
 from lifecycle.keystore.notes import open_value, seal_value
 from lifecycle.objects.files import folder_of, incoming_folder
-from reconciler.models import Incident
+from reconciler.incidents import list_incidents
+from reconciler.models import Incident, IncidentKind
 
 _MOST = 100
 _ID = re.compile("[0-9a-f]{32}")
@@ -29,9 +30,8 @@ _IN_HOME = {"postgres", "keys", "objects", "runtime", "quarantine", "models", "l
 _IN_KEYS = {"root.key", "session.key", "keys.sqlite3", "keys.sqlite3-wal", "keys.sqlite3-shm"}
 
 
-def list_incidents(*, actor: Actor) -> QuerySet[Incident]:
-    actor.require(Permission.OVERSEE)
-    return Incident.objects.filter(tenant_id=actor.tenant_id).order_by("-created_at", "-id")
+def list_strays(*, actor: Actor) -> QuerySet[Incident]:
+    return list_incidents(actor=actor).filter(kind=IncidentKind.PATH)
 
 
 def path_of(incident: Incident) -> str:
@@ -42,7 +42,9 @@ def path_of(incident: Incident) -> str:
 def look_for_strays(tenant_id: UUID) -> None:
     """Among the objects they are quarantined. Elsewhere they may be the operator's, and stay."""
     home, still_open = settings.VAK_HOME, set()
-    for incident in Incident.objects.filter(tenant_id=tenant_id, resolved_at=None):
+    for incident in Incident.objects.filter(
+        tenant_id=tenant_id, kind=IncidentKind.PATH, resolved_at=None
+    ):
         found = home.path / os.fsdecode(_path(incident))
         if lexists(
             _aside(incident.tenant_id, incident.id) / found.name if incident.quarantined else found
@@ -104,4 +106,4 @@ def _aside(tenant_id: UUID, incident_id: UUID) -> Path:
 
 
 def _path(incident: Incident) -> bytes:
-    return open_value(incident.tenant_id, incident.id, "path", incident.sealed_path, bytes)
+    return open_value(incident.tenant_id, incident.id, "path", incident.sealed_path or b"", bytes)

@@ -111,7 +111,7 @@ def run_key_copies() -> None:
 
 
 def run_schedules() -> None:
-    _in_one_worker(2, upkeep.run_schedules)
+    _in_one_worker(2, upkeep.keep_backups_up)
 
 
 def run_slots() -> None:

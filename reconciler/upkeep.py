@@ -38,7 +38,7 @@ def keep_keys_fresh() -> None:
                 raise
 
 
-def run_schedules() -> None:
+def keep_backups_up() -> None:
     """Backups and pushes that are due, expiry, and each tenant's daily sample."""
     tidy_jobs()
     if sql.is_locked(sql.Lock.BACKUP, UUID(int=0)):

@@ -12,8 +12,12 @@ from lifecycle.documents.reading import DocumentKind, list_documents
 from lifecycle.evidence.models import EvidenceEvent
 from lifecycle.keystore.custody import key_status
 from lifecycle.keystore.models import Destination, Escrow
+from lifecycle.ledgers.spending import spending
 from lifecycle.pieces.models import Provenance
+from lifecycle.tracked.items import list_items
+from lifecycle.tracked.kinds import MODEL_OF
 from reconciler.health import data_health
+from reconciler.incidents import list_incidents
 from reconciler.integrity import last_verification
 from vak_project.demo.company import provide_demo
 
@@ -51,7 +55,7 @@ def test_the_demo_shows_every_outcome_and_leaves_real_tenants_alone(acme):
     assert events >= {"amended", "superseded", "possible_conflict", "forgotten", "reaffirmed"}
     works = opened_artifacts(list_nodes(["artifact"], actor=actor), actor=actor)
     statuses = Counter(work.status_of(work.latest) for work in works)
-    assert statuses == {"draft": 2, "candidate": 1, "shared": 1, "published": 1}
+    assert statuses == {"draft": 2, "candidate": 2, "shared": 1, "published": 1}
     assert sum(not work.settings.inherits for work in works) == 1
     assert list_checkpoints(actor=actor).count() == 2
     assert storage(actor=actor).dedupe_ratio > 1
@@ -60,6 +64,10 @@ def test_the_demo_shows_every_outcome_and_leaves_real_tenants_alone(acme):
     assert Receipt.objects.filter(request__scope_kind=EVIDENCE_SCOPE).count() == 1
     assert Recheck.objects.get().passed
     assert list_rate_limits(actor=actor).get().per_minute == 600
+
+    assert all(list_items(model, actor=actor).exists() for model in MODEL_OF.values())
+    assert {one.kind for one in list_incidents(actor=actor)} == {"dead_letters", "abandoned_runs"}
+    assert len(spending("run", actor=actor)) == 7
 
     (rotation,) = key_status(actor=actor).rotations
     assert rotation.finished_at

@@ -12,7 +12,7 @@ from erasure.backups.manifests import Manifest
 from governance.coverage import covering
 from governance.models import Hold
 from lifecycle.access.models import Membership, Token
-from lifecycle.catalog.kinds import KIND_OF_PURPOSE, KINDS
+from lifecycle.catalog.kinds import KIND_OF_PURPOSE, KINDS, noun, nouns
 from lifecycle.catalog.models import Node
 from lifecycle.journal.models import Install
 from lifecycle.keystore.cipher import WRAPPED_ZEROS
@@ -43,7 +43,7 @@ _NOUNS = {
     "forgettings": ("forgetting",),
     "revocations": ("revocation",),
     "other": ("other decision",),
-    **{one.plural: (kind, one.plural) for kind, one in KINDS.items()},
+    **{one.plural: (noun(kind), nouns(kind)) for kind, one in KINDS.items()},
     "later_changes": (
         "older item's later turns or versions",
         "older items' later turns or versions",

@@ -19,7 +19,7 @@ from lifecycle.fates import DataClass, Ends, Fate, fate_of, models_that_end
 from lifecycle.lookups import Ids
 from lifecycle.people.models import Person
 from lifecycle.pieces.models import Provenance
-from lifecycle.runs.models import Run, Schedule
+from lifecycle.runs.models import Run
 from lifecycle.search.models import Marks, SearchEntry
 from lifecycle.telemetry.models import TraceRecord
 
@@ -147,9 +147,11 @@ def _operations(remains: Remains) -> Iterator[QuerySet[Any]]:
         yield Run.objects.filter(conversation_id__among=remains.content_ids)
     if remains.closed_ids:
         theirs = Q(agent_id__among=remains.closed_ids) | Q(space_id__among=remains.closed_ids)
-        # In the order that others lock them.
-        yield from (Schedule.objects.filter(theirs), Run.objects.filter(theirs))
-        yield TraceRecord.objects.filter(theirs, tenant_id=remains.tenant_id)
+        own = theirs & Q(tenant_id=remains.tenant_id)
+        # Schedules before runs, as others lock them.
+        models: list[type[Model]] = [*models_that_end(Ends.WITH_AGENT), Run, TraceRecord]
+        for model in models:
+            yield model._default_manager.filter(own)
 
 
 def _sessions_of_nobody() -> QuerySet[Session]:

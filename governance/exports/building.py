@@ -12,6 +12,7 @@ from governance.exports.archive import Archive, Spool
 from governance.exports.audit import chosen_records, write_audit
 from governance.exports.contents import Contents, contents_of
 from governance.exports.conversations import write_conversations
+from governance.exports.operations import write_operations
 from governance.exports.pages import Pages, element
 from governance.exports.pieces import write_pieces
 from governance.models import Export, ExportKind
@@ -138,6 +139,7 @@ def _write_contents(
     unreadable: list[str] = []
     counts = write_conversations(archive, pages, tenant, contents, on_progress, unreadable)
     counts |= write_pieces(archive, pages, tenant, contents, unreadable)
+    write_operations(archive, contents)
     if unreadable:
         archive.add("unreadable.txt", (f"{one}\n".encode() for one in unreadable))
         counts["unreadable"] = len(unreadable)

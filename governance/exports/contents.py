@@ -33,6 +33,8 @@ class Contents:
     hidden_too: bool = False
     # Without other people's turns.
     only_their_turns: bool = False
+    # A filter for the rows of the agent, space or tenant that it is of, if it is of one.
+    place: Q | None = None
 
     def takes(self, piece: Opened[Body]) -> bool:
         return piece.key.id in self.key_ids and (self.hidden_too or piece.is_open)
@@ -76,6 +78,15 @@ def contents_of(export: Export) -> Contents:
         list(people.order_by("created_at", "id").values_list("id", flat=True)),
         hidden_too,
         only_their_turns=theirs is not None,
+        place=_place_of(scope or Hold.objects.get(pk=export.scope_id).scope),
+    )
+
+
+def _place_of(scope: Scope | None) -> Q | None:
+    return (
+        scope.nodes()
+        if scope and not scope.kind.is_node and scope.kind is not ScopeKind.PERSON
+        else None
     )
 
 

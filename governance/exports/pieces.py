@@ -1,4 +1,4 @@
-"""Writing memories, documents, files, artifacts and checkpoints into a bundle."""
+"""Writing every kind of node but conversations into a bundle."""
 
 import base64
 from collections import Counter, defaultdict
@@ -9,8 +9,9 @@ import msgspec
 
 from governance.exports.archive import Archive, Sink
 from governance.exports.contents import Contents
+from governance.exports.operations import tracked_fields
 from governance.exports.pages import Pages, element
-from lifecycle.catalog.kinds import KINDS, PIECED, ref
+from lifecycle.catalog.kinds import KINDS, PIECED, nouns, ref
 from lifecycle.catalog.models import Node
 from lifecycle.documents import features
 from lifecycle.errors import Damaged
@@ -42,8 +43,8 @@ def write_pieces(
                 ids = node_ids[start : start + _AT_ONCE]
                 opened = _opened(tenant, kind, ids, contents, unreadable)
                 if opened and not counts[name]:
-                    pages.write(element("h2", name.capitalize()))
-                _write(lines, pages, tenant, opened)
+                    pages.write(element("h2", nouns(kind).capitalize()))
+                _write(lines, pages, tenant, opened, tracked_fields(kind, list(opened)))
                 counts[name] += len(opened)
                 for piece in (piece for pieces in opened.values() for piece in pieces):
                     objects |= {_path(blob): (piece, blob) for blob in piece.body.blobs()}
@@ -63,7 +64,11 @@ def _opened(
 
 
 def _write(
-    lines: Sink, pages: Pages, tenant: TenantKeys, opened: dict[UUID, list[Opened[Body]]]
+    lines: Sink,
+    pages: Pages,
+    tenant: TenantKeys,
+    opened: dict[UUID, list[Opened[Body]]],
+    tracked: dict[UUID, Json],
 ) -> None:
     every = [piece for pieces in opened.values() for piece in pieces]
     nodes = Node.objects.with_status().select_related("space", "agent").in_bulk(list(opened))
@@ -93,7 +98,16 @@ def _write(
             pages.write(element("p", about, "about") + element("p", _said(one), "said"))
         place = {"agent": node.agent and node.agent.name, "space": node.space and node.space.name}
         lines.write(
-            encode({"id": node.ref, "status": node.status, **place, "pieces": parts}) + b"\n"
+            encode(
+                {
+                    "id": node.ref,
+                    "status": node.status,
+                    **place,
+                    **tracked.get(node_id, {}),
+                    "pieces": parts,
+                }
+            )
+            + b"\n"
         )
 
 

@@ -7,10 +7,10 @@ from uuid import UUID
 from django.db.models import Exists, F, Func, Max, OuterRef, Q
 
 from governance.coverage import covering
-from governance.retention.rules import RuleClass
+from governance.retention.rules import RuleClass, class_of_kind
 from governance.retention.tree import load_tree
 from lifecycle import clock
-from lifecycle.catalog.kinds import Kind
+from lifecycle.catalog.kinds import ATTACHED, Kind
 from lifecycle.catalog.models import (
     Edge,
     Lost,
@@ -23,7 +23,7 @@ from lifecycle.catalog.models import (
     days_after,
 )
 
-_KINDS = [RuleClass(kind) for kind in Kind] + [RuleClass.DOCUMENT_HISTORY]
+_KINDS = [class_of_kind(kind) for kind in Kind] + [RuleClass.DOCUMENT_HISTORY]
 
 
 def due_nodes(tenant_id: UUID, action: OnExpiry, now: datetime) -> NodeQuerySet:
@@ -50,8 +50,8 @@ def waiting_pieces(tenant_id: UUID, now: datetime) -> PieceQuerySet:
 
 
 def postpone_attachments(tenant_id: UUID, node_ids: Collection[UUID]) -> None:
-    """A file is part of its conversation's record, so it waits for that minimum keep."""
-    for file in Node.objects.filter(id__among=node_ids, kind=Kind.FILE):
+    """What is attached is part of its conversation's record, so it waits for that minimum keep."""
+    for file in Node.objects.filter(id__among=node_ids, kind__in=ATTACHED):
         one = Node.objects.filter(pk=file.id)
         if until := retained_until(tenant_id, one):
             one.update(due_at=until)
@@ -71,19 +71,19 @@ def retained(nodes: NodeQuerySet) -> NodeQuerySet:
 
 
 def retained_or_attached(nodes: NodeQuerySet) -> NodeQuerySet:
-    """With the files of conversations whose minimum keep hasn't ended."""
+    """With what is attached to conversations whose minimum keep hasn't ended."""
     edges = Edge.objects.filter(source__in=retained(Node.objects.conversations().stored()))
-    attached = Q(Exists(edges.filter(node=OuterRef("pk"))), kind=Kind.FILE)
+    attached = Q(Exists(edges.filter(node=OuterRef("pk"))), kind__in=ATTACHED)
     return nodes.alias(ends=_end_of_keep()).filter(Q(ends__gt=clock.now()) | attached)
 
 
 def retained_until(tenant_id: UUID, nodes: NodeQuerySet) -> datetime | None:
-    """When the last of their minimum keeps ends, or of their conversations' if they are files."""
+    """When the last of their minimum keeps ends, or of their conversations' if attached."""
     rules = load_tree(tenant_id).rules.values()
     if not any(one[kind].retain_for for one in rules for kind in _KINDS if kind in one):
         return None
     last: datetime | None = retained(nodes).aggregate(last=Max(_end_of_keep()))["last"]
-    edges = Edge.objects.filter(node__in=nodes.filter(kind=Kind.FILE))
+    edges = Edge.objects.filter(node__in=nodes.filter(kind__in=ATTACHED))
     above = Node.objects.filter(pk__in=edges.values("source_id")).conversations().stored()
     ends = (last, retained(above).aggregate(last=Max(_end_of_keep()))["last"])
     return max(filter(None, ends), default=None)

@@ -1,5 +1,6 @@
-"""Expiry of a tenant's content-free records, by the label on the tenant."""
+"""Expiry of a tenant's content-free records, by its labels."""
 
+from collections import defaultdict
 from datetime import datetime, timedelta
 from typing import Any
 
@@ -8,16 +9,17 @@ from django.db.models import Model, QuerySet
 from governance.coverage import standing
 from governance.models import Hold
 from governance.retention.rules import RuleClass, resolve
-from governance.retention.tree import load_tree
+from governance.retention.tree import Tree, load_tree
 from lifecycle.access.actor import Actor
 from lifecycle.audit import log
 from lifecycle.audit.events import Cause, Event
 from lifecycle.audit.models import AuditRecord
 from lifecycle.catalog.models import Node, Place
-from lifecycle.fates import Ends, fate_of, models_that_end
+from lifecycle.fates import Ends, Fate, fate_of, models_that_end
 from lifecycle.journal.decisions import between_decisions
+from lifecycle.ledgers.models import LedgerEntry, LedgerSegment
 from lifecycle.runs.models import Run, RunKind
-from lifecycle.tenants.models import Tenant
+from lifecycle.tenants.models import Agent, Tenant
 
 
 def is_cooling(tenant: Tenant, now: datetime) -> bool:
@@ -30,12 +32,12 @@ def expired_records(tenant: Tenant, now: datetime) -> list[QuerySet[Any]]:
     """Nothing while a shortening or the release of a hold is still cooling."""
     if (tenant.shortened_until and now < tenant.shortened_until) or is_cooling(tenant, now):
         return []
-    chain = load_tree(tenant.id).chain(Place(tenant.id, None, None))
-    found: list[QuerySet[Any]] = []
+    tree = load_tree(tenant.id)
+    chain, found = tree.chain(Place(tenant.id, None, None)), _old_runs(tenant, tree, now)
     for model in models_that_end(Ends.BY_LABEL):
         fate = fate_of(model)
         if fate and (days := resolve(chain, RuleClass(fate.rule)).delete_after):
-            found.append(_older(model, tenant, now - timedelta(days)))
+            found.append(_older(model, fate, tenant, now - timedelta(days)))
     return [rows for rows in found if rows.exists()]
 
 
@@ -52,6 +54,8 @@ def expire_records(tenant: Tenant, now: datetime) -> None:
                     continue
                 if rows.model is Run:  # Only an export's has a row that goes with it.
                     rows.filter(kind=RunKind.AGENT)._raw_delete(rows.db)
+                if rows.model is LedgerSegment:
+                    LedgerEntry.objects.filter(segment__in=rows).delete()
                 rows.delete()
             fact = log.Fact(Event.RECORDS_EXPIRED, "tenant", tenant.id, cause=Cause.POLICY)
             log.record(Actor.system(tenant.id), fact._replace(amount=number))
@@ -59,14 +63,28 @@ def expire_records(tenant: Tenant, now: datetime) -> None:
             log.drop_through(last_audited)
 
 
-def _older(model: type[Model], tenant: Tenant, cutoff: datetime) -> QuerySet[Any]:
+def _old_runs(tenant: Tenant, tree: Tree, now: datetime) -> list[QuerySet[Any]]:
+    """Those with no conversation, each by the labels on its agent and above."""
+    agents = defaultdict(list)
+    for agent_id, space_id in Agent.objects.filter(tenant=tenant).values_list("id", "space_id"):
+        chain = tree.chain(Place(tenant.id, space_id, agent_id))
+        agents[resolve(chain, RuleClass.RUN).delete_after].append(agent_id)
+    runs = Run.objects.filter(tenant=tenant, conversation_id=None, finished_at__isnull=False)
+    return [
+        runs.filter(agent_id__among=ids, created_at__lte=now - timedelta(days))
+        for days, ids in agents.items()
+        if days
+    ]
+
+
+def _older(model: type[Model], fate: Fate, tenant: Tenant, cutoff: datetime) -> QuerySet[Any]:
     rows = model._default_manager.filter(tenant_id=tenant.id)
     if model is AuditRecord:
         # A chain loses only its start, so stop at the first record that must stay.
         stays = rows.filter(at__gt=cutoff).order_by("n").values_list("n", flat=True).first()
         return rows if stays is None else rows.filter(n__lt=stays)
-    rows = rows.filter(created_at__lte=cutoff)
+    rows = rows.filter(**{f"{fate.since}__lte": cutoff})
     if model is Run:  # An export's bundle can be fetched only through its run.
-        rows = rows.filter(conversation_id=None).exclude(kind=RunKind.AGENT, finished_at=None)
+        rows = rows.filter(kind=RunKind.EXPORT)
         return rows.exclude(pk__in=Node.objects.filter(pk__in=rows.values("pk")).stored())
     return rows

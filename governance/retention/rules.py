@@ -9,6 +9,7 @@ from uuid import UUID
 import msgspec
 from django.db import models
 
+from lifecycle.catalog.kinds import KINDS
 from lifecycle.catalog.models import OnExpiry
 from lifecycle.catalog.scopes import Scope
 from lifecycle.errors import InvalidInput
@@ -26,11 +27,14 @@ class RuleClass(models.TextChoices):
     DOCUMENT = "document", "Other documents"
     FILE = "file", "Files"
     ARTIFACT = "artifact", "Artifacts"
+    EXECUTION = "execution", "Executions"
+    DELIVERY = "delivery", "Deliveries"
+    COMMITMENT = "commitment", "Commitments"
     TRASH = "trash", "The trash"
     EXPORT = "export", "Export bundles"
     RUN = "run", "Runs"
-    INBOX = "inbox", "Notices"
-    LEDGER = "ledger", "Usage ledgers"
+    INBOX = "inbox", "Inbox entries and notices"
+    LEDGER = "ledger", "Ledgers"
     AUDIT = "audit", "Audit records"
     CHECKPOINT = "checkpoint", "Checkpoints"
     ENVIRONMENT = "environment", "Environments"
@@ -38,6 +42,10 @@ class RuleClass(models.TextChoices):
     ALLOWLIST = "allowlist", "Pending and denied senders"
     INCIDENT = "incident", "Incidents"
     TELEMETRY = "telemetry", "Telemetry"
+
+
+def class_of_kind(kind: str) -> RuleClass:
+    return RuleClass(KINDS[kind].rule or kind)
 
 
 class Rule(msgspec.Struct, frozen=True):
@@ -57,6 +65,9 @@ DEFAULTS: Rules = {
     RuleClass.DOCUMENT: Rule(),
     RuleClass.FILE: Rule(),
     RuleClass.ARTIFACT: Rule(),
+    RuleClass.EXECUTION: Rule(),
+    RuleClass.DELIVERY: Rule(),
+    RuleClass.COMMITMENT: Rule(),
     RuleClass.TRASH: Rule(delete_after=30),
     RuleClass.EXPORT: Rule(delete_after=7),
     RuleClass.RUN: Rule(delete_after=180),

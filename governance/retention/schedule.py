@@ -8,13 +8,13 @@ from uuid import UUID
 
 from django.db.models import Case, DateTimeField, F, IntegerField, Q, Value, When
 from django.db.models.expressions import Combinable
-from django.db.models.functions import Cast, Greatest, Least
+from django.db.models.functions import Cast, Coalesce, Greatest, Least
 
 from governance.models import Attachment
-from governance.retention.rules import RuleClass, Step, resolve
+from governance.retention.rules import RuleClass, Step, class_of_kind, resolve
 from governance.retention.settings import end_of_cooling
 from governance.retention.tree import Attached, Group, groups_of, load_tree
-from lifecycle.catalog.kinds import DOCUMENTS
+from lifecycle.catalog.kinds import DOCUMENTS, TRACKED
 from lifecycle.catalog.models import Lost, NodeQuerySet, OnExpiry, Piece, Place, State
 from lifecycle.journal.settled import until_next_decision
 from lifecycle.tenants.models import Tenant
@@ -33,17 +33,23 @@ class Terms(NamedTuple):
     trash_days: int | None
     # How long a document keeps a version that is no longer current.
     history_days: int | None = None
+    # Whether its rule starts to count only when it settles, which is no change of policy.
+    settles: bool = False
 
     @classmethod
     def of(cls, chain: Sequence[Step], kind: str, state: str) -> "Terms":
-        policy = resolve(chain, RuleClass(kind), archived=state != State.ACTIVE)
+        policy = resolve(chain, class_of_kind(kind), archived=state != State.ACTIVE)
         # What is forgotten has the history's window, in place of the trash's.
         history = resolve(chain, RuleClass.DOCUMENT_HISTORY) if kind in DOCUMENTS else None
         keep = max(policy.retain_for or 0, (history and history.retain_for) or 0) or None
         history_days = history.delete_after if history else None
         expire_days = policy.delete_after and max(policy.delete_after, keep or 0)
+        if kind in TRACKED and state == State.ACTIVE:
+            expire_days = None
         if state != State.TRASHED:
-            return cls(keep, expire_days, policy.on_expiry, False, None, history_days)
+            return cls(
+                keep, expire_days, policy.on_expiry, False, None, history_days, kind in TRACKED
+            )
         # Whoever trashed it has decided, so it needs no review. It ends with the window.
         expire_days = expire_days if policy.on_expiry is OnExpiry.ERASE else None
         trash_days = (history or resolve(chain, RuleClass.TRASH)).delete_after
@@ -55,7 +61,10 @@ class Terms(NamedTuple):
         The trash window has that same floor, unless it is given another.
         """
         same_action = Case(When(on_expiry=self.on_expiry, then="due_at"))
-        floor = Least(same_action, Value(cooling_ends))
+        is_settling = self.settles and trash_floor is not None
+        floor = Least(
+            Coalesce(same_action, trash_floor) if is_settling else same_action, Value(cooling_ends)
+        )
         due: Combinable = _NEVER
         if self.expire_days is not None:
             due = Greatest(

@@ -19,6 +19,12 @@ class Kind(models.TextChoices):
     FILE = "file"
     ARTIFACT = "artifact"
     CHECKPOINT = "checkpoint"
+    EXECUTION = "execution"
+    ENVIRONMENT = "environment"
+    DELIVERY = "delivery"
+    INBOX_ENTRY = "inbox_entry"
+    COMMITMENT = "commitment"
+    SENDER = "sender"
     EXPORT = "export"
 
 
@@ -28,6 +34,8 @@ class Declaration(NamedTuple):
     data_class: DataClass
     # Its keys say this, so that its kind is known even if a restore drops its row.
     purpose: KeyPurpose
+    # The class of retention rule that it follows, if that isn't named after it.
+    rule: str = ""
 
 
 KINDS: dict[str, Declaration] = {
@@ -39,11 +47,33 @@ KINDS: dict[str, Declaration] = {
     Kind.FILE: Declaration("files", "file_", DataClass.OBJECT, KeyPurpose.FILE),
     Kind.ARTIFACT: Declaration("artifacts", "art_", DataClass.OBJECT, KeyPurpose.ARTIFACT),
     Kind.CHECKPOINT: Declaration("checkpoints", "ckpt_", DataClass.OBJECT, KeyPurpose.CHECKPOINT),
+    Kind.EXECUTION: Declaration("executions", "exec_", DataClass.OBJECT, KeyPurpose.EXECUTION),
+    Kind.ENVIRONMENT: Declaration("environments", "env_", DataClass.RECORD, KeyPurpose.ENVIRONMENT),
+    Kind.DELIVERY: Declaration("deliveries", "dlv_", DataClass.RECORD, KeyPurpose.DELIVERY),
+    Kind.INBOX_ENTRY: Declaration(
+        "inbox_entries", "inb_", DataClass.RECORD, KeyPurpose.INBOX_ENTRY, "inbox"
+    ),
+    Kind.COMMITMENT: Declaration("commitments", "cmt_", DataClass.RECORD, KeyPurpose.COMMITMENT),
+    Kind.SENDER: Declaration("senders", "snd_", DataClass.RECORD, KeyPurpose.SENDER, "allowlist"),
     Kind.EXPORT: Declaration("exports", "", DataClass.OBJECT, KeyPurpose.EXPORT),
 }
 DOCUMENTS = (Kind.MEMORY, Kind.DOCUMENT)
+# Each has a state of its own. Its node is active while it is under way, and doesn't expire then.
+# Once it has settled its node is archived, and its rule counts from that time.
+TRACKED = (
+    Kind.EXECUTION,
+    Kind.ENVIRONMENT,
+    Kind.DELIVERY,
+    Kind.INBOX_ENTRY,
+    Kind.COMMITMENT,
+    Kind.SENDER,
+)
+# These are part of their conversation's record, so its minimum keep is theirs too.
+ATTACHED = (Kind.FILE, Kind.EXECUTION, Kind.DELIVERY, Kind.COMMITMENT)
+# These end by themselves, and would take along whatever was derived from them.
+NO_SOURCE = (Kind.CHECKPOINT, Kind.EXPORT, Kind.ENVIRONMENT, Kind.INBOX_ENTRY, Kind.SENDER)
 # These are stored as pieces, and a conversation as segments.
-PIECED = (*DOCUMENTS, Kind.FILE, Kind.ARTIFACT, Kind.CHECKPOINT)
+PIECED = (*DOCUMENTS, Kind.FILE, Kind.ARTIFACT, Kind.CHECKPOINT, *TRACKED)
 # All but export bundles, which are only copies.
 CONTENT = (Kind.CONVERSATION, *PIECED)
 KIND_OF_PURPOSE: dict[str, Kind] = {KINDS[kind].purpose: kind for kind in CONTENT}
@@ -54,7 +84,15 @@ def ref(kind: str, subject_id: UUID) -> str:
     return KINDS[kind].prefix + subject_id.hex if kind in CONTENT else str(subject_id)
 
 
+def noun(kind: str) -> str:
+    return kind.replace("_", " ")
+
+
+def nouns(kind: str) -> str:
+    return noun(KINDS[kind].plural)
+
+
 def counted_kinds(counts: Mapping[str, int]) -> list[str]:
     """For example "3 memories" and "1 file", from counts by each kind's plural."""
-    plurals = ((kind, KINDS[kind].plural) for kind in PIECED)
-    return [counted(counts[name], kind, name) for kind, name in plurals if counts.get(name)]
+    numbers = ((kind, counts.get(KINDS[kind].plural)) for kind in PIECED)
+    return [counted(number, noun(kind), nouns(kind)) for kind, number in numbers if number]

@@ -37,7 +37,9 @@ def list_nodes(
     nodes = all_nodes(kinds, actor=actor)
     if scope:
         nodes = nodes.filter(scope.nodes())
-    return nodes.filter(Q(status=status)) if status else nodes.readable().filter(state=State.ACTIVE)
+    if status:
+        return nodes.filter(Q(status=status))
+    return nodes.readable().exclude(kind=Kind.CONVERSATION, state=State.ARCHIVED)
 
 
 def after(nodes: NodeQuerySet, last: Node) -> NodeQuerySet:

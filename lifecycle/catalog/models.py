@@ -61,7 +61,7 @@ class Status(models.TextChoices):
 
 
 READABLE = (State.ACTIVE, State.ARCHIVED)
-_NOT_BY_PART = (Kind.ARTIFACT, Kind.CHECKPOINT)
+_NOT_BY_PART = (Kind.ARTIFACT, Kind.CHECKPOINT, Kind.SENDER)
 UNSEALED = Q(sealed__lt=F("length"))
 UNTIERED = Q(sealed=F("length"), tiered__lt=F("sealed"))
 
@@ -323,7 +323,7 @@ class Piece(NodeOwned):
     # Its node's, so that a recall reads this table alone.
     space_id = models.UUIDField()
     agent_id = models.UUIDField(null=True)
-    # What its body is: a kind of document, or "file", "version", "comment", "manifest" or "link".
+    # What its body is: a kind of document, or the tag of a body in `pieces.bodies`.
     role = models.CharField(max_length=24)
     number = models.IntegerField()
     status = models.CharField(max_length=16, choices=PieceStatus)

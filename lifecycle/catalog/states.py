@@ -8,7 +8,7 @@ from lifecycle.access.actor import Actor, Permission
 from lifecycle.audit.events import Cause, Event
 from lifecycle.audit.log import Fact
 from lifecycle.catalog.hiding import refresh_hiding
-from lifecycle.catalog.kinds import DOCUMENTS, Kind
+from lifecycle.catalog.kinds import DOCUMENTS, Kind, noun
 from lifecycle.catalog.models import Node, State, Status
 from lifecycle.catalog.nodes import (
     NO_SUCH_NODE,
@@ -110,7 +110,9 @@ def _move(node_id: UUID, event: Event, state: State | None, actor: Actor) -> Nod
             if node.kind == Kind.EXPORT or node.status == Status.FORGOTTEN:
                 raise NotFound(NO_SUCH_NODE)
             hint = " Forget it instead." * (node.kind in DOCUMENTS)
-            raise Conflict(f"That can't be done to this {node.kind}.{hint}", code="wrong_kind")
+            raise Conflict(
+                f"That can't be done to this {noun(node.kind)}.{hint}", code="wrong_kind"
+            )
         require_control(node_id, actor=actor)
         if node.erasure_id and not node.expired:
             raise NotAllowed("This is being erased. Cancel that request first.", code="fenced")

@@ -31,7 +31,7 @@ _ADD = f"""
         id uuid, kind text, event text, occurred_at timestamptz, subject_kind text,
         subject_id uuid, space_id uuid, agent_id uuid, figures jsonb
     )
-    WHERE t.id = %s AND t.state <> 'shredded' ON CONFLICT DO NOTHING RETURNING 1
+    WHERE t.id = %s AND t.state <> 'shredded' ON CONFLICT DO NOTHING RETURNING id
 """
 _SUBJECTS = (
     "node.",
@@ -79,10 +79,10 @@ def _with_activity(statement: str, activity: Activity) -> str:
     return statement.replace(ACTIVITY, _ACTIVITY.format(**activity._asdict()))
 
 
-def add(tenant_id: UUID, events: Sequence[NewEvent]) -> int:
-    """Give how many were new."""
+def add(tenant_id: UUID, events: Sequence[NewEvent]) -> set[UUID]:
+    """Give the ids of those that were new."""
     rows = jsontext.encode([one._asdict() for one in events]).decode()
-    return len(sql.run(_ADD, [rows, tenant_id])) if events else 0
+    return {row[0] for row in sql.run(_ADD, [rows, tenant_id])} if events else set()
 
 
 def add_transitions(tenant_id: UUID, records: Sequence[Record]) -> None:

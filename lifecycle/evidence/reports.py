@@ -1,8 +1,8 @@
 """What an agent's runtime reports of its calls to models: their cost, and how each was routed."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from datetime import UTC, datetime, timedelta
-from typing import Annotated
+from typing import Annotated, NamedTuple
 from uuid import UUID
 
 import msgspec
@@ -17,11 +17,19 @@ from lifecycle.errors import InvalidInput
 from lifecycle.evidence import outbox
 from lifecycle.evidence.models import LIFETIME
 from lifecycle.ids import new_id, parse_id
+from lifecycle.jsontext import Json
 from lifecycle.keystore.root import TenantKeys
+from lifecycle.ledgers import entries
+from lifecycle.ledgers.models import Handover, Way
+from lifecycle.runs.requests import get_run
 from lifecycle.tenants.admission import lock_ancestors
 
 MAX_BATCH = 1000
 _CLOCK_SKEW = timedelta(minutes=10)
+_FIGURES = {
+    "cost": ("provider", "model", "input_tokens", "output_tokens", "cost_micros", "currency"),
+    "routing": ("provider", "model", "outcome", "duration_ms"),
+}
 _LOCK = """
     SELECT id FROM lifecycle_node
     WHERE id = ANY(%s::uuid[]) AND state <> 'erased' AND erasure_id IS NULL ORDER BY id FOR SHARE
@@ -31,13 +39,14 @@ Code = Annotated[str, msgspec.Meta(pattern=r"\A(?!.*@.*\.[A-Za-z])[A-Za-z0-9_.:/
 Amount = Annotated[int, msgspec.Meta(ge=0, le=10**15)]
 
 
-class _Report(msgspec.Struct, tag_field="kind", forbid_unknown_fields=True):
+class _Report(msgspec.Struct, tag_field="kind", forbid_unknown_fields=True, kw_only=True):
     # The reporter's own name for it. Sending the same one again adds nothing.
     id: Annotated[str, msgspec.Meta(min_length=1, max_length=255)] | None = None
     conversation: str | None = None
     occurred_at: Annotated[datetime, msgspec.Meta(tz=True)] | None = None
     provider: Code = ""
     model: Code = ""
+    run: str | None = None
 
 
 class Cost(_Report, tag="cost"):
@@ -53,8 +62,15 @@ class Routing(_Report, tag="routing"):
     duration_ms: Amount = 0
 
 
+class Dispatch(Cost, tag="dispatch"):
+    """One call to a model, with both its cost and its routing."""
+
+    outcome: Code = ""
+    duration_ms: Amount = 0
+
+
 class Reports(msgspec.Struct, forbid_unknown_fields=True):
-    events: list[Cost | Routing]
+    events: list[Cost | Routing | Dispatch]
 
 
 @sql.retrying_deadlocks
@@ -67,30 +83,76 @@ def report(reports: Sequence[Cost | Routing], *, actor: Actor) -> int:
     ids = {parse_id(one.conversation) for one in reports if one.conversation is not None}
     nodes = Node.objects.visible_to(actor).conversations().filter(id__among=ids)
     places = {node.id: node.place for node in nodes}
-    events = [_event(tenant, one, places, own, actor) for one in reports]
+    for run_id in {parse_id(one.run) for one in reports if one.run is not None}:
+        get_run(run_id, actor=actor)
+    told = [_told(tenant, one, places, own, actor) for one in reports]
+    events = [event for one in told for event in one.events]
     with transaction.atomic():
         for place in {Place(actor.tenant_id, one.space_id, one.agent_id) for one in events}:
             lock_ancestors(place, growing=True)
         for node_id in ids - {row[0] for row in sql.run(_LOCK, [list(places)])}:
             refuse_unreadable(node_id, actor=actor, writing=True)
-        return outbox.add(actor.tenant_id, events)
+        entries.add(actor.tenant_id, [entry for one in told for entry in one.entries()])
+        handovers = [one.handover for one in told if one.handover]
+        Handover.objects.bulk_create(handovers, ignore_conflicts=True)
+        new = outbox.add(actor.tenant_id, events)
+    return len(new.intersection(one.events[0].id for one in told))
 
 
-def _event(
+class _Told(NamedTuple):
+    events: list[outbox.NewEvent]
+    run_id: UUID | None
+    handover: Handover | None
+
+    def entries(self) -> Iterator[Json]:
+        for one in self.events:
+            yield one.figures | {
+                "id": one.id,
+                "ledger": one.kind,
+                "event": one.figures.get("outcome") or one.event,
+                "at": one.occurred_at,
+                "space_id": one.space_id,
+                "agent_id": one.agent_id,
+                "run_id": self.run_id,
+            }
+
+
+def _told(
     tenant: TenantKeys, given: _Report, places: dict[UUID, Place], own: Place, actor: Actor
-) -> outbox.NewEvent:
-    now, figures = clock.now(), msgspec.structs.asdict(given)
-    name, conversation = figures.pop("id"), figures.pop("conversation")
-    at = figures.pop("occurred_at") or now
+) -> _Told:
+    now = clock.now()
+    at = given.occurred_at or now
     if not now - LIFETIME < at < now + _CLOCK_SKEW:
         raise InvalidInput("`occurred_at` must be in the last 30 days.", param="occurred_at")
+    at = at.astimezone(UTC)
+
+    def id_as(kind: str) -> UUID:
+        return entries.id_for(tenant, actor.id, kind, given.id) if given.id else new_id()
+
     subject = ("agent", own.agent_id) if own.agent_id else ("tenant", own.tenant_id)
-    if conversation is not None:
-        subject = (Kind.CONVERSATION, parse_id(conversation))
-        own = places.get(subject[1]) or refuse_unreadable(subject[1], actor=actor)
-    kind = str(given.__struct_config__.tag)
-    named = f"{actor.id}:{kind}:{name}".encode()
-    event_id = tenant.fingerprint(b"evidence", named) if name else new_id()
-    return outbox.NewEvent(
-        event_id, kind, "reported", at.astimezone(UTC), *subject, *own[1:], figures
-    )
+    handover = None
+    if given.conversation is not None:
+        subject = (Kind.CONVERSATION, node_id := parse_id(given.conversation))
+        own = places.get(node_id) or refuse_unreadable(node_id, actor=actor)
+        handover = Handover(
+            id=id_as(f"{Way.DISPATCH}:{node_id}"),
+            tenant_id=own.tenant_id,
+            node_id=node_id,
+            way=Way.DISPATCH,
+            processor=given.provider or given.model,
+            at=at,
+        )
+    events = [
+        outbox.NewEvent(
+            id_as(kind),
+            kind,
+            "reported",
+            at,
+            *subject,
+            *own[1:],
+            {name: getattr(given, name) for name in names},
+        )
+        for kind, names in _FIGURES.items()
+        if given.__struct_config__.tag in (kind, "dispatch")
+    ]
+    return _Told(events, parse_id(given.run) if given.run else None, handover)

@@ -9,6 +9,7 @@ from lifecycle.access.actor import Actor, Permission
 from lifecycle.access.models import SignInLink
 from lifecycle.audit import log
 from lifecycle.audit.events import Cause, Event
+from lifecycle.channels.models import RESTORED, UNSENT, Delivery
 from lifecycle.errors import Damaged, StoreRefused
 from lifecycle.ids import new_id
 from lifecycle.journal.models import Install
@@ -91,6 +92,7 @@ def _react_to_restore() -> None:
     ended = {"error": "restored", "finished_at": clock.now(), "lease_expires_at": None}
     unsettled.filter(status=RunStatus.QUEUED).update(status=RunStatus.SKIPPED, **ended)
     unsettled.update(status=RunStatus.ABANDONED, **ended)
+    Delivery.objects.filter(state__in=UNSENT).update(reason=RESTORED)
     AuditHead.objects.all().delete()
     Tenant.objects.update(expiry_paused_at=clock.now())
     for tenant_id in Tenant.objects.order_by("id").values_list("id", flat=True):

@@ -49,6 +49,12 @@ def people_ever_named(tenant: TenantKeys, identity: str) -> list[UUID]:
     return fingerprints.ever_named(_fingerprint(tenant, normalise(identity)))
 
 
+def reserve_person(tenant: TenantKeys, identity: str) -> UUID:
+    """The id that this identity's person has, or will have, without storing the identity."""
+    print_ = _fingerprint(tenant, normalise(identity))
+    return fingerprints.claim_living(tenant.tenant_id, [print_])[print_]
+
+
 def provide_person(tenant: TenantKeys, identity: str) -> UUID:
     identity = normalise(identity)
     return provide_people(tenant, [identity])[0][identity]

@@ -150,6 +150,64 @@ class TurnLink(Body, tag="link"):
         return self.label or ""
 
 
+class Output(Upload, tag="output"):
+    """An execution's stdout or stderr, or a file that it produced."""
+
+    stream: str
+
+
+class Said(Body):
+    """The few texts of a tracked item. The first is what a list shows."""
+
+    def text(self, read: Reader) -> str:
+        return "\n".join(filter(None, msgspec.structs.astuple(self)))
+
+    @property
+    def headline(self) -> str:
+        return next(filter(None, msgspec.structs.astuple(self)), "")
+
+
+class Command(Said, tag="command"):
+    command: str
+
+
+class Workplace(Said, tag="workplace"):
+    name: str
+
+
+class Outgoing(Said, tag="outgoing"):
+    message: str
+    # The chat or the address, as its channel writes it.
+    to: str | None = None
+
+
+class Posting(Said, tag="posting"):
+    title: str
+    message: str | None = None
+
+
+class Statement(Said, tag="statement"):
+    statement: str
+
+
+class Caller(Said, tag="caller"):
+    identity: str
+    name: str | None = None
+    chat: str | None = None
+
+
 decode_body = msgspec.json.Decoder(
-    Observation | Upload | Draft | Comment | Manifest | TurnLink
+    Observation
+    | Upload
+    | Draft
+    | Comment
+    | Manifest
+    | TurnLink
+    | Output
+    | Command
+    | Workplace
+    | Outgoing
+    | Posting
+    | Statement
+    | Caller
 ).decode

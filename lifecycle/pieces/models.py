@@ -22,6 +22,8 @@ class Happened(models.TextChoices):
     FORGOTTEN = "forgotten"
     REVIEWED = "reviewed"
     PROMOTED = "promoted"
+    # Rejected, because its environment expired before anyone had reviewed it.
+    EXPIRED = "expired"
 
 
 class Provenance(NodeOwned):

@@ -27,7 +27,7 @@ B = TypeVar("B", bound=Body, covariant=True)
 
 _SELECT = """
     SELECT p.key_id, {body}, p.space_id, p.agent_id, p.node_id, n.kind, n.revision,
-        n.state = 'active' AND n.erasure_id IS NULL AND NOT p.hidden,
+        n.state IN ('active', 'archived') AND n.erasure_id IS NULL AND NOT p.hidden,
         p.role, p.number, p.status, p.created_at, p.past_since, p.due_at, p.lost, p.votes
     FROM lifecycle_piece p,
         LATERAL (SELECT * FROM lifecycle_node WHERE id = p.node_id LIMIT 1) n

@@ -7,7 +7,7 @@ from uuid import UUID
 from lifecycle import sql
 from lifecycle.access.actor import Actor, Permission
 from lifecycle.catalog import meters
-from lifecycle.catalog.kinds import Kind
+from lifecycle.catalog.kinds import NO_SOURCE, Kind, noun
 from lifecycle.catalog.models import Edge, Node, Participant, Piece, Place
 from lifecycle.catalog.nodes import NO_SUCH_NODE, own_place, refuse_unreadable
 from lifecycle.conversations.speakers import join, named_person
@@ -145,8 +145,8 @@ def _locked(cited: Sequence[Cited], actor: Actor) -> dict[UUID, tuple[str, Place
     found = {one: (kind, Place(actor.tenant_id, *rest)) for one, kind, *rest in rows}
     for node_id in ids - _visible(found, actor):
         refuse_unreadable(node_id, actor=actor, writing=True)
-    if any(kind in (Kind.CHECKPOINT, Kind.EXPORT) for kind, _ in found.values()):
-        raise InvalidInput("A checkpoint or an export can't be a source.", param="derived_from")
+    for kind in {kind for kind, _ in found.values()}.intersection(NO_SOURCE):
+        raise InvalidInput(f"That {noun(kind)} can't be a source.", param="derived_from")
     return found
 
 

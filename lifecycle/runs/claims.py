@@ -7,9 +7,10 @@ from django.db import transaction
 
 from lifecycle import clock
 from lifecycle.access.actor import Actor
-from lifecycle.catalog.models import Node
+from lifecycle.catalog.models import Node, Place
 from lifecycle.catalog.nodes import own_place
 from lifecycle.errors import Conflict, InvalidInput, NotAllowed, NotFound
+from lifecycle.ledgers import entries
 from lifecycle.runs import slots
 from lifecycle.runs.models import LEASED, Run, RunStatus
 from lifecycle.runs.requests import get_run
@@ -23,7 +24,7 @@ OUTCOMES = (RunStatus.COMPLETED, RunStatus.FAILED)
 
 def claim(lease_seconds: int = LEASE_SECONDS, *, actor: Actor) -> Run | None:
     """The agent's oldest queued run. Of any number of claimers, one gets it."""
-    agent_id, lease = _agent_of(actor), _lease(lease_seconds)
+    agent_id, lease = agent_of(actor), lease_of(lease_seconds)
     slots.keep_time(agent_id=agent_id)
     queued = Run.objects.filter(agent_id=agent_id, status=RunStatus.QUEUED)
     oldest = queued.select_for_update(skip_locked=True, of=["self"]).order_by("created_at")
@@ -51,9 +52,9 @@ def heartbeat(
     actor: Actor,
 ) -> Run:
     """Any refusal means that its runtime must stop."""
-    _agent_of(actor)
+    agent_of(actor)
     lock_ancestors(own_place(actor), growing=False)
-    until = clock.now() + _lease(lease_seconds)
+    until = clock.now() + lease_of(lease_seconds)
     return _report(run_id, RunStatus.RUNNING, conversation_id, actor, lease_expires_at=until)
 
 
@@ -77,7 +78,7 @@ def settle(
 def _report(
     run_id: UUID, status: str, conversation_id: UUID | None, actor: Actor, **fields: object
 ) -> Run:
-    agent_id = _agent_of(actor)
+    agent_id = agent_of(actor)
     run, now = get_run(run_id, actor=actor), clock.now()
     with transaction.atomic():
         if conversation_id and conversation_id != run.conversation_id:
@@ -90,6 +91,9 @@ def _report(
                 fields["conversation_id"] = conversation_id
         leased = Run.objects.filter(pk=run_id, status__in=LEASED, lease_expires_at__gt=now)
         is_taken = leased.update(status=status, **fields)
+        if is_taken and status in OUTCOMES:
+            place = Place(run.tenant_id, run.space_id, agent_id)
+            entries.add_activity(place, f"run.{status}", run.id, run.id, run.started_at)
     if not is_taken:
         slots.abandon(run, now)
     run = get_run(run_id, actor=actor)
@@ -98,13 +102,13 @@ def _report(
     return run
 
 
-def _agent_of(actor: Actor) -> UUID:
+def agent_of(actor: Actor) -> UUID:
     if actor.agent_id is None:
-        raise NotAllowed("Only an agent's token can claim a run, or report on one.")
+        raise NotAllowed("Only an agent's token can claim work, or report on it.")
     return actor.agent_id
 
 
-def _lease(seconds: int) -> timedelta:
+def lease_of(seconds: int) -> timedelta:
     if not 1 <= seconds <= LONGEST_LEASE:
         raise InvalidInput(
             f"A lease is from 1 to {LONGEST_LEASE:,} seconds.", param="lease_seconds"

@@ -1,8 +1,10 @@
+from typing import Any
+
 from django.db import models
 from django.db.models import Q
 
 from lifecycle.fates import DataClass, Ends, Fate
-from lifecycle.tenants.models import LONGEST_NAME, Agent, AgentState, Space, SpaceState, TenantOwned
+from lifecycle.tenants.models import LONGEST_NAME, Agent, Space, TenantOwned
 
 LONGEST_CRON = 200
 
@@ -23,7 +25,7 @@ class OnCrash(models.TextChoices):
 class Schedule(TenantOwned):
     """It has no content: its task is a name, which the agent's runtime knows the meaning of."""
 
-    fate = Fate(DataClass.DESIRED_STATE, Ends.WITH_TENANT)
+    fate = Fate(DataClass.DESIRED_STATE, Ends.WITH_AGENT)
 
     id = models.UUIDField(primary_key=True)
     space = models.ForeignKey(Space, models.DO_NOTHING, related_name="+", db_constraint=False)
@@ -110,6 +112,8 @@ class Run(TenantOwned):
     started_at = models.DateTimeField(null=True)
     finished_at = models.DateTimeField(null=True)
 
+    spent: list[Any]  # Set by with_spending().
+
     class Meta:
         constraints = [
             models.UniqueConstraint(
@@ -129,6 +133,11 @@ class Run(TenantOwned):
                 condition=Q(status=RunStatus.QUEUED),
             ),
             models.Index(
+                fields=["tenant", "finished_at"],
+                name="run_abandoned",
+                condition=Q(status=RunStatus.ABANDONED),
+            ),
+            models.Index(
                 fields=["conversation_id"],
                 name="run_in_conversation",
                 condition=Q(conversation_id__isnull=False),
@@ -140,7 +149,3 @@ class Run(TenantOwned):
         if self.started_at and self.finished_at:
             return (self.finished_at - self.started_at).total_seconds()
         return None
-
-
-# What an erasure has yet to purge, as after a restore.
-OF_THE_ERASED = Q(agent__state=AgentState.ERASED) | Q(space__state=SpaceState.ERASED)

@@ -13,10 +13,9 @@ from lifecycle.audit.events import Event
 from lifecycle.catalog.models import Node, State
 from lifecycle.errors import Conflict, NotFound
 from lifecycle.runs import slots
-from lifecycle.runs.models import OF_THE_ERASED, UNSETTLED, Run, RunCause, RunKind, RunStatus
+from lifecycle.runs.models import UNSETTLED, Run, RunCause, RunKind, RunStatus
 from lifecycle.runs.schedules import fact_about, get_schedule, undeleted
-from lifecycle.tenants.directory import find
-from lifecycle.tenants.models import Agent
+from lifecycle.tenants.visibility import of_living_agents
 
 MOST_QUEUED = 1000
 
@@ -30,16 +29,9 @@ def list_runs(
 ) -> QuerySet[Run]:
     """Newest first, exports too. An agent sees its own."""
     erased = Node.objects.filter(pk=OuterRef("conversation_id"), state=State.ERASED)
-    runs = Run.objects.filter(~OF_THE_ERASED, ~Exists(erased), tenant_id=actor.tenant_id)
-    agents = Agent.objects.filter(tenant_id=actor.tenant_id)
-    if actor.agent_id:
-        runs, agents = runs.filter(agent_id=actor.agent_id), agents.filter(pk=actor.agent_id)
-    else:
-        actor.require(Permission.OVERSEE)
+    runs = of_living_agents(Run.objects.filter(~Exists(erased)), agent, actor=actor)
     if status:
         runs = runs.filter(status=status)
-    if agent:
-        runs = runs.filter(agent=find(agents, agent))
     if schedule_id:
         runs = runs.filter(schedule=get_schedule(schedule_id, actor=actor))
     return runs.select_related("agent", "space", "schedule").order_by("-created_at", "-id")

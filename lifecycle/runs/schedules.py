@@ -22,7 +22,6 @@ from lifecycle.journal.entries import Applying, Entry
 from lifecycle.runs import slots
 from lifecycle.runs.cron import checked_cron, slots_after
 from lifecycle.runs.models import (
-    OF_THE_ERASED,
     OnCrash,
     Run,
     RunCause,
@@ -33,6 +32,7 @@ from lifecycle.runs.models import (
 from lifecycle.tenants.admission import lock_ancestors
 from lifecycle.tenants.directory import find_agent
 from lifecycle.tenants.models import LONGEST_NAME
+from lifecycle.tenants.visibility import of_living_agents
 
 MOST_SCHEDULES = 1000
 RECENT = timedelta(days=30)
@@ -103,12 +103,8 @@ def fact_about(one: Schedule | Run, event: Event) -> log.Fact:
 
 def list_schedules(*, deleted_too: bool = False, actor: Actor) -> QuerySet[Schedule]:
     """An agent sees its own."""
-    found = Schedule.objects.filter(tenant_id=actor.tenant_id).select_related("agent", "space")
-    if actor.agent_id:
-        found = found.filter(agent_id=actor.agent_id)
-    else:
-        actor.require(Permission.OVERSEE)
-    found = found.exclude(OF_THE_ERASED).order_by("-created_at", "-id")
+    found = of_living_agents(Schedule.objects.select_related("agent", "space"), actor=actor)
+    found = found.order_by("-created_at", "-id")
     return found if deleted_too else found.exclude(state=ScheduleState.DELETED)
 
 

@@ -38,6 +38,9 @@ _CODE = re.compile(r"[A-Za-z][\w.-]{0,99}", re.ASCII)
 _MODEL = re.compile(r"[A-Za-z][\w.:-]{0,90}(@\d{1,8})?", re.ASCII)
 _NAME = re.compile(r"[A-Za-z_][\w.:<>-]{0,99}", re.ASCII)
 _LARGEST = 10**12
+# Their spans may repeat the totals of the calls under them.
+_WRAPPERS = ("invoke_agent", "AGENT", "CHAIN")
+_SPENT = ("input_tokens", "output_tokens", "cost_micros")
 
 
 def kept(attributes: Iterable[Any]) -> dict[str, Any]:
@@ -56,6 +59,13 @@ def kept_name(given: str, attributes: dict[str, Any]) -> str:
         return given
     verb = attributes.get("operation") or attributes.get("method") or attributes.get("database")
     return " ".join(filter(None, [verb, attributes.get("tool") or attributes.get("model")]))
+
+
+def spent_by(attributes: dict[str, Any]) -> dict[str, int]:
+    """A span's own tokens and cost."""
+    if attributes.get("operation") in _WRAPPERS:
+        return {}
+    return {name: attributes[name] for name in _SPENT if name in attributes}
 
 
 def _checked(name: str, value: Any) -> str | int:

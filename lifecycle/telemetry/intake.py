@@ -20,6 +20,7 @@ from lifecycle.catalog.nodes import own_place
 from lifecycle.errors import InvalidInput, NotAllowed, TooLarge
 from lifecycle.jsontext import Json
 from lifecycle.telemetry.attributes import RUN, kept, kept_name
+from lifecycle.telemetry.charges import charge_spans
 from lifecycle.telemetry.models import Signal
 from lifecycle.tenants.admission import lock_ancestors
 
@@ -71,7 +72,10 @@ def take(signal: Signal, body: bytes, *, is_json: bool, actor: Actor) -> int:
     with transaction.atomic():
         lock_ancestors(place, growing=True)
         values = [*place, signal.value, clock.now(), jsontext.encode(records).decode()]
-        return int(sql.run(_ADD, values)[0][0])
+        added = int(sql.run(_ADD, values)[0][0])
+        if signal is Signal.SPAN:
+            charge_spans(records, place)
+    return added
 
 
 def _parsed(signal: Signal, body: bytes, is_json: bool) -> Any:

@@ -1,24 +1,21 @@
 """Finding spans and logs, and laying a trace out."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterator
 from datetime import datetime, timedelta
 from typing import NamedTuple
 from uuid import UUID
 
-from django.db.models import Q, QuerySet
+from django.db.models import QuerySet
 
-from lifecycle.access.actor import Actor, Permission
+from lifecycle.access.actor import Actor
 from lifecycle.errors import NotFound
 from lifecycle.runs.requests import get_run
+from lifecycle.telemetry.attributes import spent_by
 from lifecycle.telemetry.models import Signal, TraceRecord
-from lifecycle.tenants.directory import find
-from lifecycle.tenants.models import Agent, AgentState, SpaceState
+from lifecycle.tenants.visibility import of_living_agents
 
 MOST_SHOWN = 1000
-# Their spans may repeat the totals of the calls under them.
-_WRAPPERS = ("invoke_agent", "AGENT", "CHAIN")
-_SPENT = ("input_tokens", "output_tokens", "cost_micros")
 
 
 class Bar(NamedTuple):
@@ -48,25 +45,13 @@ def list_records(
     actor: Actor,
 ) -> QuerySet[TraceRecord]:
     """Last to arrive first. An agent sees its own. A run has each trace that names it."""
-    agents = Agent.objects.filter(tenant_id=actor.tenant_id)
-    erased = agents.filter(Q(state=AgentState.ERASED) | Q(space__state=SpaceState.ERASED))
-    records = TraceRecord.objects.filter(tenant_id=actor.tenant_id)
-    records = records.exclude(agent__in=list(erased.values_list("id", flat=True)))
-    if actor.agent_id:
-        records, agents = records.filter(agent_id=actor.agent_id), agents.filter(pk=actor.agent_id)
-    else:
-        actor.require(Permission.OVERSEE)
+    records = of_living_agents(TraceRecord.objects.all(), agent, actor=actor)
     if run_id:
         records = records.filter(agent=get_run(run_id, actor=actor).agent)
         naming = records.filter(run_id=run_id)
         trace_ids = set(naming.exclude(trace_id=None).values_list("trace_id", flat=True))
         records = records.filter(trace_id__among=trace_ids) | naming
-    wanted = {
-        "signal": signal,
-        "trace_id": trace_id,
-        "failed": failed,
-        "agent": agent and find(agents, agent),
-    }
+    wanted = {"signal": signal, "trace_id": trace_id, "failed": failed}
     records = records.filter(**{name: value for name, value in wanted.items() if value})
     return records.prefetch_related("agent").order_by("-created_at", "-id")
 
@@ -84,13 +69,10 @@ def waterfall(records: QuerySet[TraceRecord]) -> Waterfall:
         for signal, order in ((Signal.SPAN, "started_at"), (Signal.LOG, "-started_at"))
     )
     is_cut, spans = max(len(spans), len(logs)) > MOST_SHOWN, spans[:MOST_SHOWN]
-    calls = [one.attributes for one in spans if one.attributes.get("operation") not in _WRAPPERS]
-    spent = {
-        name: sum(figures)
-        for name in _SPENT
-        if (figures := [one[name] for one in calls if name in one])
-    }
-    return Waterfall(list(_bars(spans)), logs[:MOST_SHOWN][::-1], spent, is_cut)
+    spent: Counter[str] = Counter()
+    for one in spans:
+        spent.update(spent_by(one.attributes))
+    return Waterfall(list(_bars(spans)), logs[:MOST_SHOWN][::-1], dict(spent), is_cut)
 
 
 def _bars(spans: list[TraceRecord]) -> Iterator[Bar]:

@@ -8,21 +8,25 @@ from lifecycle.access.actor import Actor
 from lifecycle.access.models import Token
 from lifecycle.catalog.kinds import Kind
 from lifecycle.catalog.models import Node
+from lifecycle.channels.models import Endpoint
 from lifecycle.phrases import counted
+from lifecycle.runs.models import Schedule
 from lifecycle.tenants.models import Agent, Binding, Space, Tenant
 from lifecycle.tenants.states import Ancestor, check_move, kind_of
 
 _KEPT = "Nothing is deleted. {kept} stay readable"
 _REFUSED = "Writes are refused, with the code {kind}_{state}."
 _EXPIRING = f"{_KEPT}, and labels go on counting from each one's last activity."
+_SKIPPING = "{schedules} will record each slot as skipped, and "
 _EFFECTS = {
     "active": ["Writes are taken again."],
     "suspended": [_REFUSED, f"{_KEPT}. Nothing expires meanwhile, but approved erasures go on."],
-    "paused": [_REFUSED, f"{_KEPT}."],
-    "archived": [_REFUSED, _EXPIRING],
+    "paused": [_REFUSED, f"{_KEPT}.", _SKIPPING + '{endpoints} will answer "paused".'],
+    "archived": [_REFUSED, _EXPIRING, _SKIPPING + "{endpoints} will be detached."],
     "detached": ["{bindings} will be removed. No folder is touched.", f"{_KEPT} and writable."],
     "revoked": [
         "{tokens} will stop working at once, for reading too. This can't be undone.",
+        "{endpoints} will be cut, with any credential destroyed and unsent messages dead-lettered.",
         f"{_KEPT} for stewards and members, under their labels.",
     ],
 }
@@ -49,7 +53,11 @@ def effects_of(ancestor: Ancestor, state: str, *, actor: Actor) -> Effects:
     holder = {Tenant: "agent__tenant", Space: "agent__space", Agent: "agent"}[type(ancestor)]
     tokens = Token.objects.filter(revoked_at=None, **{holder: ancestor}).count()
     bindings = Binding.objects.filter(space_id=ancestor.id).count()
+    endpoints = Endpoint.objects.filter(revoked_at=None, **{kind: ancestor}).count()
+    schedules = Schedule.objects.filter(next_slot__isnull=False, **{kind: ancestor}).count()
     words = {
+        "endpoints": counted(endpoints, "endpoint"),
+        "schedules": counted(schedules, "schedule"),
         "kind": kind,
         "state": state,
         "kept": f"Its conversations ({totals['count']:,}), memories and files",

@@ -6,6 +6,8 @@ from lifecycle.access.actor import Actor, Permission
 from lifecycle.access.models import Token
 from lifecycle.audit.events import Event
 from lifecycle.audit.log import Fact
+from lifecycle.channels.cutting import cut, destroy_credentials
+from lifecycle.channels.models import Endpoint
 from lifecycle.errors import Conflict
 from lifecycle.journal.decisions import decide
 from lifecycle.journal.entries import Applying, Entry
@@ -85,6 +87,7 @@ def move(to: Applying, model: type[Ancestor], subject_id: UUID, state: str) -> N
         tokens = Token.objects.filter(agent_id=subject_id, revoked_at=None)
         to.audit(*(Fact(Event.TOKEN_REVOKED, "token", t.id, agent_id=subject_id) for t in tokens))
         tokens.update(revoked_at=to.at)
+        cut(to, Endpoint.objects.filter(agent_id=subject_id))
     if model is Space and state in (SpaceState.DETACHED, SpaceState.ERASED):
         Binding.objects.filter(space_id=subject_id).delete()
 
@@ -111,9 +114,12 @@ class AgentStateSet(Entry, tag="agent.state"):
     def apply(self, to: Applying) -> None:
         move(to, Agent, self.agent_id, self.state)
 
+    def commit_keys(self, to: Applying) -> None:
+        destroy_credentials(to, Endpoint.objects.filter(agent_id=self.agent_id))
+
 
 def set_state(ancestor: Ancestor, state: str, *, actor: Actor) -> Ancestor:
-    """Revoking an agent cuts its tokens on their next request, and can't be undone."""
+    """Revoking an agent cuts its tokens and endpoints at once, and can't be undone."""
 
     def check() -> Entry | None:
         ancestor.refresh_from_db()

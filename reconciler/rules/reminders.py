@@ -10,10 +10,13 @@ from governance.notices import Reminder, not_yet_given
 from governance.quotas import measured_quotas
 from governance.retention.due import retained
 from governance.retention.reviews import waiting
+from lifecycle.access.actor import Actor
 from lifecycle.audit.events import Cause
 from lifecycle.catalog.models import Node
+from lifecycle.channels.models import Sender, SenderState
 from lifecycle.documents.reading import documents_waiting
 from lifecycle.tenants.models import Pressure
+from lifecycle.tracked.items import list_items
 from reconciler.actions import Action, ActionKind, Observation
 
 _QUOTA_NOTICES = {Pressure.SOFT: NoticeKind.SOFT_QUOTA, Pressure.HARD: NoticeKind.HARD_QUOTA}
@@ -27,7 +30,7 @@ def plan_notices(seen: Observation) -> list[Action]:
 
 
 def due_reminders(seen: Observation) -> list[Reminder]:
-    """What stays true is mentioned again each week."""
+    """What stays true is mentioned again each week, or each day if someone is kept waiting."""
     tenant_id, week = seen.tenant.id, f"{seen.now:%G-%V}"
     reminders = [
         Reminder(NoticeKind.REQUEST_OVERDUE, request.id, f"{request.due_on} {week}")
@@ -42,6 +45,8 @@ def due_reminders(seen: Observation) -> list[Reminder]:
         reminders.append(Reminder(NoticeKind.REVIEWS_WAITING, tenant_id, week))
     if any(documents_waiting(tenant_id).values()):
         reminders.append(Reminder(NoticeKind.DOCUMENTS_WAITING, tenant_id, week))
+    if list_items(Sender, SenderState.PENDING, actor=Actor.system(tenant_id)).exists():
+        reminders.append(Reminder(NoticeKind.SENDERS_WAITING, tenant_id, f"{seen.now:%F}"))
     return [*not_yet_given(reminders), *_unblocked(seen)]
 
 

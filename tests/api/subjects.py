@@ -1,4 +1,5 @@
 from datetime import timedelta
+from functools import partialmethod
 
 from erasure import subjects
 from erasure.backups.creating import kept
@@ -10,12 +11,16 @@ from governance.exports.requests import request_export
 from governance.holds import place_hold
 from governance.models import Notice
 from governance.people import link_identity
+from governance.workdirs import order_removal
 from lifecycle import clock
 from lifecycle.access.install import SHELL
 from lifecycle.access.logins import add_user
 from lifecycle.access.tokens import issue_token
 from lifecycle.artifacts.writing import review
 from lifecycle.catalog.models import Node
+from lifecycle.channels import deliveries
+from lifecycle.channels.models import Sender
+from lifecycle.channels.senders import admit
 from lifecycle.checkpoints.captures import capture
 from lifecycle.keystore.models import DestinationKind, JobKind
 from lifecycle.runs.claims import claim
@@ -24,9 +29,13 @@ from lifecycle.runs.schedules import create_schedule
 from lifecycle.tenants import bindings
 from lifecycle.tenants.directory import find_space, provide_agent, provide_space
 from lifecycle.tenants.states import set_state
+from lifecycle.tracked.executions import add_output
+from lifecycle.tracked.models import Workdir
+from reconciler.incidents import report_incident
 from reconciler.jobs import start_job
 from tests.backups.conftest import back_up
 from tests.support.factories import marker
+from tests.support.operations import endpoint, make
 
 
 class Subjects(dict):
@@ -89,6 +98,46 @@ class Subjects(dict):
 
     def new_year(self):
         return f"{clock.now().year - 1}-01-01"
+
+    def endpoint(self):
+        return endpoint(self.acme).id
+
+    def tracked(self, kind):
+        return make(self.acme, kind, self["chat"], self.secret)
+
+    environment = partialmethod(tracked, "environment")
+    delivery = partialmethod(tracked, "delivery")
+    inbox_entry = partialmethod(tracked, "inbox_entry")
+    commitment = partialmethod(tracked, "commitment")
+
+    def execution(self):
+        made = self.tracked("execution")
+        for stream in ("stderr", "file"):
+            add_output(made, stream, [self.secret.encode()], "a", actor=self.acme.agent)
+        return made
+
+    def ordered(self):
+        Workdir.objects.filter(pk=self["environment"]).update(due_at=clock.now())
+        order_removal(self.acme.id, [self["environment"]])
+        return self["environment"]
+
+    def attempting(self):
+        assert self["delivery"]
+        return deliveries.claim(actor=self.acme.agent).row.pk
+
+    def dead_letter(self):
+        deliveries.cancel(self["delivery"], actor=self.owner)
+        return self["delivery"]
+
+    def sender(self):
+        return make(self.acme, "sender", None, self.secret + marker())
+
+    def stranger(self):
+        admit(self["endpoint"], self.secret + marker(), actor=self.acme.agent)
+        return Sender.objects.latest("created_at").pk
+
+    def incident(self):
+        return report_incident("down", actor=self.acme.agent).id
 
     def hook_url(self):
         return self.acme.receiver.url

@@ -7,8 +7,10 @@ import pytest
 from lifecycle.access.models import Token
 from lifecycle.access.revocations import remove_user, revoke_token
 from lifecycle.audit.models import AuditRecord
+from lifecycle.catalog.kinds import KINDS, TRACKED
 from lifecycle.errors import Conflict
 from lifecycle.keystore.models import JournalEntry
+from lifecycle.ledgers.models import Ledger
 from tests.api.subjects import Subjects
 from tests.support.company import Api, said
 from tests.support.factories import marker
@@ -26,8 +28,10 @@ F = {"foreign"}
 OWNER, MEMBERS = {"owner"}, {"member", "member2"}
 
 SCOPE = {"scope": "conversation:{chat}"}
+AGENT, IN_CHAT = {"agent"}, {"conversation": "{chat}"}
 FIRST = {"expected_revision": 1}
 SHARE = {"user": "member@acme.example", "role": "viewer"}
+KIND_OF_ROUTE = {KINDS[kind].plural: kind for kind in TRACKED} | {"inbox": "inbox_entry"}
 # Each route, who gets through, and a body. Everyone else must get 403 or 404.
 ROUTES = {
     "GET conversations": (EVERYONE, None),
@@ -144,6 +148,107 @@ ROUTES = {
     **dict.fromkeys(("GET traces", "GET logs"), (OVERSEERS | {"agent", "agent2"} | F, None)),
     **dict.fromkeys(("POST traces", "POST logs"), ({"agent", "agent2"}, {})),
     "GET runs/{queued}/spans": (OVERSEERS | {"agent"}, None),
+    **dict.fromkeys(
+        (
+            f"GET {one}"
+            for one in (
+                "executions",
+                "environments",
+                "deliveries",
+                "inbox",
+                "commitments",
+                "senders",
+            )
+        ),
+        (EVERYONE, None),
+    ),
+    **dict.fromkeys(
+        (
+            f"GET {one}"
+            for one in (
+                "endpoints",
+                "removals",
+                "finops",
+                "incidents",
+                *(f"ledgers/{name}" for name in Ledger.values),
+            )
+        ),
+        (OVERSEERS | {"agent", "agent2"} | F, None),
+    ),
+    "GET ledgers/segments": (OVERSEERS | F, None),
+    **dict.fromkeys(
+        (
+            "GET executions/{execution}",
+            "GET environments/{environment}",
+            "GET deliveries/{delivery}",
+            "GET inbox/{inbox_entry}",
+            "GET commitments/{commitment}",
+        ),
+        (OVERSEERS | READERS, None),
+    ),
+    **dict.fromkeys(
+        ("GET senders/{sender}", "GET endpoints/{endpoint}", "GET incidents/{incident}"),
+        (OVERSEERS | AGENT, None),
+    ),
+    **{
+        f"{method} executions/{{execution}}/{output}": (who, None)
+        for method, who in (("GET", READERS), ("PUT", AGENT))
+        for output in ("stdout", "stderr", "files/{a}")
+    },
+    "POST executions": (AGENT, IN_CHAT | {"command": "ls"}),
+    "POST environments": (AGENT, IN_CHAT | {"name": "a"}),
+    **dict.fromkeys(
+        (
+            "POST executions/{execution}/start",
+            "POST executions/{execution}/settle",
+            "POST environments/{environment}",
+            "GET endpoints/{endpoint}/credential",
+        ),
+        (AGENT, None),
+    ),
+    "POST environments/{environment}/candidate": (AGENT, {"artifact": "{artifact}"}),
+    "POST environments/{environment}/keep": (READERS | OPERATORS, None),
+    **dict.fromkeys(
+        (
+            "POST removals/{ordered}/confirm",
+            "POST deliveries/{delivery}/cancel",
+            "POST deliveries/{dead_letter}/retry",
+            "POST incidents/{incident}/resolve",
+            "POST incidents/{incident}/reopen",
+        ),
+        (OPERATORS | AGENT, None),
+    ),
+    "POST incidents": (OPERATORS | {"agent", "agent2"} | F, {"code": "down"}),
+    "POST inbox": (OWNER | AGENT, IN_CHAT | {"title": "a"}),
+    "POST commitments": (OWNER | AGENT, IN_CHAT | {"statement": "a", "due_at": "2040-01-01"}),
+    "POST commitments/{commitment}": (READERS, {"due_at": "2040-01-01"}),
+    **dict.fromkeys(
+        (
+            "POST inbox/{inbox_entry}/ack",
+            *(
+                f"POST commitments/{{commitment}}/{verb}"
+                for verb in ("keep", "break", "cancel", "reopen")
+            ),
+        ),
+        (READERS, None),
+    ),
+    "POST deliveries": (OWNER | AGENT, IN_CHAT | {"endpoint": "{endpoint}", "message": "a"}),
+    "POST deliveries/claim": ({"agent", "agent2"}, None),
+    "POST deliveries/{attempting}/settle": (AGENT, {"status": "delivered"}),
+    "POST endpoints": (OPERATORS, {"agent": "{agent}", "channel": "{fresh}"}),
+    **dict.fromkeys(
+        ("POST endpoints/{endpoint}", "DELETE endpoints/{endpoint}"), (OPERATORS, None)
+    ),
+    "POST endpoints/{endpoint}/admit": (AGENT, {"sender": "7"}),
+    "POST senders": (STEWARDS, {"endpoint": "{endpoint}", "sender": "7", "allow": True}),
+    **dict.fromkeys(
+        (
+            "POST senders/{stranger}/allow",
+            "POST senders/{stranger}/deny",
+            "POST senders/{sender}/revoke",
+        ),
+        (STEWARDS, None),
+    ),
     "POST runs/claim": ({"agent", "agent2"}, None),
     "POST runs/{claimed}/heartbeat": ({"agent"}, None),
     "POST runs/{claimed}/settle": ({"agent"}, {"status": "completed"}),
@@ -301,6 +406,8 @@ def test_who_gets_through(acme, rival, route, request):
         "library",
     ):
         assert all(made[name] for name in ("memory", "artifact", "checkpoint"))
+    if kind := KIND_OF_ROUTE.get(path):
+        assert made[kind]
     journal = JournalEntry.objects.filter(tenant_id=acme.id)
 
     # Those who must be refused go first, while the subjects are untouched.

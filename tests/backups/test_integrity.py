@@ -12,7 +12,7 @@ from lifecycle.objects.files import folder_of
 from lifecycle.search.models import SearchEntry
 from lifecycle.tenants.models import Quota
 from reconciler.integrity import last_verification, rebuild_catalog, verify_integrity
-from reconciler.strays import list_incidents, path_of
+from reconciler.strays import list_strays, path_of
 from tests.stores.conftest import offboard, retried
 from tests.support.backups import back_up
 
@@ -124,14 +124,14 @@ def test_undeclared_paths_become_incidents_and_none_is_deleted(acme, settings):
         path.write_text("stray")
     try:
         assert findings(acme) == findings(acme) == []
-        found = {path_of(one): one.quarantined for one in list_incidents(actor=acme.owner)}
+        found = {path_of(one): one.quarantined for one in list_strays(actor=acme.owner)}
         assert found == {str(one.relative_to(home.path)): one != stays for one in (*strays, stays)}
-        assert (list_incidents(actor=acme.owner).count(), acme.download(file)) == (4, b"declared")
+        assert (list_strays(actor=acme.owner).count(), acme.download(file)) == (4, b"declared")
         assert [one.read_text() for one in home.quarantine.glob("*/*/*")] == ["stray"] * 3
     finally:
         stays.unlink()
     findings(acme)
-    assert list_incidents(actor=acme.owner).filter(resolved_at=None).count() == 3
+    assert list_strays(actor=acme.owner).filter(resolved_at=None).count() == 3
     assert retried(acme, offboard(acme)).status == "completed"
     assert not list(home.quarantine.glob("*/*/*"))
 

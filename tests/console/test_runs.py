@@ -7,10 +7,12 @@ from lifecycle.runs.models import Run, Schedule
 from lifecycle.runs.requests import list_slots, run_now
 from lifecycle.runs.schedules import create_schedule
 from lifecycle.runs.slots import keep_time
+from reconciler.incidents import report_incident
 from tests.console.browser import press, signed_in
 from tests.console.test_routes import NO_METHOD_OVERSEERS, VISITORS, Route, check_answers, names_in
 from tests.console.visitor import url, visit, words
 from tests.runs.conftest import send_spans
+from tests.support.operations import dispatch
 from vak_project.console.runs import urls
 
 SHOWN = "200 200 200 403 200 404 in", NO_METHOD_OVERSEERS
@@ -22,12 +24,19 @@ def routes(acme):
         schedule = create_schedule("agent", "0 * * * *", actor=acme.owner)
     keep_time()
     missed, own = (list_slots(schedule.id, actor=acme.owner).last().id,), (schedule.id,)
+    incident = (report_incident("down", actor=acme.owner).id,)
+    dispatch(acme, cost_micros=5)
     fields = {"task": "a", "cron": "0 0 * * *", "timezone": "UTC", "on_crash": "skip"}
     form, act = (FORM.format(404), ACTS.format(404)), (NO_GET.format(405), ACTS.format(404))
     return {
         **dict.fromkeys(
-            ("runs", "schedules", "traces"), Route("200 200 200 403 200 200 in", SHOWN[1])
+            ("runs", "schedules", "traces", "finops", "incidents"),
+            Route("200 200 200 403 200 200 in", SHOWN[1]),
         ),
+        "ledger": Route("200 200 200 403 200 200 in", SHOWN[1], ("cost",)),
+        "incident": Route(*SHOWN, incident),
+        "new_incident": Route(FORM.format(200), ACTS.format(302), data={"code": "down"}),
+        **dict.fromkeys(("resolve_incident", "reopen_incident"), Route(*act, incident)),
         "run": Route(*SHOWN, missed),
         "trace": Route(*SHOWN, (send_spans(acme, {}),)),
         "schedule": Route(*SHOWN, own),

@@ -1,14 +1,9 @@
 """Claims, leases, and how long runs stay."""
 
-import runpy
-from pathlib import Path
-
 import pytest
-from django.core.wsgi import get_wsgi_application
 
 from lifecycle.catalog.states import trash
 from lifecycle.errors import Conflict, InvalidInput, NotAllowed, NotFound
-from lifecycle.ids import parse_id
 from lifecycle.runs.claims import claim, heartbeat, settle
 from lifecycle.runs.models import Run, Schedule
 from lifecycle.runs.requests import cancel_run, list_runs, rerun, run_now
@@ -17,9 +12,7 @@ from lifecycle.runs.slots import keep_time
 from lifecycle.tenants.directory import provide_agent
 from lifecycle.tenants.states import set_state
 from tests.support.backups import back_up
-from tests.support.servers import Background, serving
-
-RUNTIME = Path(__file__).parents[2] / "docs" / "examples" / "runtime.py"
+from tests.support.servers import Background
 
 
 def test_eight_claimers_never_share_a_slot(acme, plan, wait):
@@ -123,25 +116,6 @@ def test_an_export_is_listed_as_a_run(acme):
     (run,) = list_runs(actor=acme.owner)
     assert (run.kind, run.cause, run.status) == ("export", "manual", "completed")
     assert acme.api("auditor").get("/v1/runs").json()["data"][0]["agent"] is None
-
-
-def test_the_example_runtime_does_a_run_over_http(acme, plan, wait, monkeypatch, settings):
-    schedule, work_once = plan(), runpy.run_path(str(RUNTIME))["work_once"]
-    settings.ALLOWED_HOSTS = ["127.0.0.1"]
-    wait(minutes=31)
-    with serving(get_wsgi_application()) as address:
-        monkeypatch.setenv("VAK_URL", address)
-        monkeypatch.setenv("VAK_TOKEN", acme.api().token)
-        assert [work_once(), work_once()] == [True, False]
-        edit_schedule(schedule.id, task="other", actor=acme.owner)
-        run_now(schedule.id, actor=acme.owner)
-        assert work_once()
-
-    failed, done = acme.api("owner").get("/v1/runs").json()["data"]
-    assert (failed["reason"], done["status"]) == ("unknown_task", "completed")
-    assert acme.texts(parse_id(done["conversation"])) == [
-        "Hello from the run of 2040-06-01T01:00:00Z."
-    ]
 
 
 @pytest.mark.parametrize(

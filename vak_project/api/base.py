@@ -69,6 +69,17 @@ class ScopeField(serializers.CharField):
         return super().to_internal_value(data)
 
 
+class IdField(serializers.CharField):
+    """It arrives as `NAME_id`."""
+
+    def __init__(self, name: str, *, required: bool = False, **options: Any) -> None:
+        super().__init__(source=f"{name}_id", required=required, **options)
+
+    def run_validation(self, *data: Any) -> Any:
+        text = super().run_validation(*data)
+        return text and parse_id(text)
+
+
 class ScopeOrFilter(Input):
     scope = ScopeField(required=False)
     filter = serializers.DictField(required=False, help_text="Chooses conversations instead.")

@@ -16,20 +16,19 @@ from lifecycle.catalog.listing import list_nodes
 from lifecycle.catalog.models import Edge
 from lifecycle.catalog.states import trash
 from lifecycle.checkpoints import captures
-from lifecycle.errors import InvalidInput, VakError
+from lifecycle.errors import InvalidInput
 from lifecycle.ids import parse_id
 from lifecycle.objects import uploads
-from lifecycle.objects.streams import CHUNK_BYTES
 from lifecycle.pieces.sources import Cited, Origin
 from vak_project.api.base import Input, Narrowed, View
 from vak_project.api.errors import json_response
+from vak_project.api.receiving import Receiving
 from vak_project.api.structs import Body, Page, described, one_person, schema_of
 from vak_project.documents import library as d
 from vak_project.documents.memories import Outcome
 from vak_project.downloads import blob_response, upload_response
 
 BYTES = {(200, uploads.UNKNOWN_TYPE): OpenApiTypes.BINARY}
-_DRAINED_CHUNKS = 2 * 1024**3 // CHUNK_BYTES
 
 
 class NewFile(Input):
@@ -59,7 +58,7 @@ class NewCheckpoint(Body, kw_only=True):
     person: str | None = None
 
 
-class Files(View):
+class Files(Receiving):
     @described(None, Page[d.File], parameters=[InConversation], operation_id="list_files")
     def get(self, request: HttpRequest) -> HttpResponse:
         given, actor = self.given(InConversation), self.actor
@@ -78,14 +77,8 @@ class Files(View):
     )
     def post(self, request: HttpRequest) -> HttpResponse:
         """The body is the file itself."""
-        try:
+        with self.draining():
             return self._upload(request)
-        except VakError:
-            # Unless it waits for leave to send, a client may read no answer until it has sent all.
-            for _ in range(0 if "HTTP_EXPECT" in request.META else _DRAINED_CHUNKS):
-                if not self.stream.read(CHUNK_BYTES):
-                    break
-            raise
 
     def _upload(self, request: HttpRequest) -> HttpResponse:
         given, media_type = self.checked(NewFile, request.GET), request.META.get("CONTENT_TYPE")
@@ -96,8 +89,8 @@ class Files(View):
         cited = [
             Cited(parse_id(one.strip())) for one in given.get("derived_from", "").split(",") if one
         ]
-        size = self._declared(given.get("size"))
-        conversation, chunks, sent = given.get("conversation"), self._chunks(size), []
+        size = self.declared(given.get("size"))
+        conversation, chunks, sent = given.get("conversation"), self.chunks(size), []
 
         def store() -> UUID:
             sent.append(True)
@@ -118,30 +111,6 @@ class Files(View):
         if not sent and _digest(chunks) != file.piece.body.blob.sha256:
             raise replays.key_reused()
         return json_response(d.files([file], self.actor)[0], 201)
-
-    def _declared(self, size: int | None) -> int | None:
-        """The web server ends a chunked body that was cut off just as it ends a whole one."""
-        if size is not None:
-            return size
-        if "HTTP_TRANSFER_ENCODING" in self.request.META:
-            raise InvalidInput(
-                "Send Content-Length, or give `size`, so that a cut-off upload can be noticed.",
-                code="length_required",
-                param="size",
-            )
-        length = self.request.META.get("CONTENT_LENGTH") or ""
-        return int(length) if length.isdecimal() else None
-
-    def _chunks(self, declared: int | None) -> Iterator[bytes]:
-        size = 0
-        while chunk := self.stream.read(CHUNK_BYTES):
-            size += len(chunk)
-            yield chunk
-        if declared not in (None, size):
-            raise InvalidInput(
-                "The upload was cut short, or isn't of the size given, so nothing was stored.",
-                code="cut_short",
-            )
 
 
 class OneFile(View):

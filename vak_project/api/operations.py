@@ -19,11 +19,11 @@ from reconciler.controls import tick_now
 from reconciler.health import data_health
 from reconciler.integrity import last_verification, verify_integrity
 from reconciler.plan import pending_plan
-from reconciler.strays import list_incidents
+from reconciler.strays import list_strays
 from vak_project.api.base import Input, Paging, View, list_of
 from vak_project.api.errors import json_response
 from vak_project.documents import operations as d
-from vak_project.documents.backups import IncidentDocument
+from vak_project.documents.backups import StrayDocument
 from vak_project.documents.base import Document
 from vak_project.documents.catalog import AuditDocument
 from vak_project.documents.directory import TenantDocument
@@ -41,7 +41,7 @@ class Plan(Document):
 class Integrity(Document):
     last_verification = d.VerificationDocument(allow_null=True)
     last_sample = d.VerificationDocument(allow_null=True)
-    incidents = IncidentDocument(many=True)
+    incidents = StrayDocument(many=True)
 
 
 class Sample(Input):
@@ -100,7 +100,7 @@ class LastIntegrity(View):
         found = {
             "last_verification": last_verification(actor=self.actor),
             "last_sample": last_verification(sampled=True, actor=self.actor),
-            "incidents": list_incidents(actor=self.actor).filter(resolved_at=None),
+            "incidents": list_strays(actor=self.actor).filter(resolved_at=None),
         }
         return self.answer(Integrity, found)
 

@@ -1,7 +1,6 @@
 """Schedules and runs."""
 
 from collections.abc import Callable
-from typing import Any
 
 from django.http import HttpRequest, HttpResponse
 from drf_spectacular.utils import extend_schema
@@ -11,17 +10,8 @@ from lifecycle.catalog.filters import parse_time
 from lifecycle.ids import parse_id
 from lifecycle.runs import claims, requests, schedules
 from lifecycle.runs.models import OnCrash, Run, RunStatus, Schedule, ScheduleState
-from vak_project.api.base import Input, Paging, View, list_of
+from vak_project.api.base import IdField, Input, Paging, View, list_of
 from vak_project.documents.runs import RunDocument, ScheduleDocument
-
-
-class _Id(s.CharField):
-    def __init__(self, name: str, **options: Any) -> None:
-        super().__init__(source=f"{name}_id", required=False, **options)
-
-    def run_validation(self, *data: Any) -> Any:
-        text = super().run_validation(*data)
-        return text and parse_id(text)
 
 
 class ScheduleChange(Input):
@@ -29,7 +19,7 @@ class ScheduleChange(Input):
     cron = s.CharField(required=False)
     timezone = s.CharField(required=False, help_text="At first UTC.")
     task = s.CharField(required=False, help_text="A name that the runtime knows. At first default.")
-    conversation = _Id("conversation", allow_null=True)
+    conversation = IdField("conversation", allow_null=True)
     on_crash = s.ChoiceField(OnCrash.values, required=False)
 
 
@@ -47,7 +37,7 @@ class RunFilter(Paging):
     strict = True
     status = s.ChoiceField(RunStatus.values, required=False)
     agent = s.CharField(required=False)
-    schedule = _Id("schedule")
+    schedule = IdField("schedule")
 
 
 class Claim(Input):
@@ -56,14 +46,14 @@ class Claim(Input):
 
 
 class Beat(Claim):
-    conversation = _Id("conversation")
+    conversation = IdField("conversation")
 
 
 class Outcome(Input):
     strict = True
     status = s.ChoiceField([one.value for one in claims.OUTCOMES])
     error = s.CharField(required=False, help_text="A code, such as tool_timeout.")
-    conversation = _Id("conversation")
+    conversation = IdField("conversation")
 
 
 class _RunsView(View):

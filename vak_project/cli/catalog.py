@@ -13,7 +13,7 @@ from lifecycle import jsontext
 from lifecycle.artifacts.reading import get_artifact
 from lifecycle.catalog import states
 from lifecycle.catalog.graph import graph_of
-from lifecycle.catalog.kinds import CONTENT, DOCUMENTS, Kind
+from lifecycle.catalog.kinds import CONTENT, DOCUMENTS, TRACKED, Kind
 from lifecycle.catalog.listing import list_nodes
 from lifecycle.catalog.models import Node, Status
 from lifecycle.catalog.nodes import get_node
@@ -30,6 +30,8 @@ from lifecycle.pieces.bodies import Upload
 from lifecycle.pieces.opening import Opened
 from lifecycle.search.query import search
 from lifecycle.search.texts import item_text
+from lifecycle.tracked.items import get_item
+from lifecycle.tracked.kinds import MODEL_OF
 from vak_project.cli.calls import Call, id_argument, limit_option, together, with_call
 from vak_project.cli.moves import transition, trash_and_restore
 from vak_project.cli.streams import write_out
@@ -42,6 +44,7 @@ from vak_project.documents.catalog import (
     NodeDetailDocument,
     NodeDocument,
 )
+from vak_project.documents.tracked import DOCUMENT_OF
 
 _ALL = "all"
 _KINDS = click.Choice([*map(str, CONTENT), _ALL])
@@ -186,6 +189,9 @@ def _cat_other(call: Call, node: Node) -> None:
     if node.kind in DOCUMENTS:
         shown = memories.memories([get_document(node.id, actor=actor).shown], actor)
         call.show(shown, content_of(shown[0]))
+    elif node.kind in TRACKED:
+        item = get_item(model := MODEL_OF[node.kind], node.id, actor=actor)
+        call.show([DOCUMENT_OF[model].of(item, actor)], item.said.text() if item.said else "")
     elif node.kind == Kind.CHECKPOINT:
         captured = library.checkpoints([get_checkpoint(node.id, actor=actor)], with_files=True)
         call.show(captured, manifest_lines(captured[0]))

@@ -8,7 +8,7 @@ import click
 from governance.retention import labels as stored
 from governance.retention.changes import Attach, Change, Save, make_change, preview_change
 from governance.retention.outlook import Outlook, outlook
-from governance.retention.rules import RuleClass, Rules, describe, parse_rules
+from governance.retention.rules import RuleClass, Rules, class_of_kind, describe, parse_rules
 from governance.retention.settings import change_settings, settings_of
 from lifecycle.errors import NotFound
 from lifecycle.phrases import counted
@@ -220,7 +220,7 @@ def _change(call: Call, change: Change, *, preview_only: bool, confirm: str | No
         return
     found = stored.effective_policy(change.scope, actor=call.actor)
     kind = change.scope.kind
-    own = RuleClass(kind.value) if kind.is_node else RuleClass.CONVERSATION
+    own = class_of_kind(kind) if kind.is_node else RuleClass.CONVERSATION
     now = describe(found.policies[own])
     call.show(d.EffectiveDocument.of(found, call.actor), f"Done. {own.label} there: {now}")
 

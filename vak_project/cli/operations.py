@@ -15,11 +15,11 @@ from reconciler.actions import Action, ActionKind
 from reconciler.health import Health, data_health
 from reconciler.integrity import rebuild_catalog, verify_integrity
 from reconciler.plan import pending_plan
-from reconciler.strays import list_incidents
+from reconciler.strays import list_strays
 from vak_project.cli.calls import Call, limit_option, with_call
 from vak_project.cli.text import nodes_in_words
 from vak_project.documents import operations as documents
-from vak_project.documents.backups import IncidentDocument
+from vak_project.documents.backups import StrayDocument
 from vak_project.documents.catalog import AuditDocument
 
 
@@ -110,8 +110,8 @@ def audit(call: Call, subject: str | None, limit: int) -> None:
 def verify(call: Call, sample: int | None) -> None:
     """Check every chain, key and stored file, and look for paths that aren't Vak's."""
     result = verify_integrity(sample, actor=call.actor)
-    incidents = IncidentDocument.list_of(
-        list_incidents(actor=call.actor).filter(resolved_at=None), call.actor
+    incidents = StrayDocument.list_of(
+        list_strays(actor=call.actor).filter(resolved_at=None), call.actor
     )
     strays = [
         f"Undeclared: {one['path']}" + ". It is now in the quarantine folder." * one["quarantined"]

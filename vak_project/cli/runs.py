@@ -8,6 +8,7 @@ import click
 
 from lifecycle.catalog.filters import parse_time
 from lifecycle.ids import parse_id
+from lifecycle.phrases import money
 from lifecycle.runs import requests
 from lifecycle.runs import schedules as definitions
 from lifecycle.runs.models import OnCrash, Run, RunStatus, Schedule, ScheduleState
@@ -60,7 +61,10 @@ def _show_schedule(call: Call, schedule: Schedule) -> None:
 
 
 def _show_run(call: Call, run: Run) -> None:
-    call.show_fields(RunDocument.of(run, call.actor))
+    shown = RunDocument.of(run, call.actor)
+    call.show_fields(
+        shown, spent=[money(one["cost_micros"], one["currency"]) for one in shown["spent"]]
+    )
 
 
 def _show_runs(call: Call, found: Iterable[Run]) -> None:

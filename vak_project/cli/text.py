@@ -1,8 +1,9 @@
 """Wording that several commands' text output shares."""
 
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator
 from typing import Any
 
+from erasure.copies import copy_in_words
 from lifecycle.catalog.kinds import KINDS, Kind, counted_kinds
 from lifecycle.phrases import counted, listed
 from vak_project.documents.library import Checkpoint
@@ -54,9 +55,8 @@ def history_lines(steps: Iterable[HistoryStep]) -> Iterator[str]:
         )
 
 
-def copy_lines(processors: Iterable[Mapping[str, Any]]) -> Iterator[str]:
+def copy_lines(processors: Iterable[dict[str, Any]]) -> Iterator[str]:
     """The copies that a preview or a receipt lists as beyond reach."""
     for one in processors:
-        where = one["kind"].replace("_", " ")
-        what = f"version {one['version']} of {one['artifact']}"
-        yield f"Beyond reach: {what} went to a {where} at {one['at']}."
+        last = "the last " * (one.get("count", 1) > 1)
+        yield f"Beyond reach: {copy_in_words(one)}, {last}at {one['at']}."

@@ -10,7 +10,7 @@ from django.urls import reverse
 from lifecycle.access.actor import Actor, Permission, Role, Via
 from lifecycle.access.models import Login
 from lifecycle.catalog.filters import FIELDS, Filter
-from lifecycle.catalog.kinds import CONTENT, DOCUMENTS, KINDS, Kind
+from lifecycle.catalog.kinds import CONTENT, DOCUMENTS, Kind, noun, nouns
 from lifecycle.catalog.models import Node, NodeQuerySet
 from lifecycle.catalog.scopes import Scope, ScopeKind
 from lifecycle.keystore.root import TenantKeys
@@ -31,6 +31,12 @@ _LISTS: dict[str, tuple[str, str]] = {
     Kind.ARTIFACT: ("Library", "artifacts"),
     Kind.FILE: ("Library", "files"),
     Kind.CHECKPOINT: ("Library", "checkpoints"),
+    Kind.EXECUTION: ("Executions", "executions"),
+    Kind.ENVIRONMENT: ("Environments", "environments"),
+    Kind.DELIVERY: ("Deliveries", "deliveries"),
+    Kind.INBOX_ENTRY: ("Inbox", "inbox"),
+    Kind.COMMITMENT: ("Commitments", "commitments"),
+    Kind.SENDER: ("Senders", "senders"),
 }
 _TIME = "{:%-d %b %Y, %H:%M} UTC"
 _CONDITIONS = {
@@ -66,7 +72,7 @@ def short_id(subject_id: UUID) -> str:
 
 
 def node(kind: str, node_id: UUID, title: str | None = None) -> Named:
-    label = title or f"{kind.capitalize()} {short_id(node_id)}"
+    label = title or f"{noun(kind).capitalize()} {short_id(node_id)}"
     return Named(label, reverse(f"admin:{kind}", args=[node_id]))
 
 
@@ -86,7 +92,7 @@ def list_of(kind: str, **facets: object) -> Named:
 
 def tally(by_kind: Mapping[str, int]) -> str:
     """For example "2 conversations and 1 memory"."""
-    parts = [counted(by_kind[k], k, KINDS[k].plural) for k in CONTENT if by_kind.get(k)]
+    parts = [counted(by_kind[k], noun(k), nouns(k)) for k in CONTENT if by_kind.get(k)]
     return listed(parts) or "nothing"
 
 
@@ -129,7 +135,7 @@ class Directory:
         if kind == "erasure":
             url = reverse("admin:erasure", args=[subject_id])
             return Named(f"Erasure {short_id(subject_id)}", url)
-        if kind in ("run", "schedule"):
+        if kind in ("run", "schedule", "endpoint", "incident"):
             url = reverse(f"admin:{kind}", args=[subject_id])
             return Named(f"{kind.capitalize()} {short_id(subject_id)}", url)
         return Named(self.name(subject_id) or f"{kind.capitalize()} {short_id(subject_id)}")

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Sequence
 from datetime import datetime
 from typing import NamedTuple
 
-from governance.retention.rules import RuleClass, describe, resolve
+from governance.retention.rules import class_of_kind, describe, resolve
 from governance.retention.tree import groups_of, load_tree
 from lifecycle.access.actor import Actor
 from lifecycle.catalog.models import Node, State
@@ -73,7 +73,9 @@ def _policies(step: Step, names: Subjects, actor: Actor) -> list[Basis]:
     nodes = Node.objects.filter(id__among=[action.subject_id for action in step.actions])
     for group in groups_of(tenant_id, nodes):
         chain = tree.chain(group.place, group.own)
-        rule_class = bin_of(group.kind) if group.state == State.TRASHED else RuleClass(group.kind)
+        rule_class = (
+            bin_of(group.kind) if group.state == State.TRASHED else class_of_kind(group.kind)
+        )
         policy = resolve(chain, rule_class, archived=group.state == State.ARCHIVED)
         label_id = next((one.label_id for one in chain if one.scope == policy.ended_by), tenant_id)
         found.add(Basis(names.about("label", label_id), describe(policy)))

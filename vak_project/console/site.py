@@ -28,6 +28,7 @@ def _unread_notices(actor: Actor) -> int:
 _NAVIGATION = {
     "Overview": [
         Entry("Data health", "monitor_heart", "admin:index", Permission.OVERSEE),
+        Entry("Inbox", "inbox", "admin:inbox"),
         Entry("Notices", "notifications", "admin:notices", Permission.OVERSEE, _unread_notices),
     ],
     "Work": [
@@ -35,10 +36,15 @@ _NAVIGATION = {
         Entry("Memories", "psychology", "admin:memories"),
         Entry("Library", "library_books", "admin:artifacts"),
         Entry("Runs", "play_circle", "admin:runs", Permission.OVERSEE),
+        Entry("Executions", "terminal", "admin:executions", Permission.OVERSEE),
+        Entry("Commitments", "handshake", "admin:commitments"),
         Entry("Exports", "download", "admin:exports"),
     ],
     "Operate": [
         Entry("Schedules", "schedule", "admin:schedules", Permission.OVERSEE),
+        Entry("Channels & delivery", "send", "admin:endpoints", Permission.OVERSEE),
+        Entry("Incidents", "report", "admin:incidents", Permission.OVERSEE),
+        Entry("FinOps", "payments", "admin:finops", Permission.OVERSEE),
         Entry("Traces & logs", "timeline", "admin:traces", Permission.OVERSEE),
         Entry("Storage", "database", "admin:storage", Permission.OVERSEE),
         Entry("Stores", "dns", "admin:stores", Permission.OVERSEE),

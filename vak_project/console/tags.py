@@ -8,28 +8,33 @@ from django import template
 from django.utils.html import format_html, format_html_join
 from django.utils.safestring import SafeString
 
+from erasure.copies import copy_in_words
 from erasure.counts import in_words
 from erasure.models import EVIDENCE_SCOPE, EXPORT_SCOPE, FILTER_SCOPE, RETENTION_SCOPE
 from governance.holds import RETAINED
 from governance.models import QUERY
 from governance.retention.rules import describe, period
 from lifecycle import clock
-from lifecycle.catalog.kinds import DOCUMENTS, KINDS, Kind
+from lifecycle.catalog.kinds import DOCUMENTS, TRACKED, Kind, noun, nouns
 from lifecycle.catalog.listing import Usage
 from lifecycle.catalog.models import PieceStatus, State, Status
 from lifecycle.catalog.scopes import ScopeKind
 from lifecycle.documents.choices import Category, Personal
 from lifecycle.people.identities import plain
-from lifecycle.phrases import counted, size
+from lifecycle.phrases import counted, money, size
 from lifecycle.pieces.bodies import Finding
 from lifecycle.tenants.models import Agent, Space
 from vak_project.console.names import EVIDENCE, Named, list_of, place_name, rate, short_id, through
+from vak_project.console.tracked.verbs import offered
 
 register = template.Library()
 register.filter("counted", counted)
 register.filter("in_words", in_words)
 register.filter("size", lambda number: size(int(number or 0)))
 register.filter("rate", rate)
+register.filter("offered", offered)
+register.filter("money", money)
+register.filter("copy_in_words", copy_in_words)
 register.filter("short_id", short_id)
 register.filter("through", through)
 register.filter("person", plain)
@@ -44,6 +49,7 @@ _SCOPE_KINDS = {
     EXPORT_SCOPE: "One export bundle",
     EVIDENCE_SCOPE: EVIDENCE.label,
 }
+_STAGES = {"settled": "under their retention rule", "unsettled": "in use"}
 _STANDINGS: dict[str, str] = {
     PieceStatus.CANDIDATE: "In review",
     PieceStatus.VERIFIED: "Approved",
@@ -58,7 +64,7 @@ def retained() -> str:
 
 @register.filter
 def scope_kind(kind: str) -> str:
-    return _SCOPE_KINDS.get(kind, f"One {kind}")
+    return _SCOPE_KINDS.get(kind, f"One {noun(kind)}")
 
 
 @register.filter
@@ -98,8 +104,16 @@ def spaced(code: str) -> str:
 
 
 @register.filter
-def dollars(micros: int) -> str:
-    return f"{micros / 10**6:,.4f} USD"
+def state_badge(state: str) -> SafeString:
+    """For the state of a tracked item, an endpoint or an incident."""
+    return format_html(
+        '<span class="badge is-{}">{}</span>', state, state.replace("_", "-").capitalize()
+    )
+
+
+@register.filter
+def seconds_of(milliseconds: int) -> float:
+    return milliseconds / 1000
 
 
 @register.filter
@@ -145,7 +159,12 @@ def finding(found: Finding) -> str:
 @register.filter
 def usage_list(row: Usage) -> Named:
     """The list behind one row of the usage table."""
-    plural, status = KINDS[row.kind].plural, row.state
+    plural, status = nouns(row.kind), row.state
+    if row.kind in TRACKED:
+        stage = "settled" if status == State.ARCHIVED else "unsettled"
+        return Named(
+            f"{plural.capitalize()}, {_STAGES[stage]}", list_of(row.kind, status=stage).url
+        )
     if row.kind in DOCUMENTS and status == State.TRASHED:
         status = Status.FORGOTTEN.value
     if row.kind == Kind.CONVERSATION:

@@ -68,6 +68,7 @@ _console: list[URLPattern | URLResolver] = [
     path("", include("vak_project.console.operating.urls")),
     path("", include("vak_project.console.protection.urls")),
     path("", include("vak_project.console.runs.urls")),
+    path("", include("vak_project.console.tracked.urls")),
     path("setup/<secret>/", sign_in.set_up, name="setup"),
     path("link/<secret>/", sign_in.open_link, name="link"),
     path("logout/", sign_in.sign_out, name="logout"),

@@ -19,7 +19,7 @@ from lifecycle.tenants.directory import create_tenant, provide_agent
 from reconciler.controls import tick_until_settled
 from reconciler.integrity import SAMPLE, verify_integrity
 from reconciler.rechecks import verify_again
-from vak_project.demo import governance, library, memories, runs, scripts, usage
+from vak_project.demo import channels, governance, library, memories, runs, scripts, usage
 from vak_project.demo.cast import Cast, History
 from vak_project.demo.scripts import Script
 
@@ -59,7 +59,8 @@ class _Company:
             *memories.history(self._cast),
             *library.history(self._cast),
             *usage.history(self._cast, self._staff[Role.OPERATOR]),
-            *runs.history(self._cast, self._staff[Role.OPERATOR]),
+            *channels.history(self._cast),
+            *runs.history(self._cast, self._owner, self._staff[Role.OPERATOR]),
             *governance.history(self._owner, self._staff),
             (
                 50,

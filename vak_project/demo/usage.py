@@ -6,7 +6,7 @@ from lifecycle.access.actor import Actor
 from lifecycle.access.rates import set_rate_limit
 from lifecycle.catalog.scopes import Scope, ScopeKind
 from lifecycle.evidence.models import LIFETIME
-from lifecycle.evidence.reports import Cost, Routing, report
+from lifecycle.evidence.reports import Dispatch, report
 from lifecycle.ids import conversation_ref
 from vak_project.demo import scripts
 from vak_project.demo.cast import Cast, History
@@ -29,11 +29,19 @@ def history(cast: Cast, operator: Actor) -> History:
 
 def _report(cast: Cast, script: Script) -> None:
     about = conversation_ref(cast.id_of(script))
-    calls: list[Cost | Routing] = []
+    calls = []
     for turn in script.turns:
         sent, got = 200 * len(turn.items), len(turn.items[-1]["content"]) // 4
-        calls += [
-            Routing(None, about, None, _PROVIDER, _MODEL, outcome="ok", duration_ms=30 * got),
-            Cost(None, about, None, _PROVIDER, _MODEL, sent, got, cost_micros=sent + 5 * got),
-        ]
+        calls.append(
+            Dispatch(
+                sent,
+                got,
+                sent + 5 * got,
+                outcome="ok",
+                duration_ms=30 * got,
+                conversation=about,
+                provider=_PROVIDER,
+                model=_MODEL,
+            )
+        )
     report(calls, actor=cast.agents[script.agent])

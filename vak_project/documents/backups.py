@@ -122,7 +122,7 @@ class RemoteDocument(Document):
     error = s.CharField()
 
 
-class IncidentDocument(Document):
+class StrayDocument(Document):
     id = s.UUIDField()
     path = s.SerializerMethodField()
     quarantined = s.BooleanField()

@@ -1,9 +1,15 @@
 """Schedules and runs, as the API and the CLI give them."""
 
+from collections.abc import Iterable
+
 from rest_framework import serializers as s
 
+from lifecycle.access.actor import Actor
+from lifecycle.jsontext import Json
+from lifecycle.ledgers.spending import with_spending
 from lifecycle.runs.models import OnCrash, Run, RunCause, RunKind, RunStatus, ScheduleState
 from vak_project.documents.base import ConversationRef, Document
+from vak_project.documents.ledgers import AmountDocument
 
 
 class RunDocument(Document):
@@ -24,6 +30,15 @@ class RunDocument(Document):
     started_at = s.DateTimeField(allow_null=True)
     finished_at = s.DateTimeField(allow_null=True)
     seconds = s.FloatField(allow_null=True)
+    spent = AmountDocument(many=True, help_text="One for each currency.")
+
+    @classmethod
+    def of(cls, thing: Run, actor: Actor) -> Json:
+        return cls.list_of([thing], actor)[0]
+
+    @classmethod
+    def list_of(cls, things: Iterable[Run], actor: Actor) -> list[Json]:
+        return super().list_of(with_spending(things), actor)
 
     def get_reason(self, run: Run) -> str | None:
         return run.error or None

@@ -5,13 +5,13 @@ from typing import NamedTuple
 from uuid import UUID
 
 from lifecycle.access.actor import Actor, Permission
-from lifecycle.catalog.kinds import DOCUMENTS, PIECED, Kind
+from lifecycle.catalog.kinds import DOCUMENTS, PIECED, TRACKED, Kind
 from lifecycle.catalog.models import Node
 from lifecycle.conversations.summaries import summarise
 from lifecycle.documents.reading import Document, list_documents, may_read
 from lifecycle.keystore.root import TenantKeys
 from lifecycle.people.identities import identities_of
-from lifecycle.pieces.bodies import Body, Draft, Observation, TurnLink, Upload
+from lifecycle.pieces.bodies import Body, Draft, Observation, Said, TurnLink, Upload
 from lifecycle.pieces.opening import Opened, having, open_listed
 
 _LONGEST_TITLE = 90
@@ -48,8 +48,9 @@ def _leading(nodes: Sequence[Node], actor: Actor, which: str) -> list[Opened[Bod
     for node in nodes:
         pieces = opened[node.id]
         if node.kind not in DOCUMENTS:
-            named = [one for one in pieces if isinstance(one.body, Upload | TurnLink)]
-            found += [one for one in named if one.is_showing][-1:]
+            named = [one for one in pieces if isinstance(one.body, Upload | TurnLink | Said)]
+            showing = [one for one in named if one.is_showing]
+            found += showing[:1] if node.kind in TRACKED else showing[-1:]
         elif node.id in listed and (versions := having(Observation, pieces)):
             found.append(Document(node, versions).listed(which))
     return found
@@ -61,7 +62,7 @@ def _title(piece: Opened[Body], actor: Actor) -> str | None:
             (version,) = having(Observation, [piece])
             text = content if piece.kind == Kind.MEMORY else subject
             title = text if may_read(version, actor) else None
-        case Draft(title=title) | Upload(name=title) | TurnLink(label=title):
+        case Said(headline=title) | Draft(title=title) | Upload(name=title) | TurnLink(label=title):
             pass
     title = " ".join((title or "")[: 4 * _LONGEST_TITLE].split())
     return title[: _LONGEST_TITLE - 1] + "…" if len(title) > _LONGEST_TITLE else title or None

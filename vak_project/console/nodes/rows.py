@@ -7,13 +7,16 @@ from uuid import UUID
 from governance.coverage import held
 from governance.holds import may_know_of_holds
 from lifecycle.access.actor import Actor
-from lifecycle.catalog.kinds import DOCUMENTS, PIECED
+from lifecycle.catalog.kinds import DOCUMENTS, PIECED, noun
 from lifecycle.catalog.models import Lost, Node, NodeQuerySet, Piece, PieceQuerySet
 from lifecycle.documents.reading import standing
 from lifecycle.errors import StoreUnavailable
 from lifecycle.pieces.bodies import Body, Draft, Observation
 from lifecycle.pieces.opening import Opened, having
 from lifecycle.search.query import Hit
+from lifecycle.tracked.items import list_items
+from lifecycle.tracked.kinds import MODEL_OF
+from lifecycle.tracked.models import Tracked
 from vak_project.console import names
 from vak_project.console.nodes.headlines import headlines
 from vak_project.console.paging import Sheet, sheet_of, sheet_of_stream
@@ -28,6 +31,8 @@ class Row(NamedTuple):
     is_held: bool | None
     is_flagged: bool
     snippet: str | None
+    # Its own row, if it is of a tracked kind and isn't hidden.
+    tracked: Tracked | None = None
     # What one list has to say of it.
     note: str = ""
 
@@ -35,7 +40,7 @@ class Row(NamedTuple):
     def noun(self) -> str:
         if self.piece and self.node.kind in DOCUMENTS:
             return self.piece.role.replace("_", " ")
-        return self.node.kind
+        return noun(self.node.kind)
 
     @property
     def standing(self) -> str | None:
@@ -81,6 +86,11 @@ def rows_of(
     held_ids = _held_among(list(heads), actor)
     pieced = [node.id for node in nodes if node.kind in PIECED and node.is_readable]
     flagged = set(flagged_pieces().filter(node_id__in=pieced).values_list("node_id", flat=True))
+    tracked = {
+        row.pk: row
+        for kind in {node.kind for node in nodes}.intersection(MODEL_OF)
+        for row in list_items(MODEL_OF[kind], actor=actor).filter(pk__in=pieced)
+    }
     return [
         Row(
             node,
@@ -90,6 +100,7 @@ def rows_of(
             None if held_ids is None else node.id in held_ids,
             node.id in flagged,
             (snippets or {}).get(node.id),
+            tracked.get(node.id),
         )
         for node in nodes
     ]

@@ -15,7 +15,7 @@ from governance.coverage import holds_on
 from governance.holds import may_know_of_holds
 from lifecycle.access.actor import Permission
 from lifecycle.audit.log import records
-from lifecycle.catalog.kinds import Kind
+from lifecycle.catalog.kinds import TRACKED, Kind
 from lifecycle.catalog.models import Node, Participant, State
 from lifecycle.catalog.nodes import get_node, require_control
 from lifecycle.catalog.scopes import ScopeKind, node_scope, scope_of
@@ -39,6 +39,7 @@ _FIRST_TAB: dict[str, str] = {
     Kind.CONVERSATION: "Transcript",
     Kind.ARTIFACT: "Versions",
     Kind.CHECKPOINT: "Files",
+    **dict.fromkeys(TRACKED, "Details"),
 }
 
 
@@ -70,6 +71,7 @@ class Tab(Page):
             title=names.node(node.kind, node.id).label,
             own=row,
             node=node,
+            is_tracked=node.kind in TRACKED,
             among=names.list_of(node.kind),
             tabs=self._tabs(node, controls=not context.keys() & {"gone", "no_control"}),
             **context,
@@ -78,7 +80,7 @@ class Tab(Page):
     def _tabs(self, node: Node, *, controls: bool) -> list[names.Named]:
         can, kind = self.actor.can, node.kind
         tabs = (
-            ("", _FIRST_TAB.get(kind, "Content"), can(Permission.READ_CONTENT)),
+            ("", _FIRST_TAB.get(kind, "Content"), can(Permission.READ_CONTENT) or kind in TRACKED),
             (
                 "_sharing",
                 "Sharing",
@@ -107,7 +109,7 @@ class ContentTab(Tab, ABC, Generic[Content]):
 
     def get(self, request: HttpRequest, node_id: UUID) -> HttpResponse:
         node, opened = self.node(node_id), None
-        if not self.actor.can(Permission.READ_CONTENT):
+        if not (self.actor.can(Permission.READ_CONTENT) or node.kind in TRACKED):
             return redirect(f"admin:{node.kind}_lifecycle", node_id)
         with suppress(NotFound, Gone):
             opened = self.open(node_id)

@@ -46,7 +46,7 @@ _UNITS: dict[str, tuple[str, str]] = {
     Event.PERSON_UNLINKED: ("identity left", "identities left"),
 }
 # Their amount is a version's number.
-_OF_A_VERSION = (Event.VERSION_REVIEWED, Event.PUBLISHED, Event.PROMOTED)
+_OF_A_VERSION = (Event.VERSION_REVIEWED, Event.CANDIDATE_EXPIRED, Event.PUBLISHED, Event.PROMOTED)
 # The kind of thing that a record's cause id names, where that isn't an erasure request.
 _CAUSE_KINDS: dict[str, str | None] = {
     Event.HOLD_PLACED: "hold",

@@ -35,6 +35,12 @@ def _next_step(notice: Notice, names: Subjects, erasures: dict[UUID, str]) -> Na
             return Named("Open the queue of memories", reverse(queue))
         case NoticeKind.RECONCILER_PAUSED:
             return Named("See what is held back", reverse("admin:lifecycle"))
+        case NoticeKind.CANDIDATE_EXPIRED:
+            return Named("Open the artifact", reverse("admin:artifact", args=subject))
+        case NoticeKind.SENDERS_WAITING:
+            return Named("See who waits", reverse("admin:senders", query={"state": "pending"}))
+        case NoticeKind.INCIDENT:
+            return Named("Open the incident", reverse("admin:incident", args=subject))
         case NoticeKind.WEBHOOK_FAILING:
             label, url = names.about("webhook", notice.subject_id)
             return Named(f"Open: {label}", url) if url else Named(f"{label} has been removed")

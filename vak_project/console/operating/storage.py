@@ -39,7 +39,9 @@ class Storage(Page):
             documents=total_of(stored, *DOCUMENTS),
             library=total_of(stored, *LIBRARY),
             measured=measured,
-            chart=chart_of(growth(since=clock.now() - _CHARTED, actor=actor)),
+            chart=chart_of(
+                growth(since=clock.now() - _CHARTED, actor=actor), lambda one: (one.day, one.bytes)
+            ),
             quotas=describe_quotas(list_quotas(actor=actor), actor),
             rates=rate_rows(actor),
             default_rate=settings.RATE_LIMIT,

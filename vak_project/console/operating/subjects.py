@@ -61,8 +61,6 @@ class Subjects(Directory):
                 return self._linked(f"Remote {short_id(subject_id)}", "sync")
             case "destination" | "backup":
                 return self._linked(plain.label, "backups")
-            case "incident":
-                return self._linked(plain.label, "integrity")
             case "notice":
                 return self.about(self._kind_noticed(subject_id), subject_id)
         return _UNNAMED.get(kind, plain)

@@ -9,7 +9,7 @@ from lifecycle.access.actor import Permission
 from lifecycle.phrases import counted
 from reconciler.health import data_health
 from reconciler.integrity import SAMPLE, last_verification, rebuild_catalog, verify_integrity
-from reconciler.strays import list_incidents, path_of
+from reconciler.strays import list_strays, path_of
 from vak_project.console.pages import Page
 from vak_project.console.paging import sheet_of
 
@@ -20,7 +20,7 @@ class Integrity(Page):
     def get(self, request: HttpRequest) -> HttpResponse:
         health = data_health(actor=self.actor)
         open_first = F("resolved_at").desc(nulls_first=True)
-        incidents = list_incidents(actor=self.actor).order_by(open_first, "-created_at", "-id")
+        incidents = list_strays(actor=self.actor).order_by(open_first, "-created_at", "-id")
         sheet = sheet_of(incidents, request.GET.get("page"))
         return self.show(
             "protection/integrity.html",

@@ -7,7 +7,7 @@ from uuid import UUID
 
 from governance.models import Attachment
 from governance.retention.labels import Label, effective_policy, list_labels
-from governance.retention.rules import Policy, Rule, RuleClass, Step, resolve
+from governance.retention.rules import Policy, Rule, RuleClass, Step, class_of_kind, resolve
 from governance.retention.tree import Attached, load_tree
 from lifecycle.access.actor import Actor
 from lifecycle.catalog.kinds import CONTENT, DOCUMENTS
@@ -48,7 +48,7 @@ class Chain(NamedTuple):
 
     @property
     def by_kind(self) -> list[tuple[str, Policy]]:
-        return [(RuleClass(kind).label, self.policies[RuleClass(kind)]) for kind in CONTENT]
+        return [(class_of_kind(kind).label, self.policies[class_of_kind(kind)]) for kind in CONTENT]
 
     @property
     def own(self) -> bool:
@@ -75,7 +75,7 @@ class Branch(NamedTuple):
 
 
 def class_of(scope: Scope | None) -> RuleClass:
-    return RuleClass(scope.kind) if scope and scope.kind.is_node else RuleClass.CONVERSATION
+    return class_of_kind(scope.kind) if scope and scope.kind.is_node else RuleClass.CONVERSATION
 
 
 def bin_of(kind: str) -> RuleClass:

@@ -4,22 +4,31 @@ from uuid import UUID
 
 from django import forms
 from django.contrib import messages
+from django.db.models import Q
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect
 from django.urls import reverse
 
-from lifecycle.access.actor import Permission
-from lifecycle.catalog.kinds import Kind
+from lifecycle import clock
+from lifecycle.access.actor import Actor, Permission
+from lifecycle.catalog.kinds import PIECED, Kind
+from lifecycle.catalog.listing import all_nodes
+from lifecycle.catalog.models import Edge, Node, Piece
 from lifecycle.errors import InvalidInput
+from lifecycle.ledgers.spending import with_spending
 from lifecycle.runs import requests
 from lifecycle.runs.models import UNSETTLED, Run, RunStatus
 from lifecycle.telemetry.reading import list_records, waterfall
 from lifecycle.tenants.directory import list_agents
+from lifecycle.tracked.kinds import MODEL_OF
 from vak_project.console import names
 from vak_project.console.confirm import Confirm, Prompt
 from vak_project.console.names import Directory, short_id
+from vak_project.console.nodes.rows import rows_of
 from vak_project.console.pages import Page
 from vak_project.console.paging import uncounted_sheet
+
+_MOST_MADE = 100
 
 
 class Facets(forms.Form):
@@ -36,21 +45,44 @@ class Runs(Page):
             raise InvalidInput(f"That is no `{min(facets.errors)}`.")
         chosen = facets.cleaned_data
         found = requests.list_runs(*map(chosen.get, facets.fields), actor=self.actor)
+        sheet = uncounted_sheet(found, request.GET.get("page"))
+        with_spending(sheet.rows)
         return self.show(
             "runs/list.html",
             title="Runs",
             facets=facets,
             is_narrowed=any(chosen.values()),
             agents=list_agents(actor=self.actor),
-            sheet=uncounted_sheet(found, request.GET.get("page")),
+            sheet=sheet,
         )
+
+
+def _made_by(run: Run, actor: Actor) -> list[Node]:
+    """What names the run, and the artifacts that came from its conversation while it ran."""
+    own = Q(pk__in=[])
+    for model in MODEL_OF.values():
+        own |= Q(
+            pk__in=list(
+                model._default_manager.filter(run_id=run.id).values_list("pk", flat=True)[
+                    :_MOST_MADE
+                ]
+            )
+        )
+    if run.conversation_id and run.started_at:
+        derived = Edge.objects.filter(source_id=run.conversation_id).values("key_id")
+        during = (run.started_at, run.finished_at or clock.now())
+        versions = Piece.objects.filter(
+            key_id__in=derived, role="version", created_at__range=during
+        )
+        own |= Q(pk__in=list(versions.values_list("node_id", flat=True)[:_MOST_MADE]))
+    return list(all_nodes(PIECED, actor=actor).filter(own).order_by("created_at", "id"))
 
 
 class OneRun(Page):
     needs = Permission.OVERSEE
 
     def get(self, request: HttpRequest, run_id: UUID) -> HttpResponse:
-        run = requests.get_run(run_id, actor=self.actor)
+        (run,) = with_spending([requests.get_run(run_id, actor=self.actor)])
         asker = Directory([run.requested_by])
         return self.show(
             "runs/run.html",
@@ -59,6 +91,7 @@ class OneRun(Page):
             who=asker.who(run.requested_by, run.requested_role, run.requested_via),
             conversation=run.conversation_id and names.node(Kind.CONVERSATION, run.conversation_id),
             waterfall=waterfall(list_records(run_id=run_id, actor=self.actor)),
+            made=rows_of(_made_by(run, self.actor), self.actor),
             is_unsettled=run.status in UNSETTLED,
             can_backfill=requests.can_backfill(run),
         )

@@ -13,6 +13,7 @@ from django.urls import reverse
 from lifecycle.access.actor import Permission
 from lifecycle.catalog.kinds import Kind
 from lifecycle.ids import conversation_ref, parse_id
+from lifecycle.ledgers.spending import with_spending
 from lifecycle.runs import requests, schedules
 from lifecycle.runs.cron import zones
 from lifecycle.runs.models import OnCrash, Schedule, ScheduleState
@@ -50,6 +51,8 @@ class OneSchedule(Page):
             schedule.conversation_id,
             requests.list_runs(schedule_id=schedule_id, actor=self.actor),
         )
+        sheet = uncounted_sheet(runs, request.GET.get("page"))
+        with_spending(sheet.rows)
         return self.show(
             "runs/schedule.html",
             title=schedule.task,
@@ -57,7 +60,7 @@ class OneSchedule(Page):
             standing=schedules.standings([schedule])[0],
             next_slot=_next_slot(schedule),
             conversation=target and names.node(Kind.CONVERSATION, target),
-            sheet=uncounted_sheet(runs, request.GET.get("page")),
+            sheet=sheet,
         )
 
 

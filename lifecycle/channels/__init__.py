@@ -1,0 +1,1 @@
+"""An agent's endpoints on outside channels: who may write in, and what goes out."""

@@ -1,0 +1,1 @@
+"""Shared records with no content: cost, routing, activity and deliveries."""

@@ -1,0 +1,1 @@
+"""Executions, environments, the inbox, commitments, and channels with their deliveries."""
