@@ -2,7 +2,7 @@
 
 import os
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from functools import partial
 
 from opentelemetry.proto.collector.trace.v1.trace_service_pb2 import ExportTraceServiceRequest
@@ -35,11 +35,12 @@ def measure(vak: Vak, history: int = 20_000) -> Iterator[Row]:
         for _ in range(_TIMES):
             owner("POST", f"/v1/schedules/{asked}/run")
         yield from _timed(vak, f"behind {total:,} runs")
+        yield from _delivering(vak, definition["agent"], f"bot{total}")
         batches = [_spans() for _ in range(more // _BATCH)]
         post = partial(vak.send, "POST", "/v1/traces", kind="application/x-protobuf")
         took = typical(lambda: post(batches.pop()).read(), len(batches))  # noqa: B023
         yield Row(f"take {_BATCH} spans", "ms", took)
-        for name in ("runs", "schedules", "traces"):
+        for name in ("runs", "schedules", "traces", "finops"):
             yield Row(f"the {name} screen", "ms", typical(partial(page, f"/admin/{name}/")))
 
 
@@ -53,6 +54,31 @@ def _timed(vak: Vak, suffix: str) -> Iterator[Row]:
     yield Row(
         "find nothing to claim", "ms", typical(partial(vak.fetch, "POST", "/v1/runs/claim"), _TIMES)
     )
+
+
+def _delivering(vak: Vak, agent: str, endpoint: str) -> Iterator[Row]:
+    vak.call(
+        "POST",
+        "/v1/endpoints",
+        {"agent": agent, "channel": "telegram", "name": endpoint},
+        token=vak.owner_token,
+    )
+    post, claimed = partial(vak.call, "POST"), []
+    turn = {"conversation": post("/v1/conversations", {"metadata": {"person": "ana"}})["id"]}
+    message = turn | {"endpoint": endpoint, "message": "word " * 100}
+    calls = {"events": [turn | {"kind": "dispatch", "provider": "example", "cost_micros": 5}]}
+    steps: dict[str, Callable[[], object]] = {
+        "queue a delivery": lambda: post("/v1/deliveries", message),
+        "claim it": lambda: claimed.append(post("/v1/deliveries/claim")["id"]),
+        "settle it": lambda: post(
+            f"/v1/deliveries/{claimed.pop()}/settle", {"status": "delivered"}
+        ),
+        "admit a sender": lambda: post(f"/v1/endpoints/{endpoint}/admit", {"sender": "7"}),
+        "report a dispatch": lambda: post("/v1/evidence", calls),
+        "add an execution": lambda: post("/v1/executions", turn | {"command": "ls"}),
+    }
+    for name, step in steps.items():
+        yield Row(name, "ms", typical(step, _TIMES))
 
 
 def _spans() -> bytes:

@@ -22,9 +22,6 @@ from urllib.parse import quote
 from urllib.request import Request, urlopen
 
 Json = dict[str, Any]
-_COUNT = (
-    "import os; print(len(os.listdir()), 'entries', file=open('count.txt', 'w')); print('done')"
-)
 
 
 class Refused(Exception):
@@ -57,14 +54,16 @@ def say_hello(runtime: "Runtime", turn: Json) -> Iterator[str]:
 def count_entries(runtime: "Runtime", turn: Json) -> Iterator[str]:
     """Run a command in a new environment, and offer the file that it writes for review."""
     environment = runtime.new_environment(turn)
-    runtime.execute(turn, environment, [sys.executable, "-c", _COUNT], "count.txt")
+    runtime.execute(
+        turn, environment, ["sh", "-c", "ls -I count.txt | wc -l | tee count.txt"], "count.txt"
+    )
     counted = (runtime.folder / environment / "count.txt").read_text()
     made = runtime.post(
         "library", path="count.txt", content=counted, derived_from=turn["conversation"]
     )
     runtime.post(f"environments/{environment}/candidate", artifact=made["id"])
     runtime.post("inbox", **turn, title="count.txt waits for review")
-    yield f"It has {counted.strip()}."
+    yield f"Entries in the environment: {counted.strip()}."
 
 
 @dataclass

@@ -60,7 +60,7 @@ def test_it_does_a_run_over_http(acme, plan, wait, runtime):
 def test_it_scrubs_and_removes_its_worktree_and_branch_when_told(acme, runtime, git, later):
     environment, api = count(acme, runtime), acme.api()
     (execution,) = api.get("/v1/executions").json()["data"]
-    assert api.get(f"/v1/executions/{execution['id']}/stdout").getvalue() == b"done\n"
+    assert api.get(f"/v1/executions/{execution['id']}/stdout").getvalue() == b"0\n"
     assert {one.name for one in runtime.folder.iterdir()} == {execution["id"], environment["id"]}
 
     later(minutes=1)

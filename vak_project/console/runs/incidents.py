@@ -5,12 +5,15 @@ from uuid import UUID
 
 from django import forms
 from django.contrib import messages
+from django.db.models import Q
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect
 from django.urls import reverse
 
 from lifecycle.access.actor import Permission
 from lifecycle.audit.log import records
+from lifecycle.channels.models import Endpoint
+from lifecycle.runs.models import Schedule
 from lifecycle.tenants.directory import list_agents
 from reconciler import incidents
 from reconciler.models import Incident, IncidentKind, IncidentState
@@ -22,15 +25,26 @@ from vak_project.console.pages import Page
 from vak_project.console.paging import sheet_of
 
 
+def _named(model: type[Endpoint | Schedule], column: str, subject_id: UUID | None) -> str:
+    found = model.objects.filter(Q(pk=subject_id)).values_list(column, flat=True).first()
+    return found or "one that was erased"
+
+
 def _evidence(incident: Incident, names: Subjects) -> Named:
     subject = incident.subject_id
     match incident.kind:
         case IncidentKind.DEAD_LETTERS:
             query = {"state": "dead_lettered", "endpoint": subject}
-            return Named("See its dead letters", reverse("admin:deliveries", query=query))
+            return Named(
+                f"See those of {_named(Endpoint, 'name', subject)}",
+                reverse("admin:deliveries", query=query),
+            )
         case IncidentKind.ABANDONED:
             query = {"status": "abandoned", "schedule": subject}
-            return Named("See its abandoned runs", reverse("admin:runs", query=query))
+            return Named(
+                f"See those of {_named(Schedule, 'task', subject)}",
+                reverse("admin:runs", query=query),
+            )
         case IncidentKind.NOT_REMOVED:
             return Named(
                 f"See what {names.name(subject)} is to remove", reverse("admin:environments")
