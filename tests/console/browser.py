@@ -1,9 +1,11 @@
-"""A real browser that fails the test on any script error or refused resource."""
+"""A real browser that fails the test on any script error, refused resource or outside request."""
 
 import shutil
 from contextlib import contextmanager
+from urllib.parse import urlsplit
 
 import pytest
+from axe_playwright_python.sync_playwright import Axe
 from playwright.sync_api import sync_playwright
 
 from tests.console.visitor import link_for
@@ -16,6 +18,8 @@ FLAGS = [
 ]
 # A form that is shown again has this status, and the browser logs it.
 _REFUSED_FORM = "status of 400"
+# An address such as `data:` has no host.
+_OWN_HOSTS = ("127.0.0.1", "localhost", None)
 
 
 @contextmanager
@@ -29,10 +33,15 @@ def browsing():
         if line.type == "error" and _REFUSED_FORM not in line.text:
             problems.append(line.text)
 
+    def note_outside(request):
+        if urlsplit(request.url).hostname not in _OWN_HOSTS:
+            problems.append(f"An outside request: {request.url}")
+
     def new_page(**options):
         page = browser.new_page(**options)
         page.on("pageerror", lambda error: problems.append(error))
         page.on("console", note)
+        page.on("request", note_outside)
         return page
 
     with sync_playwright() as playwright:
@@ -40,6 +49,16 @@ def browsing():
         yield new_page
         browser.close()
     assert problems == []
+
+
+def serious_findings(page):
+    """What axe calls serious or critical on the page as it stands, a line for each element."""
+    return [
+        f"{urlsplit(page.url).path}: {found['id']}: {node['html'][:200]}"
+        for found in Axe().run(page).response["violations"]
+        if found["impact"] in ("serious", "critical")
+        for node in found["nodes"]
+    ]
 
 
 def press(page, name, role="button"):
