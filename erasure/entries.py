@@ -215,5 +215,6 @@ def _close_subject_requests(to: Applying, request: ErasureRequest) -> None:
     for one in theirs:
         fact = Fact(Event.SUBJECT_REQUEST_SET, "subject_request", one.id, one.status)
         to.audit(fact._replace(to_state=SubjectStatus.COMPLETED, cause_id=request.id))
-        withdraw(NoticeKind.REQUEST_OVERDUE, one.id, to.at)
+        for kind in (NoticeKind.REQUEST_MADE, NoticeKind.REQUEST_OVERDUE):
+            withdraw(kind, one.id, to.at)
     theirs.update(status=SubjectStatus.COMPLETED, closed_at=to.at, answer_id=request.id)

@@ -7,6 +7,7 @@ from django.conf import settings
 from erasure.models import EVIDENCE_SCOPE, ErasureRequest, StoreStatus
 from lifecycle.catalog.scopes import ScopeKind
 from lifecycle.channels.models import Denial
+from lifecycle.journal.models import Install
 from lifecycle.jsontext import Json
 from lifecycle.keystore.models import Backup, Destination, DestinationKind, Pin, StorePin
 from lifecycle.ledgers.models import LedgerEntry
@@ -39,6 +40,8 @@ _TEXTS = {
     "given that identity can find this receipt. If it comes back, it is a new person.",
     "ledgers": "Ledger entries stay until their segments expire. They hold an agent's and a run's "
     "id, codes, times and amounts, and name no person and no conversation.",
+    "restored": "The database was once restored from a backup. Vak has no record of what was "
+    "delivered, sent to a model or left on a runtime between that backup and the restore.",
     "denials": "If an endpoint had denied a sender, a keyed fingerprint stays and keeps them out.",
     "mentions": "Other people's messages may mention this person, and conversations that name no "
     "person can't be matched to them. Neither was erased.",
@@ -110,6 +113,7 @@ def limits_of(request: ErasureRequest, erased_at: datetime) -> list[Json]:
         "import_fingerprint": stays,
         "staff_notes": stays,
         "identity_fingerprint": stays and erased.get("identities"),
+        "restored": had_keys and Install.objects.exclude(restored_at=None).exists(),
         "ledgers": stays and LedgerEntry.objects.filter(**own).exists(),
         "denials": stays
         and (erased.get("senders") or erased.get("identities"))

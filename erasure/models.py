@@ -267,6 +267,8 @@ class SubjectRequest(TenantOwned):
     sealed_refusal = models.BinaryField(null=True)
     created_at = models.DateTimeField()
     closed_at = models.DateTimeField(null=True)
+    # The agent that made the guest's link through which it was asked for, if one did.
+    asked_within = models.UUIDField(null=True)
 
     class Meta:
         indexes = [models.Index(fields=["tenant", "status", "due_on"], name="subject_due")]

@@ -15,18 +15,19 @@ from erasure.models import FILTER_SCOPE, closed_by_erasing
 from erasure.obstacles import Obstacle, kept_among, obstacle_to
 from erasure.reach import Reach, Target, candidates, divide, in_order, pack
 from governance.holds import RETAINED, may_know_of_holds
-from lifecycle import jsontext
+from lifecycle import clock, jsontext
 from lifecycle.access.actor import Actor, Permission, roles_that_can
 from lifecycle.access.models import Membership
 from lifecycle.catalog.filters import Filter
 from lifecycle.catalog.listing import unattributed, unattributed_others
-from lifecycle.catalog.models import Participant
+from lifecycle.catalog.models import Node, Participant, State
 from lifecycle.catalog.nodes import get_node, require_control
 from lifecycle.catalog.scopes import Scope, ScopeKind
 from lifecycle.errors import InvalidInput
 from lifecycle.jsontext import Json
 from lifecycle.keystore.inclusions import bundles_with
 from lifecycle.keystore.keys import refuse_if_erased
+from lifecycle.people.links import with_linked
 from lifecycle.phrases import counted
 from lifecycle.tenants.models import Tenant
 
@@ -103,7 +104,7 @@ class Preview:
     @cached_property
     def approval(self) -> Approval:
         if not self.actor.can(Permission.APPROVE_ERASURE):
-            return Approval.STEWARD
+            return Approval.CONFIRMATION if self._is_theirs_to_erase() else Approval.STEWARD
         if self.target.scope and self.target.scope.kind.is_node:
             return Approval.CONFIRMATION
         admins = Membership.objects.filter(
@@ -111,6 +112,19 @@ class Preview:
         )
         others = admins.exclude(login_id=self.actor.login_id) if self.actor.login_id else admins
         return Approval.SECOND_ADMIN if others.exists() else Approval.DELAY
+
+    def _is_theirs_to_erase(self) -> bool:
+        """If the tenant allows that, or its time in the trash is up. No agent's link can do it."""
+        actor, scope = self.actor, self.target.scope
+        if not (scope and actor.person_id) or actor.within:
+            return False
+        tenant = Tenant.objects.get(pk=actor.tenant_id)
+        is_due = Node.objects.filter(pk=scope.id, state=State.TRASHED, due_at__lte=clock.now())
+        if not (tenant.members_erase or (is_due.exists() and not tenant.expiry_paused_at)):
+            return False
+        parts = Participant.objects.filter(node_id__among=self.reach.touched, erased=False)
+        others = parts.exclude(person=None).exclude(person_id__in=with_linked([actor.person_id]))
+        return not (self.obstacle or others.exists())
 
     @property
     def approval_text(self) -> str:

@@ -67,6 +67,7 @@ class SubjectRequestSet(Entry, tag="subject_request.set"):
     answer_id: UUID | None = None
     sealed_refusal: bytes | None = None
     closed_at: datetime | None = None
+    asked_within: UUID | None = None
 
     @classmethod
     def of(cls, row: SubjectRequest, **changes: object) -> "SubjectRequestSet":
@@ -78,6 +79,8 @@ class SubjectRequestSet(Entry, tag="subject_request.set"):
         fields["kind"] = fields.pop("request_kind")
         before = SubjectRequest.objects.filter(pk=self.id).first()
         SubjectRequest(tenant_id=to.tenant_id, **fields).save()
+        if self.closed_at:
+            withdraw(NoticeKind.REQUEST_MADE, self.id, to.at)
         if self.closed_at or self.due_on >= to.at.date():
             withdraw(NoticeKind.REQUEST_OVERDUE, self.id, to.at)
         fact = Fact(Event.SUBJECT_REQUEST_SET, "subject_request", self.id, cause_id=self.answer_id)

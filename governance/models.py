@@ -110,6 +110,7 @@ class Review(TenantOwned):
 class NoticeKind(models.TextChoices):
     APPROVAL_NEEDED = "approval_needed", "An erasure request waits for approval"
     UNBLOCKED = "unblocked", "What blocked an erasure has ended, so it can be requested again"
+    REQUEST_MADE = "request_made", "Someone has asked for all of their data to be erased"
     REQUEST_OVERDUE = "request_overdue", "A subject request is overdue"
     REVIEWS_WAITING = "reviews_waiting", "Conversations wait for a retention review"
     DOCUMENTS_WAITING = "documents_waiting", "Memories wait in quarantine or for a review"
@@ -159,6 +160,8 @@ class Export(TenantOwned):
     # A scope, or "hold" and a hold's id.
     scope_kind = models.CharField(max_length=16)
     scope_id = models.UUIDField()
+    # For a guest's: the agent that their link was limited to.
+    within_id = models.UUIDField(null=True)
     # An audit export's range, and the kinds of record in it. No kind means every kind.
     since = models.DateTimeField(null=True)
     until = models.DateTimeField(null=True)

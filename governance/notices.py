@@ -15,6 +15,7 @@ from lifecycle.ids import new_id
 _AUDIENCE = {
     NoticeKind.APPROVAL_NEEDED: Permission.APPROVE_ERASURE,
     NoticeKind.UNBLOCKED: Permission.APPROVE_ERASURE,
+    NoticeKind.REQUEST_MADE: Permission.MANAGE_PEOPLE,
     NoticeKind.REQUEST_OVERDUE: Permission.MANAGE_PEOPLE,
     NoticeKind.REVIEWS_WAITING: Permission.MANAGE_RETENTION,
     NoticeKind.DOCUMENTS_WAITING: Permission.REVIEW_CONTENT,

@@ -17,7 +17,7 @@ from lifecycle.audit import log
 from lifecycle.audit.events import Event
 from lifecycle.catalog.kinds import Kind
 from lifecycle.catalog.models import Node, Participant, State
-from lifecycle.catalog.scopes import Scope, ScopeKind
+from lifecycle.catalog.scopes import Scope, ScopeKind, node_keys
 from lifecycle.errors import Conflict, NotFound
 from lifecycle.journal.decisions import decide
 from lifecycle.journal.entries import Applying, Entry
@@ -128,6 +128,8 @@ def get_profile(person_id: UUID, *, actor: Actor) -> Profile:
 def look_up(identity: str, *, actor: Actor) -> Lookup:
     actor.require(Permission.MANAGE_PEOPLE)
     ids = people_ever_named(TenantKeys(actor.tenant_id), identity)
+    if node_keys(actor.tenant_id).filter(person_id__among=ids).exists():
+        add_person(identity, actor=actor)  # A sender or a recipient has data, but no profile yet.
     erased = Tombstone.objects.filter(subject_id__among=ids, kind=Stone.PERSON).order_by("-at")
     return Lookup(next(iter(profiles(ids, actor=actor)), None), list(erased))
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Collection
 from datetime import datetime, timedelta
+from typing import Any
 from uuid import UUID
 
 from django.db import transaction
@@ -60,6 +61,19 @@ def due_workdirs(tenant_id: UUID, now: datetime) -> QuerySet[Workdir]:
     )
 
 
+def held_workdirs(tenant_id: UUID, node_ids: Collection[UUID]) -> set[UUID]:
+    """A hold on an environment's candidate, or on what ran in it, keeps it too."""
+    made = Environment.objects.filter(node_id__among=node_ids).exclude(candidate_id=None)
+    ran = Execution.objects.filter(environment_id__among=node_ids)
+    pairs: list[tuple[Any, Any]] = [
+        *made.values_list("pk", "candidate_id"),
+        *ran.values_list("environment_id", "pk"),
+    ]
+    pairs += [(one, one) for one in node_ids]
+    held = covering(tenant_id, {inside for _, inside in pairs})
+    return {one for one, inside in pairs if inside in held}
+
+
 def order_removal(tenant_id: UUID, node_ids: Collection[UUID]) -> None:
     """Of those that are still due, and that no hold covers."""
     system = Actor.system(tenant_id)
@@ -67,7 +81,7 @@ def order_removal(tenant_id: UUID, node_ids: Collection[UUID]) -> None:
         with between_decisions(tenant_id):
             row = _locked(node_id)
             due = due_workdirs(tenant_id, clock.now()).filter(pk=node_id)
-            if (workdir := due.first()) is None or covering(tenant_id, [node_id]):
+            if (workdir := due.first()) is None or held_workdirs(tenant_id, [node_id]):
                 continue
             reason = next(
                 (why for why, met in _REASONS.items() if due.filter(met).exists()), "idle"
@@ -83,7 +97,7 @@ def order_removal(tenant_id: UUID, node_ids: Collection[UUID]) -> None:
 def list_removals(*, actor: Actor) -> list[Workdir]:
     """What runtimes are to remove, oldest first. A hold that has come since takes one off."""
     ordered = of_living_agents(Workdir.objects.exclude(ordered_at=None), actor=actor)
-    held = covering(actor.tenant_id, list(ordered.values_list("pk", flat=True)))
+    held = held_workdirs(actor.tenant_id, list(ordered.values_list("pk", flat=True)))
     free = ordered.exclude(node_id__among=held).select_related("agent")
     return list(free.order_by("ordered_at")[:MOST_LISTED])
 

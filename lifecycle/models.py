@@ -8,6 +8,7 @@ from lifecycle.channels.models import Delivery, Denial, Endpoint, Sender
 from lifecycle.checkpoints.models import Capture
 from lifecycle.conversations.models import Details, Retraction, Segment
 from lifecycle.evidence.models import EvidenceEvent
+from lifecycle.guests.models import GuestPass
 from lifecycle.journal.models import Install, JournalCursor
 from lifecycle.ledgers.models import Handover, LedgerEntry, LedgerSegment
 from lifecycle.people.models import Link, Person
@@ -34,6 +35,7 @@ __all__ = [
     "Environment",
     "EvidenceEvent",
     "Execution",
+    "GuestPass",
     "Handover",
     "InboxEntry",
     "Install",

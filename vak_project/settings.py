@@ -115,7 +115,10 @@ TEMPLATES = [
                 "django.contrib.auth.context_processors.auth",
                 "django.contrib.messages.context_processors.messages",
             ],
-            "libraries": {"console": "vak_project.console.tags"},
+            "libraries": {
+                "console": "vak_project.console.tags",
+                "member": "vak_project.member.tags",
+            },
         },
     }
 ]

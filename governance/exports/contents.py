@@ -48,17 +48,26 @@ def contents_of(export: Export) -> Contents:
     """What is in its scope, and what was derived from that."""
     scope, stored = export.scope, Node.objects.filter(tenant_id=export.tenant_id).content().stored()
     people = Person.objects.filter(tenant_id=export.tenant_id, erased_at=None)
-    theirs = None
+    theirs, person = None, scope if scope and scope.kind is ScopeKind.PERSON else None
+    if export.run.requested_role == Role.GUEST and export.run.requested_by:
+        person = Scope(
+            ScopeKind.PERSON, export.run.requested_by
+        )  # A guest gets nobody else's words.
+    # Hidden data is for a hold's export, and for a person's access export that no agent asked for.
+    hidden_too = scope is None or (scope.kind is ScopeKind.PERSON and not export.within_id)
     if scope is None:
         nodes = covered_by(Hold.objects.get(pk=export.scope_id))
-    elif scope.kind is ScopeKind.PERSON:
-        keys = _derived_keys(scope, export.tenant_id)
+    elif person:
+        keys = _derived_keys(person, export.tenant_id)
         theirs = Participant.objects.filter(node_id__among=keys.values(), key_id__among=keys)
         # So that a missing key shows as damage, and isn't passed over.
-        theirs |= Participant.objects.filter(person_id__among=scope.ids())
+        theirs |= Participant.objects.filter(person_id__among=person.ids())
         theirs = theirs.filter(erasure_id=None, node__erasure_id=None)
         nodes = stored.filter(pk__in=theirs.values("node_id"))
-        people = people.filter(id__among=scope.ids())
+        people = people.filter(id__among=person.ids())
+        if not hidden_too:
+            nodes = _readable_in(scope, nodes, export)
+            people = people.filter(pk__in=theirs.filter(node__in=nodes).values("person_id"))
     else:
         nodes = _readable_in(scope, stored, export)
     if theirs is None and not (scope and scope.kind is ScopeKind.TENANT):
@@ -67,7 +76,6 @@ def contents_of(export: Export) -> Contents:
     by_kind = defaultdict(list)
     for kind, node_id in nodes.order_by("created_at", "id").values_list("kind", "id"):
         by_kind[kind].append(node_id)
-    hidden_too = scope is None or theirs is not None
     pieces = Piece.objects.filter(node_id__among=[one for kind in PIECED for one in by_kind[kind]])
     if theirs is not None:
         pieces = pieces.filter(key_id__in=theirs.values("key_id"))
@@ -108,4 +116,6 @@ def _readable_in(scope: Scope, stored: NodeQuerySet, export: Export) -> NodeQuer
         users = Membership.objects.filter(tenant_id=export.tenant_id)
         member = users.filter(Q(login_id=export.run.requested_by)).first()
         stored = stored.visible_to(member.actor(Via.API)) if member else stored.none()
+    if export.within_id:
+        stored = stored.filter(agent_id=export.within_id)
     return stored.filter(within).readable()

@@ -38,7 +38,7 @@ def request_export(scope: Scope, *, actor: Actor) -> Export:
         refuse_unreadable(scope.id, actor=actor)
     if not (scope.kind.is_node or actor.person_id in scope.ids()):
         actor.require(Permission.OVERSEE)
-    return _start(ExportKind.DATA, *scope, actor=actor)
+    return _start(ExportKind.DATA, *scope, within_id=actor.within, actor=actor)
 
 
 def request_hold_export(hold_id: UUID, *, actor: Actor) -> Export:
@@ -71,7 +71,8 @@ def list_exports(*, actor: Actor) -> QuerySet[Export]:
     exports = Export.objects.filter(tenant_id=actor.tenant_id).select_related("run")
     if not actor.can(Permission.OVERSEE):
         actor.require(Permission.EXPORT)
-        exports = exports.filter(run__requested_by=actor.id, run__requested_role=Role.MEMBER)
+        exports = exports.filter(run__requested_by=actor.id, run__requested_role=actor.role)
+        exports = exports.filter(within_id=actor.within) if actor.within else exports
     bundle = Node.objects.filter(pk=OuterRef("pk"))
     columns = {"state": "state", "size": "size", "expires_at": "due_at"}
     exports = exports.annotate(**{k: Subquery(bundle.values(v)) for k, v in columns.items()})

@@ -18,13 +18,21 @@ from governance.retention.labels import (
     place_of,
 )
 from governance.retention.outlook import Outlook, foresee
-from governance.retention.rules import RuleClass, Rules, Step, shortened, undercuts_a_lock
+from governance.retention.rules import (
+    RuleClass,
+    Rules,
+    Step,
+    class_of_kind,
+    shortened,
+    undercuts_a_lock,
+)
 from governance.retention.settings import end_of_cooling
 from governance.retention.tree import Attached, Group, Tree, groups_of, load_tree
 from lifecycle import clock
 from lifecycle.access.actor import Actor, Permission
 from lifecycle.audit.events import Event
 from lifecycle.audit.log import Fact
+from lifecycle.catalog.kinds import DOCUMENTS, noun
 from lifecycle.catalog.models import Node, NodeQuerySet, Place
 from lifecycle.catalog.nodes import require_control
 from lifecycle.catalog.scopes import Scope, ScopeKind
@@ -182,6 +190,8 @@ def _checked(change: Change, actor: Actor) -> Change:
             raise InvalidInput(
                 "A break needs a label of its own, and a scope below the tenant.", param="breaks"
             )
+        if label and change.scope.kind.is_node and not change.breaks:
+            _check_it_counts(label.rules, change.scope.kind)
         if actor.person_id and ((label and label.locked_at) or attached_to(change.scope.id)):
             raise NotAllowed("Only a steward can replace a label, or attach a locked one.")
         return change
@@ -194,6 +204,20 @@ def _checked(change: Change, actor: Actor) -> Change:
     about = change.description.strip()
     about = about and check_text(about, "description", LONGEST_NOTE)
     return Save(change.label_id, name, about, change.rules)
+
+
+def _check_it_counts(rules: Rules, kind: str) -> None:
+    """A label on an item governs that item alone, and not what was derived from it."""
+    own = {
+        class_of_kind(kind),
+        RuleClass.DOCUMENT_HISTORY if kind in DOCUMENTS else RuleClass.TRASH,
+    }
+    if rules and own.isdisjoint(rules):
+        raise InvalidInput(
+            f"That label has no rule for this {noun(kind)}. To govern what came from it, "
+            "attach the label to its agent.",
+            param="label",
+        )
 
 
 def _attached(change: Attach) -> Attached | None:

@@ -37,6 +37,7 @@ def expired_records(tenant: Tenant, now: datetime) -> list[QuerySet[Any]]:
     for model in models_that_end(Ends.BY_LABEL):
         fate = fate_of(model)
         if fate and (days := resolve(chain, RuleClass(fate.rule)).delete_after):
+            days = max(days, _longest_keep(tree, RuleClass(fate.rule)))
             found.append(_older(model, fate, tenant, now - timedelta(days)))
     return [rows for rows in found if rows.exists()]
 
@@ -61,6 +62,12 @@ def expire_records(tenant: Tenant, now: datetime) -> None:
             log.record(Actor.system(tenant.id), fact._replace(amount=number))
         if last_audited:
             log.drop_through(last_audited)
+
+
+def _longest_keep(tree: Tree, rule_class: RuleClass) -> int:
+    """These records are shared, so a minimum keep on any space or agent keeps them all."""
+    rules = (tree.rules[one.label_id].get(rule_class) for one in tree.attached.values())
+    return max((rule.retain_for or 0 for rule in rules if rule), default=0)
 
 
 def _old_runs(tenant: Tenant, tree: Tree, now: datetime) -> list[QuerySet[Any]]:

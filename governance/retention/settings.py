@@ -22,6 +22,7 @@ class SettingsChanged(Entry, tag="retention.set"):
     cooling_ends: datetime
     offboarding_days: int = 30
     disclose_holds: bool = False
+    members_erase: bool = False
 
     def apply(self, to: Applying) -> None:
         Tenant.objects.filter(pk=to.tenant_id).update(
@@ -29,6 +30,7 @@ class SettingsChanged(Entry, tag="retention.set"):
             cooling_until=self.cooling_ends,
             offboarding_days=self.offboarding_days,
             disclose_holds=self.disclose_holds,
+            members_erase=self.members_erase,
         )
         to.audit(log.Fact(Event.RETENTION_SET, "tenant", to.tenant_id, amount=self.cooling_days))
 
@@ -49,6 +51,7 @@ def change_settings(
     cooling_days: int | None = None,
     offboarding_days: int | None = None,
     disclose_holds: bool | None = None,
+    members_erase: bool | None = None,
     actor: Actor,
 ) -> Tenant:
     """A shorter cooling period takes over only once the one in force has run out."""
@@ -62,13 +65,14 @@ def change_settings(
         cooling = now.cooling_days if cooling_days is None else cooling_days
         window = now.offboarding_days if offboarding_days is None else offboarding_days
         told = now.disclose_holds if disclose_holds is None else disclose_holds
+        may = now.members_erase if members_erase is None else members_erase
         if window != now.offboarding_days:
             actor.require(Permission.MANAGE_TENANT)
             if now.erasure_id:
                 raise Conflict("Its offboarding was requested. Cancel that first.", code="fenced")
-        elif (cooling, told) == (now.cooling_days, now.disclose_holds):
+        elif (cooling, told, may) == (now.cooling_days, now.disclose_holds, now.members_erase):
             return None
-        return SettingsChanged(cooling, end_of_cooling(now.id, clock.now()), window, told)
+        return SettingsChanged(cooling, end_of_cooling(now.id, clock.now()), window, told, may)
 
     decide(actor, check)
     return Tenant.objects.get(pk=actor.tenant_id)

@@ -14,6 +14,8 @@ class Role(StrEnum):
     MEMBER = "member"
     AUDITOR = "auditor"
     AGENT = "agent"
+    # A person with no account, who came by a link.
+    GUEST = "guest"
     SYSTEM = "system"
 
 
@@ -70,6 +72,12 @@ _GRANTS: dict[Role, set[Permission]] = {
         Permission.MANAGE_QUOTAS,
     },
     Role.MEMBER: _OWN_DATA | {Permission.REQUEST_ERASURE, Permission.EXPORT},
+    Role.GUEST: {
+        Permission.READ_CONTENT,
+        Permission.ORGANISE,
+        Permission.REQUEST_ERASURE,
+        Permission.EXPORT,
+    },
     Role.AUDITOR: {Permission.OVERSEE},
     Role.AGENT: _OWN_DATA,
     Role.SYSTEM: {Permission.OVERSEE, Permission.OPERATE},
@@ -97,6 +105,8 @@ class Actor:
     rate_limit: int | None = None
     # The journal entry as of which its token was checked.
     as_of: int = 0
+    # For a guest whose link an agent made: that agent, whose data is all that the link reaches.
+    within: UUID | None = None
 
     @classmethod
     def system(cls, tenant_id: UUID) -> "Actor":
@@ -104,7 +114,7 @@ class Actor:
 
     @property
     def id(self) -> UUID | None:
-        return self.login_id or self.agent_id
+        return self.login_id or self.agent_id or self.person_id
 
     def can(self, permission: Permission) -> bool:
         return permission in _GRANTS[self.role]

@@ -65,6 +65,8 @@ class InheritanceSet(Entry, tag="share.inheritance"):
 
 def role_on(node: Node, actor: Actor) -> str:
     """The actor's role on an artifact that they can see."""
+    if actor.role is Role.GUEST:  # Whoever made their link could act as them.
+        return SHARE_ROLES[0]
     if not actor.person_id or node.person_id in with_linked([actor.person_id]):
         return OWNER
     theirs = [one for one in _access(node) if one.login_id == actor.login_id and one.in_force]
@@ -125,6 +127,7 @@ def controlled(node_id: UUID, actor: Actor, *, widening: bool = False) -> Node:
     if node.kind != Kind.ARTIFACT or (widening and node.status != Status.ACTIVE):
         raise NotFound(NO_SUCH_NODE)
     require_control(node_id, actor=actor)
+    require_role(node, OWNER, actor)
     if widening and actor.agent_id:
         raise NotAllowed("An agent can't share or publish. The owner or a steward does that.")
     if widening:

@@ -66,6 +66,8 @@ class Event(models.TextChoices):
     RATE_LIMIT_SET = "rate_limit.set", "Rate limit changed"
     INDEX_EVICTED = "quota.evicted", "Search entries evicted"
     PERSON_LOOKED_UP = "person.looked_up", "Identities read"
+    GUEST_LINK_MADE = "person.link_made", "Link to their own pages made"
+    GUEST_LINK_OPENED = "person.link_opened", "Link to their own pages opened"
     PERSON_LINKED = "person.linked", "Identities linked"
     PERSON_UNLINKED = "person.unlinked", "Identity unlinked"
     PERSON_ERASED = "person.erased", "Identity erased"

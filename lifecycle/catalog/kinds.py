@@ -69,7 +69,7 @@ TRACKED = (
     Kind.SENDER,
 )
 # These are part of their conversation's record, so its minimum keep is theirs too.
-ATTACHED = (Kind.FILE, Kind.EXECUTION, Kind.DELIVERY, Kind.COMMITMENT)
+ATTACHED = (Kind.FILE, *(kind for kind in TRACKED if kind is not Kind.SENDER))
 # These end by themselves, and would take along whatever was derived from them.
 NO_SOURCE = (Kind.CHECKPOINT, Kind.EXPORT, Kind.ENVIRONMENT, Kind.INBOX_ENTRY, Kind.SENDER)
 # These are stored as pieces, and a conversation as segments.

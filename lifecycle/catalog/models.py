@@ -115,11 +115,12 @@ class NodeQuerySet(models.QuerySet["Node"]):
             # Having commented on an artifact, or edited it, gives no right to go on seeing it.
             took_part = Q(pk__in=own.values("node_id")) & ~Q(kind__in=_NOT_BY_PART)
             artifacts = Node.objects.filter(tenant_id=actor.tenant_id, kind=Kind.ARTIFACT)
-            reachable = artifacts.filter(
-                Q(person_id__among=theirs)
-                | Q(shares__user_id=actor.login_id)
-                | Q(space__shares__user_id=actor.login_id, artifact__inherits=True)
-            )
+            open_to_them = Q(person_id__among=theirs)
+            if actor.login_id:
+                open_to_them |= Q(shares__user_id=actor.login_id)
+                open_to_them |= Q(space__shares__user_id=actor.login_id, artifact__inherits=True)
+            reachable = artifacts.filter(open_to_them)
+            nodes = nodes.filter(agent_id=actor.within) if actor.within else nodes
             return nodes.filter(took_part | Q(pk__in=reachable.values("pk")))
         return nodes.none()
 

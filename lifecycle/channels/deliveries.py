@@ -11,12 +11,14 @@ from lifecycle import clock, sql
 from lifecycle.access.actor import Actor, Permission
 from lifecycle.catalog.models import Edge, Node, Piece, State
 from lifecycle.catalog.nodes import get_node, own_place, refuse_unreadable
-from lifecycle.channels.endpoints import attached, get_endpoint
+from lifecycle.channels.endpoints import attached, get_endpoint, identity_on
 from lifecycle.channels.models import RESTORED, UNSENT, Delivery, DeliveryState, Endpoint
-from lifecycle.errors import Conflict, InvalidInput
+from lifecycle.errors import Conflict, Damaged, InvalidInput
+from lifecycle.journal.pinning import notice_restore
 from lifecycle.jsontext import check_text
 from lifecycle.ledgers.entries import add_activity
 from lifecycle.ledgers.models import Handover, Ledger, LedgerEntry, Way
+from lifecycle.people.identities import reserve_person
 from lifecycle.pieces.bodies import Outgoing
 from lifecycle.runs.claims import LEASE_SECONDS, agent_of, lease_of
 from lifecycle.runs.schedules import checked_code
@@ -45,12 +47,16 @@ def queue(
 ) -> UUID:
     body = Outgoing(
         message=check_text(message, "message", LONGEST_TEXT),
-        to=check_text(to, "to", 500) if to else None,
+        to=check_text(to, "to", 200) if to else None,
     )
     with in_turn(turn, actor) as (tenant, setting):
         through = attached(get_endpoint(endpoint, actor=actor))
         if through.agent_id != setting.place.agent_id:
             raise InvalidInput("That endpoint is another agent's.", param="endpoint")
+        if setting.person_id is None and body.to:  # It is then about whoever gets it.
+            recipient = reserve_person(tenant, identity_on(through, body.to))
+            lock_ancestors(setting.place, [recipient], growing=True)
+            setting = setting._replace(person_id=recipient)
         row = Delivery(
             conversation_id=turn.conversation_id,
             run_id=turn.run_id,
@@ -73,6 +79,7 @@ def claim(
     due = Delivery.objects.filter(
         IS_SHOWING, endpoint__in=live, due_at__lte=clock.now(), attempts__lt=F("last_attempt")
     ).exclude(reason=RESTORED)
+    notice_restore()
     while True:
         with transaction.atomic():
             lock_ancestors(own_place(actor), growing=False)
@@ -84,9 +91,13 @@ def claim(
             row.node = Node.objects.select_for_update(no_key=True).get(pk=row.pk)
             if not Piece.objects.filter(node_id=row.pk, hidden=False).exists():
                 continue
+            try:
+                item = get_item(Delivery, row.pk, actor=actor)
+            except Damaged:  # It must not hold up the rest.
+                _end(row, DeliveryState.DEAD_LETTERED, "damaged", actor)
+                continue
             row.attempts, row.due_at = row.attempts + 1, clock.now() + lease
             _hand_over(row)
-            item = get_item(Delivery, row.pk, actor=actor)
             move(row, DeliveryState.ATTEMPTING, actor)
             row.node = item.row.node
             return item._replace(row=row)
@@ -148,9 +159,10 @@ def retry(node_id: UUID, *, actor: Actor) -> None:
 
 
 def cancel(node_id: UUID, *, actor: Actor) -> None:
-    """One that a connector has already may still go."""
     _require_operating(actor)
     with changing(Delivery, node_id, actor) as row:
+        if row.state == DeliveryState.ATTEMPTING and row.due_at and row.due_at > clock.now():
+            raise Conflict("A connector has it now, so it may be going.", code="wrong_state")
         _end(row, DeliveryState.DEAD_LETTERED, CANCELLED, actor)
 
 
@@ -168,6 +180,8 @@ def dead_letter(tenant_id: UUID, node_ids: Collection[UUID]) -> None:
         with transaction.atomic():
             row = _locked(node_id)
             if row and doomed(tenant_id, clock.now()).filter(pk=node_id).exists():
+                if row.reason == RESTORED:
+                    _hand_over(row)
                 why = "endpoint_revoked" if row.endpoint.revoked_at else row.reason or "no_report"
                 _end(row, DeliveryState.DEAD_LETTERED, why, Actor.system(tenant_id))
 
@@ -200,9 +214,7 @@ def _hand_over(row: Delivery) -> None:
         processor=row.endpoint.channel,
         at=clock.now(),
     )
-    Handover.objects.bulk_create(
-        [handover], update_conflicts=True, unique_fields=["id"], update_fields=["at"]
-    )
+    Handover.objects.bulk_create([handover], ignore_conflicts=True)
 
 
 def _end(row: Delivery, state: DeliveryState, reason: str, actor: Actor) -> None:

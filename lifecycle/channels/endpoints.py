@@ -18,6 +18,7 @@ from lifecycle.journal.decisions import decide
 from lifecycle.journal.entries import Applying, Entry
 from lifecycle.jsontext import check_text
 from lifecycle.keystore.notes import open_value, seal_value
+from lifecycle.people.identities import LONGEST_IDENTITY, normalise
 from lifecycle.runs.claims import agent_of
 from lifecycle.runs.schedules import checked_code
 from lifecycle.tenants.admission import lock_ancestors
@@ -80,6 +81,12 @@ def attached(endpoint: Endpoint) -> Endpoint:
     if (state := endpoint.state) in (EndpointState.REVOKED, EndpointState.DETACHED):
         raise NotAllowed(f"This endpoint is {state}.", code=f"endpoint_{state}")
     return endpoint
+
+
+def identity_on(endpoint: Endpoint, sender: str) -> str:
+    """An id means something only on its channel, so the identity starts with that."""
+    own = check_text(sender, "sender", LONGEST_IDENTITY).removeprefix(f"{endpoint.channel}:")
+    return normalise(f"{endpoint.channel}:{check_text(own, 'sender', LONGEST_IDENTITY)}")
 
 
 def add_endpoint(

@@ -8,14 +8,14 @@ from django.db import models
 from lifecycle import sql
 from lifecycle.access.actor import Actor, Permission
 from lifecycle.catalog.models import Place
-from lifecycle.channels.endpoints import attached, get_endpoint
+from lifecycle.channels.endpoints import attached, get_endpoint, identity_on
 from lifecycle.channels.models import Denial, Endpoint, EndpointState, Sender, SenderState
 from lifecycle.errors import Conflict
 from lifecycle.journal.decisions import decide
 from lifecycle.journal.entries import Applying, Entry
 from lifecycle.jsontext import check_text
 from lifecycle.keystore.root import TenantKeys
-from lifecycle.people.identities import LONGEST_IDENTITY, normalise, reserve_person
+from lifecycle.people.identities import reserve_person
 from lifecycle.pieces.bodies import Caller
 from lifecycle.pieces.sources import Setting
 from lifecycle.pieces.writing import adding_pieces
@@ -116,10 +116,8 @@ def decide_sender(node_id: UUID, state: SenderState, *, actor: Actor) -> None:
 def _caller(
     endpoint: Endpoint, sender: str, name: str | None = None, chat: str | None = None
 ) -> Caller:
-    """An id means something only on its channel, so the identity starts with that."""
-    sender = check_text(sender, "sender", LONGEST_IDENTITY).removeprefix(f"{endpoint.channel}:")
     return Caller(
-        identity=normalise(f"{endpoint.channel}:{check_text(sender, 'sender', LONGEST_IDENTITY)}"),
+        identity=identity_on(endpoint, sender),
         name=check_text(name, "name", 500) if name else None,
         chat=check_text(chat, "chat", 500) if chat else None,
     )

@@ -1,5 +1,6 @@
 """What an agent's runtime reports of its calls to models: their cost, and how each was routed."""
 
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from datetime import UTC, datetime, timedelta
 from typing import Annotated, NamedTuple
@@ -20,9 +21,10 @@ from lifecycle.ids import new_id, parse_id
 from lifecycle.jsontext import Json
 from lifecycle.keystore.root import TenantKeys
 from lifecycle.ledgers import entries
+from lifecycle.ledgers.handovers import hand_over_runs
 from lifecycle.ledgers.models import Handover, Way
 from lifecycle.runs.requests import get_run
-from lifecycle.tenants.admission import lock_ancestors
+from lifecycle.tenants.admission import fenced
 
 MAX_BATCH = 1000
 _CLOCK_SKEW = timedelta(minutes=10)
@@ -30,9 +32,15 @@ _FIGURES = {
     "cost": ("provider", "model", "input_tokens", "output_tokens", "cost_micros", "currency"),
     "routing": ("provider", "model", "outcome", "duration_ms"),
 }
+_LOCK_PLACES = """
+    SELECT state FROM (SELECT state FROM lifecycle_tenant WHERE id = %s FOR SHARE) tenant
+    UNION ALL SELECT state FROM (
+        SELECT state FROM lifecycle_agent WHERE id = ANY(%s::uuid[]) ORDER BY id FOR SHARE
+    ) agents
+"""
 _LOCK = """
     SELECT id FROM lifecycle_node
-    WHERE id = ANY(%s::uuid[]) AND state <> 'erased' AND erasure_id IS NULL ORDER BY id FOR SHARE
+    WHERE id = ANY(%s::uuid[]) AND state <> 'erased' ORDER BY id FOR SHARE
 """
 # Too narrow for a sentence or an email address, so that content isn't sent by mistake.
 Code = Annotated[str, msgspec.Meta(pattern=r"\A(?!.*@.*\.[A-Za-z])[A-Za-z0-9_.:/@+-]{0,100}\Z")]
@@ -75,7 +83,11 @@ class Reports(msgspec.Struct, forbid_unknown_fields=True):
 
 @sql.retrying_deadlocks
 def report(reports: Sequence[Cost | Routing], *, actor: Actor) -> int:
-    """Store all or none, and give how many were new."""
+    """Store all or none, and give how many were new.
+
+    The calls have happened, and a receipt must list them. So they are taken while the agent is
+    paused, and until an erasure has destroyed their conversation's keys.
+    """
     actor.require(Permission.WRITE_CONTENT)
     if not 0 < len(reports) <= MAX_BATCH:
         raise InvalidInput(f"Send from 1 to {MAX_BATCH:,} at once.", param="events")
@@ -83,18 +95,19 @@ def report(reports: Sequence[Cost | Routing], *, actor: Actor) -> int:
     ids = {parse_id(one.conversation) for one in reports if one.conversation is not None}
     nodes = Node.objects.visible_to(actor).conversations().filter(id__among=ids)
     places = {node.id: node.place for node in nodes}
-    for run_id in {parse_id(one.run) for one in reports if one.run is not None}:
+    for run_id in (run_ids := {parse_id(one.run) for one in reports if one.run is not None}):
         get_run(run_id, actor=actor)
     told = [_told(tenant, one, places, own, actor) for one in reports]
     events = [event for one in told for event in one.events]
     with transaction.atomic():
-        for place in {Place(actor.tenant_id, one.space_id, one.agent_id) for one in events}:
-            lock_ancestors(place, growing=True)
+        agent_ids = [*{one.agent_id for one in events if one.agent_id}]
+        if {("erased",), ("shredded",)} & {*sql.run(_LOCK_PLACES, [actor.tenant_id, agent_ids])}:
+            raise fenced()
         for node_id in ids - {row[0] for row in sql.run(_LOCK, [list(places)])}:
             refuse_unreadable(node_id, actor=actor, writing=True)
         entries.add(actor.tenant_id, [entry for one in told for entry in one.entries()])
-        handovers = [one.handover for one in told if one.handover]
-        Handover.objects.bulk_create(handovers, ignore_conflicts=True)
+        Handover.objects.bulk_create(_handovers(told), ignore_conflicts=True)
+        hand_over_runs(run_ids)
         new = outbox.add(actor.tenant_id, events)
     return len(new.intersection(one.events[0].id for one in told))
 
@@ -117,6 +130,24 @@ class _Told(NamedTuple):
             }
 
 
+def _handovers(told: Sequence[_Told]) -> Iterator[Handover]:
+    """A routing event that comes with a cost event like it tells of the same call."""
+    calls = [
+        (
+            (one.handover.node_id, one.handover.processor),
+            [event.kind for event in one.events],
+            one.handover,
+        )
+        for one in told
+        if one.handover
+    ]
+    costs = Counter(where for where, kinds, _ in calls if kinds == ["cost"])
+    for where, kinds, handover in calls:
+        costs[where] -= kinds == ["routing"]
+        if kinds != ["routing"] or costs[where] < 0:
+            yield handover
+
+
 def _told(
     tenant: TenantKeys, given: _Report, places: dict[UUID, Place], own: Place, actor: Actor
 ) -> _Told:
@@ -126,16 +157,17 @@ def _told(
         raise InvalidInput("`occurred_at` must be in the last 30 days.", param="occurred_at")
     at = at.astimezone(UTC)
 
-    def id_as(kind: str) -> UUID:
-        return entries.id_for(tenant, actor.id, kind, given.id) if given.id else new_id()
-
+    ids = {
+        kind: entries.id_for(tenant, actor.id, kind, given.id) if given.id else new_id()
+        for kind in _FIGURES
+    }
     subject = ("agent", own.agent_id) if own.agent_id else ("tenant", own.tenant_id)
     handover = None
     if given.conversation is not None:
         subject = (Kind.CONVERSATION, node_id := parse_id(given.conversation))
         own = places.get(node_id) or refuse_unreadable(node_id, actor=actor)
         handover = Handover(
-            id=id_as(f"{Way.DISPATCH}:{node_id}"),
+            id=ids["cost"],
             tenant_id=own.tenant_id,
             node_id=node_id,
             way=Way.DISPATCH,
@@ -144,7 +176,7 @@ def _told(
         )
     events = [
         outbox.NewEvent(
-            id_as(kind),
+            ids[kind],
             kind,
             "reported",
             at,

@@ -11,6 +11,8 @@ class Install(models.Model):
 
     id = models.UUIDField(primary_key=True)
     ticks = models.BigIntegerField(default=0)
+    # When it was last found to have been restored.
+    restored_at = models.DateTimeField(null=True)
 
 
 class JournalCursor(models.Model):

@@ -4,13 +4,14 @@ from django.conf import settings
 from django.contrib.sessions.models import Session
 from django.db import transaction
 
-from lifecycle import clock
+from lifecycle import clock, sql
 from lifecycle.access.actor import Actor, Permission
 from lifecycle.access.models import SignInLink
 from lifecycle.audit import log
 from lifecycle.audit.events import Cause, Event
 from lifecycle.channels.models import RESTORED, UNSENT, Delivery
 from lifecycle.errors import Damaged, StoreRefused
+from lifecycle.guests.models import GuestPass
 from lifecycle.ids import new_id
 from lifecycle.journal.models import Install
 from lifecycle.keystore import database, signing
@@ -83,9 +84,17 @@ def count_tick() -> None:
     Pin.objects.filter(ticks__lt=install.ticks).update(ticks=install.ticks)
 
 
+def notice_restore() -> None:
+    """Call it before handing out work, since no tick may have run since a restore."""
+    ((copy,),) = database.query("SELECT ticks FROM keystore_pin", [])
+    if sql.run("SELECT ticks FROM lifecycle_install", [])[0][0] < copy:
+        count_tick()
+
+
 def _react_to_restore() -> None:
     # The restore brought back links that were used and sessions that were ended.
     SignInLink.objects.all().delete()
+    GuestPass.objects.all().delete()
     Session.objects.all().delete()
     # Each may have been done or cancelled since.
     unsettled = Run.objects.filter(kind=RunKind.AGENT, finished_at=None)
@@ -93,6 +102,7 @@ def _react_to_restore() -> None:
     unsettled.filter(status=RunStatus.QUEUED).update(status=RunStatus.SKIPPED, **ended)
     unsettled.update(status=RunStatus.ABANDONED, **ended)
     Delivery.objects.filter(state__in=UNSENT).update(reason=RESTORED)
+    Install.objects.update(restored_at=clock.now())
     AuditHead.objects.all().delete()
     Tenant.objects.update(expiry_paused_at=clock.now())
     for tenant_id in Tenant.objects.order_by("id").values_list("id", flat=True):

@@ -10,7 +10,9 @@ from lifecycle.access.actor import Actor
 from lifecycle.catalog.models import Node, Place
 from lifecycle.catalog.nodes import own_place
 from lifecycle.errors import Conflict, InvalidInput, NotAllowed, NotFound
+from lifecycle.journal.pinning import notice_restore
 from lifecycle.ledgers import entries
+from lifecycle.ledgers.handovers import hand_over_runs
 from lifecycle.runs import slots
 from lifecycle.runs.models import LEASED, Run, RunStatus
 from lifecycle.runs.requests import get_run
@@ -25,6 +27,7 @@ OUTCOMES = (RunStatus.COMPLETED, RunStatus.FAILED)
 def claim(lease_seconds: int = LEASE_SECONDS, *, actor: Actor) -> Run | None:
     """The agent's oldest queued run. Of any number of claimers, one gets it."""
     agent_id, lease = agent_of(actor), lease_of(lease_seconds)
+    notice_restore()
     slots.keep_time(agent_id=agent_id)
     queued = Run.objects.filter(agent_id=agent_id, status=RunStatus.QUEUED)
     oldest = queued.select_for_update(skip_locked=True, of=["self"]).order_by("created_at")
@@ -91,6 +94,8 @@ def _report(
                 fields["conversation_id"] = conversation_id
         leased = Run.objects.filter(pk=run_id, status__in=LEASED, lease_expires_at__gt=now)
         is_taken = leased.update(status=status, **fields)
+        if is_taken and "conversation_id" in fields:
+            hand_over_runs([run_id])
         if is_taken and status in OUTCOMES:
             place = Place(run.tenant_id, run.space_id, agent_id)
             entries.add_activity(place, f"run.{status}", run.id, run.id, run.started_at)

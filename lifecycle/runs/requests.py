@@ -108,7 +108,12 @@ def _of_an_agent(run_id: UUID, actor: Actor) -> Run:
 
 def _request(schedule_id: UUID, cause: RunCause, actor: Actor, **fields: object) -> Run:
     actor.require(Permission.MANAGE_AGENTS)
-    with slots.locked(get_schedule(schedule_id, actor=actor).id) as found:
+    return queue_run(get_schedule(schedule_id, actor=actor).id, cause, actor, **fields)
+
+
+def queue_run(schedule_id: UUID, cause: RunCause, actor: Actor, **fields: object) -> Run:
+    """The caller has checked who asks."""
+    with slots.locked(schedule_id) as found:
         schedule = undeleted(found)
         if reason := slots.obstacle(schedule):
             raise Conflict(f"It can't run now: {reason.replace('_', ' ')}.", code=reason)

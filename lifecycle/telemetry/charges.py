@@ -7,6 +7,7 @@ from lifecycle.catalog.models import Place
 from lifecycle.jsontext import Json
 from lifecycle.keystore.root import TenantKeys
 from lifecycle.ledgers import entries
+from lifecycle.ledgers.handovers import hand_over_runs
 from lifecycle.ledgers.models import Ledger
 from lifecycle.telemetry.attributes import spent_by
 
@@ -19,7 +20,7 @@ _ATTRIBUTE = """
     ) named
     WHERE e.trace_id = ANY(%(traces)s::uuid[]) AND e.trace_id = trace.id
         AND e.agent_id = %(agent)s AND e.run_id IS NULL
-    RETURNING 1
+    RETURNING e.run_id
 """
 
 
@@ -51,4 +52,7 @@ def charge_spans(spans: Sequence[Json], place: Place) -> None:
     entries.add(place.tenant_id, charges)
     traces = {one["trace_id"] for one in (*charges, *(span for span in spans if span["run_id"]))}
     if traces:
-        sql.run(_ATTRIBUTE, {"traces": list(traces), "agent": place.agent_id})
+        named = sql.run(_ATTRIBUTE, {"traces": list(traces), "agent": place.agent_id})
+        hand_over_runs(
+            {*(row[0] for row in named), *(one["run_id"] for one in charges if one["run_id"])}
+        )

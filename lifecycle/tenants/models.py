@@ -60,6 +60,8 @@ class Tenant(Fenceable):
     offboarding_days = models.PositiveIntegerField(default=30)
     # Whether a member is told when a hold keeps their data.
     disclose_holds = models.BooleanField(default=False)
+    # Whether a member may erase what is theirs alone without a steward.
+    members_erase = models.BooleanField(default=False, db_default=False)
     # How long policy waits before erasing what fell due through a change, not through age.
     cooling_days = models.PositiveIntegerField(default=7)
     # A shorter cooling period takes over only once the one before it has run out.

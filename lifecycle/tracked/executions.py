@@ -4,10 +4,13 @@ from collections.abc import Iterable
 from datetime import timedelta
 from uuid import UUID
 
+from django.db.models import Q
+
 from lifecycle import clock, sql
 from lifecycle.access.actor import Actor, Permission
 from lifecycle.catalog import meters
 from lifecycle.catalog.kinds import Kind
+from lifecycle.catalog.models import Edge
 from lifecycle.errors import Conflict, InvalidInput, NotFound
 from lifecycle.jsontext import check_text
 from lifecycle.keystore.root import TenantKeys
@@ -33,7 +36,7 @@ from lifecycle.tracked.items import (
     in_turn,
     move,
 )
-from lifecycle.tracked.models import Execution, ExecutionState, Workdir
+from lifecycle.tracked.models import Execution, ExecutionState, Tracked, Workdir
 
 STREAMS, FILE = ("stdout", "stderr"), "file"
 MOST_OUTPUTS = 1000
@@ -51,6 +54,14 @@ def prepare(turn: Turn, command: str, environment_id: UUID | None = None, *, act
         conversation_id=turn.conversation_id, run_id=turn.run_id, environment_id=environment_id
     )
     with in_turn(turn, actor) as (tenant, setting):
+        own = Edge.objects.filter(
+            Q(node_id=environment_id), source_key_id=setting.sources[0].key_id
+        )
+        if environment_id and not own.exists():
+            # Holds and erasure reach an environment through its own turn, and no other.
+            raise InvalidInput(
+                "That environment is another conversation's or person's.", param="environment"
+            )
         add_workdir(add_item(row, body, tenant, setting, actor), setting.place, SILENCE)
     return row.node_id
 
@@ -122,7 +133,7 @@ def add_output(
             add_upload(tenant, Kind.EXECUTION, node_id, setting, body, actor, number=number)
 
 
-def outputs_of(item: Item[Execution]) -> list[Opened[Output]]:
+def outputs_of(item: Item[Tracked]) -> list[Opened[Output]]:
     """The last that was sent of each."""
     return list(
         {(one.body.stream, one.body.name): one for one in having(Output, item.pieces)}.values()

@@ -1,6 +1,8 @@
-from governance.coverage import covering
-from governance.workdirs import due_workdirs
+from collections import defaultdict
+
+from governance.workdirs import due_workdirs, held_workdirs
 from lifecycle.catalog.kinds import Kind
+from lifecycle.catalog.models import State
 from lifecycle.channels.deliveries import doomed
 from lifecycle.errors import StoreUnavailable
 from lifecycle.ledgers.segments import unsealed
@@ -14,9 +16,9 @@ _WHY: dict[str, str] = {
 
 
 def plan_workdirs(seen: Observation) -> list[Action]:
-    due = list(due_workdirs(seen.tenant.id, seen.now).values_list("pk", "kind"))
+    due = list(due_workdirs(seen.tenant.id, seen.now).values_list("pk", "kind", "node__state"))
     try:
-        held = covering(seen.tenant.id, [one for one, _ in due])
+        held = held_workdirs(seen.tenant.id, [row[0] for row in due])
     except StoreUnavailable:
         return [
             Action(
@@ -27,12 +29,14 @@ def plan_workdirs(seen: Observation) -> list[Action]:
                 Guard.UNAVAILABLE,
             )
         ]
-    free, kept = ([row for row in due if (row[0] in held) is is_held] for is_held in (False, True))
-    return [
-        Action(ActionKind.REMOVE_WORKDIR, kind, node_id, _WHY[kind], guard)
-        for rows, guard in ((free, seen.expiry_guard), (kept, Guard.HELD))
-        for node_id, kind in rows[:PER_TICK]
-    ]
+    actions: dict[Guard | None, list[Action]] = defaultdict(list)
+    for node_id, kind, state in due:
+        # What was erased doesn't wait for expiry to be resumed.
+        guard = (
+            Guard.HELD if node_id in held else None if state == State.ERASED else seen.expiry_guard
+        )
+        actions[guard].append(Action(ActionKind.REMOVE_WORKDIR, kind, node_id, _WHY[kind], guard))
+    return [action for alike in actions.values() for action in alike[:PER_TICK]]
 
 
 def plan_dead_letters(seen: Observation) -> list[Action]:

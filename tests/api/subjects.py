@@ -25,6 +25,7 @@ from lifecycle.checkpoints.captures import capture
 from lifecycle.keystore.models import DestinationKind, JobKind
 from lifecycle.runs.claims import claim
 from lifecycle.runs.requests import cancel_run, run_now
+from lifecycle.runs.routines import steer
 from lifecycle.runs.schedules import create_schedule
 from lifecycle.tenants import bindings
 from lifecycle.tenants.directory import find_space, provide_agent, provide_space
@@ -81,6 +82,14 @@ class Subjects(dict):
     def schedule(self):
         self.acme.actor("agent")
         return create_schedule("agent", "0 0 1 1 *", actor=self.owner).id
+
+    def routine(self):
+        return create_schedule(
+            "agent", "0 0 1 1 *", conversation_id=self["chat"], actor=self.owner
+        ).id
+
+    def paused(self):
+        return steer(self["routine"], "pause", actor=self.acme.actor("member")).id
 
     def queued(self):
         return run_now(self["schedule"], actor=self.owner).id

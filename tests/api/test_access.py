@@ -249,6 +249,19 @@ ROUTES = {
         ),
         (STEWARDS, None),
     ),
+    "POST guest_links": (STEWARDS | {"agent", "agent2"} | F, {"person": "ana"}),
+    **dict.fromkeys(
+        ("GET me/data", "GET me/routines", "POST me/trash", "POST me/erasure"), (MEMBERS, None)
+    ),
+    **dict.fromkeys(
+        (
+            "GET me/routines/{routine}/runs",
+            "POST me/routines/{routine}/run",
+            "POST me/routines/{routine}/pause",
+            "POST me/routines/{paused}/resume",
+        ),
+        ({"member"}, None),
+    ),
     "POST runs/claim": ({"agent", "agent2"}, None),
     "POST runs/{claimed}/heartbeat": ({"agent"}, None),
     "POST runs/{claimed}/settle": ({"agent"}, {"status": "completed"}),

@@ -96,10 +96,16 @@ def test_a_rule_counts_only_once_it_has_settled(acme, later):
     assert listed(acme) == {still_open, reopened}
 
 
-def test_a_conversations_minimum_keep_covers_what_was_delivered(acme):
-    made = deliver(acme, chat := acme.talk("hi"))
-    acme.label(chat, retain_for=30)
-    assert acme.erase(made).reason == "retention"
+def test_a_conversations_minimum_keep_covers_them(acme, later):
+    made = each(acme, chat := acme.talk("hi"))
+    with pytest.raises(InvalidInput, match="no rule for this conversation"):
+        acme.label(chat, of="inbox", retain_for=100)
+    acme.label(chat, retain_for=100)
+    assert acme.erase(made["delivery"]).reason == "retention"
+    later(days=99)
+    assert listed(acme) == set(made.values())
+    later(days=1)
+    assert set(made.values()) - listed(acme) == {made["inbox_entry"]}
 
 
 def test_what_expires_by_itself_is_no_source(acme):

@@ -6,7 +6,7 @@ import shlex
 import pytest
 from click.testing import CliRunner
 
-from lifecycle.channels.deliveries import claim
+from lifecycle.channels.deliveries import claim, settle
 from tests.runs.conftest import send_spans
 from tests.support.operations import dispatch, make
 from vak_project.cli.main import main
@@ -58,7 +58,7 @@ def test_channels(acme, vak):
     assert "telegram:7" in vak("senders list", text=True)
     chat = acme.talk("x")
     made = vak(f"deliveries add {chat} telegram Hello --to 7")["id"]
-    claim(actor=acme.agent)
+    settle(claim(actor=acme.agent).row.pk, "failed", actor=acme.agent)
     assert [vak(f"deliveries {verb} {made}")["state"] for verb in ("cancel", "retry")] == [
         "dead_lettered",
         "queued",

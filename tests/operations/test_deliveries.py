@@ -1,5 +1,7 @@
 import pytest
 
+from governance.people import look_up
+from lifecycle.catalog.models import Piece
 from lifecycle.catalog.states import trash
 from lifecycle.channels import deliveries
 from lifecycle.channels.deliveries import ATTEMPTS, claim, settle
@@ -12,7 +14,7 @@ from lifecycle.tracked.items import Turn
 from reconciler.incidents import list_incidents, set_incident_state
 from tests.support.backups import back_up
 from tests.support.company import receipt_of
-from tests.support.operations import endpoint, make
+from tests.support.operations import deliver, endpoint, make
 from tests.support.servers import Background
 
 
@@ -129,8 +131,41 @@ def test_a_restore_sends_nothing_twice(acme):
     settle(made, "delivered", actor=acme.agent)
     acme.settle()
     restore()
+    assert claim(actor=acme.agent) is None
     acme.settle()
     assert (standing(made), claim(actor=acme.agent)) == (("dead_lettered", "restored"), None)
+
+
+def test_a_receipt_after_a_restore_says_that_records_of_sending_may_be_lost(acme):
+    make(acme, "delivery", chat := acme.talk("x"))
+    make(acme, "environment", chat)
+    acme.settle()
+    restore = back_up()
+    acme.settle()
+    restore()
+    receipt = receipt_of(acme.erase(chat))
+    assert "restored" in [one["code"] for one in receipt["limits"]]
+    assert receipt["outside_reach"]["processors"][0]["processor"] == "telegram"
+    assert len(acme.api().get("/v1/removals").json()["data"]) == 1
+
+
+def test_a_damaged_one_holds_up_no_other_and_a_leased_one_cant_be_cancelled(acme):
+    damaged, whole = (make(acme, "delivery", acme.talk("x")) for _ in range(2))
+    Piece.objects.filter(node_id=damaged).update(body=bytes(60))
+    assert (claim(actor=acme.agent).row.pk, standing(damaged)) == (
+        whole,
+        ("dead_lettered", "damaged"),
+    )
+    with pytest.raises(Conflict, match="A connector has it"):
+        deliveries.cancel(whole, actor=acme.owner)
+
+
+def test_one_from_a_conversation_with_no_person_is_its_recipients(acme):
+    made = deliver(acme, chat := acme.talk("A digest"))
+    assert look_up("telegram:42", actor=acme.steward).person
+    receipt = receipt_of(acme.erase("person:telegram:42"))
+    assert (acme.status(made), acme.texts(chat)) == ("erased", ["A digest"])
+    assert receipt["outside_reach"]["processors"][0]["count"] == 1
 
 
 def test_another_agents_endpoint_is_refused(acme):

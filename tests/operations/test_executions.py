@@ -4,9 +4,10 @@ from governance.models import Notice
 from governance.workdirs import confirm_removal, keep_environment, list_removals
 from lifecycle.artifacts.reading import get_artifact
 from lifecycle.artifacts.writing import review
-from lifecycle.errors import Conflict
+from lifecycle.errors import Conflict, InvalidInput
 from lifecycle.tracked import executions
 from lifecycle.tracked.environments import in_use, offer_candidate
+from lifecycle.tracked.items import Turn
 from lifecycle.tracked.models import Environment, Execution
 from reconciler.incidents import list_incidents
 from tests.support.operations import make
@@ -87,3 +88,16 @@ def test_it_can_be_kept_and_an_approved_candidate_is_not_rejected(acme, later):
     later(days=1)
     assert standing(Environment, made) == ("expired", "idle")
     assert get_artifact(artifact, actor=acme.owner).latest.status == "verified"
+
+
+def test_an_environment_stays_while_its_candidate_or_its_execution_is_held(acme, later):
+    chat = acme.talk("x")
+    first, second = (make(acme, "environment", chat) for _ in range(2))
+    offer_candidate(first, artifact := acme.make("a", chat), actor=acme.agent)
+    acme.hold(artifact)
+    acme.hold(executions.prepare(Turn(chat), "ls", second, actor=acme.agent))
+    with pytest.raises(InvalidInput, match="another conversation's"):
+        executions.prepare(Turn(acme.talk("y")), "ls", second, actor=acme.agent)
+    later(days=8)
+    assert list_removals(actor=acme.agent) == []
+    assert get_artifact(artifact, actor=acme.owner).latest.status == "candidate"

@@ -8,10 +8,13 @@ from lifecycle.runs.claims import claim
 from lifecycle.runs.requests import run_now
 from lifecycle.runs.schedules import create_schedule
 from lifecycle.runs.slots import keep_time
+from lifecycle.tenants.directory import find_agent
+from lifecycle.tenants.states import set_state
 from reconciler.incidents import list_incidents, report_incident, set_incident_state
 from reconciler.integrity import verify_integrity
 from reconciler.models import Incident
 from tests.runs.conftest import send_spans
+from tests.support.company import receipt_of
 from tests.support.operations import dispatch
 
 
@@ -58,9 +61,9 @@ def test_reports_and_spans_add_up_by_agent_and_run_and_count_once(acme):
     assert acme.api("agent2").post("/v1/evidence", foreign).status_code == 404
 
 
-def test_cost_and_routing_with_one_id_are_one_dispatch_and_erasure_leaves_the_totals(acme):
+def test_cost_and_routing_together_are_one_dispatch_and_erasure_leaves_the_totals(acme):
     chat = acme.talk("x")
-    call = {"id": "a", "conversation": chat.hex, "provider": "openai"}
+    call = {"conversation": chat.hex, "provider": "openai"}
     events = [call | {"kind": "cost", "cost_micros": 9}, call | {"kind": "routing"}]
     assert acme.api().post("/v1/evidence", {"events": events}).json()["stored"] == 2
     assert Handover.objects.count() == 1
@@ -111,3 +114,28 @@ def test_only_a_resolved_incident_expires(acme, later, wait):
     later(days=400)
     assert [*Incident.objects.values_list("kind", flat=True)] == ["abandoned_runs"]
     assert notice.subject_id == Incident.objects.get().id
+
+
+def test_a_runs_calls_are_dispatches_of_its_conversation_whenever_that_is_named(acme):
+    run, chat = running(acme), acme.talk("x", person="ana")
+    said = {"vak.run.id": run, "gen_ai.system": "anthropic", "gen_ai.usage.input_tokens": "9"}
+    send_spans(acme, span(uuid4(), 1, **said))
+    acme.api().post(f"/v1/runs/{run}/heartbeat", {"conversation": chat.hex})
+    send_spans(acme, span(uuid4(), 1, **said))
+    dispatch(acme, chat, run=run)
+    request = acme.approved("person:ana")
+    set_state(find_agent("agent", actor=acme.owner), "paused", actor=acme.owner)
+    dispatch(acme, chat)
+    acme.settle()
+    listed = receipt_of(request)["outside_reach"]["processors"]
+    assert [(one["processor"], one["count"]) for one in listed] == [("anthropic", 2), ("openai", 2)]
+
+
+def test_a_minimum_keep_on_one_agent_keeps_the_shared_segments(acme, later):
+    dispatch(acme)
+    acme.label("agent:agent", of="ledger", retain_for=500)
+    later(days=499)
+    later(hours=1)
+    assert LedgerEntry.objects.count() == 2
+    later(days=1)
+    assert LedgerEntry.objects.count() == 0

@@ -41,6 +41,7 @@ class Settings(Input):
     cooling_days = s.IntegerField(required=False)
     offboarding_days = s.IntegerField(required=False)
     disclose_holds = s.BooleanField(required=False)
+    members_erase = s.BooleanField(required=False)
 
 
 class Nothing(Input):

@@ -30,6 +30,7 @@ from vak_project.api import (
     ledgers,
     memories,
     operations,
+    own,
     people,
     retention,
     runs,
@@ -230,7 +231,11 @@ urlpatterns = [
     *_each("spaces/<str:name>", directory.BindingChange, "action", _BINDING),
     *_each("schedules/<str:id>", runs.ScheduleMove, "state", schedules.VERBS),
     *_each("agents/<str:name>", directory.AgentSwitch, "state", AGENT_VERBS),
-    *(route for part in (channels, executions, tracked, ledgers) for route in part.urlpatterns),
+    *(
+        route
+        for part in (channels, executions, tracked, ledgers, own)
+        for route in part.urlpatterns
+    ),
     path("v1/deletions/<str:id>", erasures.deletion_job),
     path("v1/offboarded/<str:id>", erasures.offboarding_receipt),
     path("v1/published/<str:secret>", artifacts.published),

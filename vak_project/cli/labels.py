@@ -166,6 +166,11 @@ def expiring(call: Call, scope: str | None) -> None:
 @click.option("--cooling-days", type=int, help="The least wait after a change makes something due.")
 @click.option("--offboarding-days", type=int, help="How long an offboarding tenant can export.")
 @click.option("--disclose-holds/--hide-holds", default=None, help="Whether members are told.")
+@click.option(
+    "--members-erase/--members-ask",
+    default=None,
+    help="Whether they can erase their own data at once.",
+)
 @with_call
 def retention(call: Call, **settings: Any) -> None:
     """Show or change the tenant's governance settings."""
@@ -179,6 +184,7 @@ def retention(call: Call, **settings: Any) -> None:
             f"What a change makes due waits at least {counted(tenant.cooling_days, 'day')}.",
             f"An offboarding waits {counted(tenant.offboarding_days, 'day')}.",
             f"Members are {'' if tenant.disclose_holds else 'not '}told of holds.",
+            f"Members {'can' if tenant.members_erase else 'ask a steward to'} erase their data.",
         ],
     )
 

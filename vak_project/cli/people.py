@@ -10,6 +10,7 @@ from erasure import subjects
 from erasure.models import IdentityCheck, SubjectKind, SubjectRequest
 from erasure.reach import Target
 from governance import people
+from lifecycle.guests import passes
 from lifecycle.ids import parse_id
 from lifecycle.phrases import counted
 from vak_project.cli.calls import Call, limit_option, reason_option, with_call
@@ -18,6 +19,8 @@ from vak_project.cli.exports import check_destination, finish, to_option
 from vak_project.cli.names import name_of
 from vak_project.documents.directory import LookupDocument, PersonDocument
 from vak_project.documents.erasures import SubjectRequestDocument
+from vak_project.documents.own import GuestLinkDocument
+from vak_project.server.install import base_url
 
 _DATE = click.DateTime(["%Y-%m-%d"])
 _request_id = click.argument("request_id", metavar="ID")
@@ -52,6 +55,17 @@ def find(call: Call, identity: str) -> None:
     lines = [_line(found.person) if found.person else "Nobody has that identity."]
     lines += [f"Erased on {one.at:%Y-%m-%d} by request {one.request_id}." for one in found.erasures]
     call.show(LookupDocument.of(found, call.actor), lines)
+
+
+@people_.command("guest-link")
+@click.argument("identity")
+@click.option("--expires-in", type=int, default=passes.SECONDS, show_default=True, help="Seconds.")
+@with_call
+def guest_link(call: Call, identity: str, expires_in: int) -> None:
+    """Print a one-time link to a person's own pages. They need no account."""
+    link = passes.make_link(identity, expires_in, actor=call.actor)
+    url = base_url() + link.path
+    call.show(GuestLinkDocument.of({"url": url, "expires_at": link.expires_at}, call.actor), url)
 
 
 @people_.command()

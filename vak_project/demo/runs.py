@@ -45,6 +45,12 @@ def _week(cast: Cast, owner: Actor, operator: Actor) -> None:
             "0 18 * * MON-FRI",
             "Europe/Berlin",
             task="reorder-parts",
+            conversation_id=create_conversation(
+                [],
+                {"title": "Stock count"},
+                person=scripts.MEMBER,
+                actor=cast.agents[scripts.WORKSHOP],
+            ),
             actor=operator,
         )
         schedules.set_schedule_state(stock.id, ScheduleState.PAUSED, actor=operator)

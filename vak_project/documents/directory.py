@@ -14,6 +14,7 @@ class TenantDocument(Document):
     cooling_days = s.IntegerField()
     offboarding_days = s.IntegerField()
     disclose_holds = s.BooleanField()
+    members_erase = s.BooleanField()
     reconciler_paused = s.BooleanField()
     expiry_paused_at = s.DateTimeField(allow_null=True)
 

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from contextlib import suppress
 from datetime import datetime
 from typing import Any, NamedTuple
+from uuid import UUID
 
 import msgspec
 
@@ -33,6 +34,7 @@ class Line(NamedTuple):
     speaker: str
     at: datetime
     blocks: list[Block]
+    person_id: UUID | None = None
 
 
 def read_lines(conversation: Conversation, positions: list[int], agent: str) -> Iterator[Line]:
@@ -53,7 +55,7 @@ def read_lines(conversation: Conversation, positions: list[int], agent: str) -> 
                 continue
             role = item["role"] if item["type"] == "message" else None
             if role == "user":
-                yield Line("person", speaker, entry.at, _said(item))
+                yield Line("person", speaker, entry.at, _said(item), person_id)
             elif role == "assistant":
                 yield Line("agent", agent, entry.at, _said(item))
             else:

@@ -13,7 +13,7 @@ from vak_project.console.pages import Page
 class Home(Page):
     def get(self, request: HttpRequest) -> HttpResponse:
         if not self.actor.can(Permission.OVERSEE):
-            return redirect("admin:conversations")
+            return redirect("member:home")
         health = data_health(actor=self.actor)
         pressed = [quota for quota in health.quotas if quota.pressure is not Pressure.NONE]
         return self.show(

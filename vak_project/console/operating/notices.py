@@ -25,7 +25,7 @@ def _next_step(notice: Notice, names: Subjects, erasures: dict[UUID, str]) -> Na
             return Named(f"Open: {erasure}", reverse("admin:erasure", args=subject))
         case NoticeKind.UNBLOCKED:
             return Named(f"Preview again: {erasure}", reverse("admin:erasure_again", args=subject))
-        case NoticeKind.REQUEST_OVERDUE:
+        case NoticeKind.REQUEST_OVERDUE | NoticeKind.REQUEST_MADE:
             return Named("Open the request", reverse("admin:subject_request", args=subject))
         case NoticeKind.REVIEWS_WAITING:
             return Named("Open the review queue", reverse("admin:reviews"))

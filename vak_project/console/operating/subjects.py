@@ -13,6 +13,7 @@ from lifecycle.access.actor import Actor, Permission, Role
 from lifecycle.access.models import Membership
 from lifecycle.catalog.scopes import Scope, ScopeKind
 from lifecycle.keystore.models import Destination, DestinationKind
+from lifecycle.people.models import Person
 from lifecycle.tenants.states import kind_of
 from vak_project.console.names import FILTERED, Directory, Named, Who, short_id
 
@@ -39,7 +40,7 @@ class Subjects(Directory):
                 return self._linked(plain.label, "tenant")
             case "hold":
                 return self._linked(plain.label, "hold", subject_id)
-            case "person":
+            case "person" if Person.objects.filter(pk=subject_id).exists():
                 return self._linked(plain.label, kind, subject_id, needs=Permission.MANAGE_PEOPLE)
             case "subject_request":
                 return self._linked(f"Subject request {short_id(subject_id)}", kind, subject_id)

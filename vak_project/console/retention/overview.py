@@ -35,6 +35,11 @@ class SettingsForm(forms.Form):
         min_value=0,
         max_value=MAX_SETTING_DAYS,
     )
+    members_erase = forms.BooleanField(
+        label="Let members erase their own data at once",
+        required=False,
+        help_text="Otherwise a steward approves each. A hold or a minimum keep always comes first.",
+    )
     disclose_holds = forms.BooleanField(
         label="Tell members when a hold keeps their data",
         help_text=f"They see “{RETAINED}” They never see which hold, or why.",

@@ -10,7 +10,7 @@ from governance.workdirs import keep_environment
 from lifecycle.access.actor import Permission
 from lifecycle.catalog.kinds import Kind
 from lifecycle.channels import deliveries, senders
-from lifecycle.channels.models import UNSENT, Delivery, DeliveryState, Sender
+from lifecycle.channels.models import Delivery, DeliveryState, Sender
 from lifecycle.tracked import commitments
 from lifecycle.tracked.inbox import acknowledge
 from lifecycle.tracked.models import LIVE, Commitment, InboxState, Tracked
@@ -49,7 +49,7 @@ VERBS: dict[str, dict[str, Verb]] = {
     },
     Kind.DELIVERY: {
         "retry": Verb("Try again", (DeliveryState.DEAD_LETTERED,), _OPERATE, deliveries.retry),
-        "cancel": Verb("Cancel", UNSENT, _OPERATE, deliveries.cancel),
+        "cancel": Verb("Cancel", (DeliveryState.QUEUED,), _OPERATE, deliveries.cancel),
     },
     Kind.ENVIRONMENT: {
         "keep": Verb("Keep longer", LIVE, (*_ORGANISE, *_OPERATE), keep_environment)

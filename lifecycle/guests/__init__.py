@@ -1,0 +1,1 @@
+"""People with no account, who open their own pages by a link."""
