@@ -98,7 +98,10 @@ def test_a_preview_and_a_receipt_count_every_kind_and_name_outside_copies(acme):
     acme.remember("Rides a bicycle", talk, acme.talk("other"))
     approve(acme, artifact)
     publish(artifact, actor=acme.steward)
-    copy, preview = f"Version 1 of art_{artifact.hex} was published", client.get(url("erase", talk))
+    copy, preview = (
+        f"Version 1 of art_{artifact.hex}, which went to a public link",
+        client.get(url("erase", talk)),
+    )
     assert set(listed(preview)) == {talk, artifact, memory}
     for fact in ("plus 1 memory and 1 artifact", "includes 2 items derived from it", copy):
         assert fact in words(preview)

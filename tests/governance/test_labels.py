@@ -32,6 +32,7 @@ def test_the_default_label_has_every_default(acme):
     policy = acme.api("auditor").get("/v1/data/labels/effective").json()["policy"]
     assert {name: (one["retain_for"], one["delete_after"]) for name, one in policy.items()} == {
         **dict.fromkeys(("conversation", "memory", "document", "file", "artifact"), (None, None)),
+        **dict.fromkeys(("execution", "delivery", "commitment"), (None, None)),
         "trash": (None, 30),
         "export": (None, 7),
         "run": (None, 180),

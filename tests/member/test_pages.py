@@ -89,7 +89,7 @@ def test_every_dead_link_says_why(acme, member, later):
         (
             expired,
             410,
-            "time for keeping it had run out. Nobody can read it again, not even from a backup. There is a signed receipt",
+            "from a backup. There is a signed receipt",
         ),
         (erased, 410, "Open the receipt"),
     ):

@@ -25,10 +25,12 @@ from lifecycle.ids import new_id
 from lifecycle.keystore.models import DataKey, JournalEntry, Tombstone
 from lifecycle.keystore.root import TenantKeys
 from lifecycle.keystore.signing import public_key_pem
+from lifecycle.tracked.kinds import MODEL_OF
 from reconciler.controls import retry_failed
 from tests.support.company import receipt_of, said, scope_of
 from tests.support.factories import marker
 from tests.support.files import found_in_files
+from tests.support.operations import dispatch
 
 
 def test_it_is_gone_from_every_table_and_a_bystander_is_not(acme, rival):
@@ -37,9 +39,12 @@ def test_it_is_gone_from_every_table_and_a_bystander_is_not(acme, rival):
     append_items(doomed, [said(secret)], person="bo", actor=acme.agent)
     retract_item(doomed, acme.items(doomed)[1]["id"], actor=acme.agent)
     bystander, foreign = acme.talk(kept, person="ana"), rival.talk(secret, person="ana")
+    dispatch(acme, doomed)
     acme.settle()
     assert acme.find(secret) == [doomed]
-    tables = [m for m in models_that_end(Ends.WITH_NODE) if m not in (Artifact, Share)]
+    tables = [
+        m for m in models_that_end(Ends.WITH_NODE) if m not in (Artifact, Share, *MODEL_OF.values())
+    ]
     assert all(model.objects.filter(node_id=doomed).exists() for model in tables)
 
     request = acme.erase(doomed)

@@ -3,6 +3,7 @@ from django.apps import apps
 from django.db import connections, router
 
 from lifecycle.fates import Ends, fate_of, models_that_end
+from lifecycle.tracked.models import Workdir
 
 INSTALL_WIDE = {
     "Login",
@@ -34,9 +35,11 @@ def test_every_model_declares_its_fate(model):
         Ends.WITH_NODE: getattr(model, "node_column", "node_id"),
         Ends.WITH_KEY: "key_id",
         Ends.BY_AGE: "expire_date",
+        Ends.WITH_AGENT: "space_id",
     }.get(fate.ends)
     assert needed is None or needed in columns(model)
-    if "node_id" in columns(model) and model._meta.app_label != "keystore":
+    # A working folder has to be removed after its node was erased.
+    if "node_id" in columns(model) and model._meta.app_label != "keystore" and model is not Workdir:
         assert fate.ends in (Ends.WITH_NODE, Ends.WITH_KEY, Ends.AS_TOMBSTONE)
     if model._meta.app_label in OURS and model.__name__ not in INSTALL_WIDE | KEYED_BY_TENANT:
         assert "tenant_id" in columns(model)

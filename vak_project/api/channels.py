@@ -12,7 +12,11 @@ from vak_project.api.base import Paging, View, list_of
 from vak_project.api.runs import Claim
 from vak_project.api.tracked import InTurn, Nothing, routes, state_verbs
 from vak_project.documents.base import Document
-from vak_project.documents.tracked import AdmissionDocument, DeliveryDocument, EndpointDocument
+from vak_project.documents.tracked import (
+    AdmissionDocument,
+    ChannelDeliveryDocument,
+    EndpointDocument,
+)
 
 _ENDPOINT = "Its name or id."
 
@@ -122,10 +126,10 @@ class Admit(View):
 
 
 class ClaimDelivery(View):
-    @extend_schema(request=DeliveryClaim, responses={200: DeliveryDocument, 204: None})
+    @extend_schema(request=DeliveryClaim, responses={200: ChannelDeliveryDocument, 204: None})
     def post(self, request: HttpRequest) -> HttpResponse:
         item = deliveries.claim(**self.given(DeliveryClaim), actor=self.actor)
-        return self.answer(DeliveryDocument, item) if item else HttpResponse(status=204)
+        return self.answer(ChannelDeliveryDocument, item) if item else HttpResponse(status=204)
 
 
 class SettleDelivery(View):

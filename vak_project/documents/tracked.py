@@ -120,7 +120,7 @@ class EnvironmentDocument(ItemDocument):
         return [{"expires_at": due.get(one.row.pk)} for one in items]
 
 
-class DeliveryDocument(ItemDocument):
+class ChannelDeliveryDocument(ItemDocument):
     endpoint = s.UUIDField(source="row.endpoint_id")
     channel = s.CharField(source="row.endpoint.channel")
     to = _said("to")
@@ -160,7 +160,7 @@ class SenderDocument(ItemDocument):
 DOCUMENT_OF: dict[type[Tracked], type[ItemDocument]] = {
     Execution: ExecutionDocument,
     Environment: EnvironmentDocument,
-    Delivery: DeliveryDocument,
+    Delivery: ChannelDeliveryDocument,
     InboxEntry: InboxEntryDocument,
     Commitment: CommitmentDocument,
     Sender: SenderDocument,

@@ -50,7 +50,7 @@ def artifact_facts(node: Node, request: HttpRequest, actor: Actor) -> dict[str, 
     before = _number(request.GET.get("since"))
     return {
         "version": version,
-        "status": work.status_of(version),
+        "standing": work.status_of(version),
         "versions": [(one, work.status_of(one)) for one in reversed(work.versions)],
         "text": block(text) if (text := version.body.own_text(version.read)) else None,
         "compared": compare(work, before, version.number) if before else None,
