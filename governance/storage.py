@@ -11,6 +11,7 @@ from governance.models import UsageSnapshot
 from governance.quotas import index_bytes
 from lifecycle.access.actor import Actor, Permission
 from lifecycle.catalog.kinds import KINDS, Kind
+from lifecycle.catalog.listing import within
 from lifecycle.catalog.models import Node, NodeQuerySet
 from lifecycle.catalog.scopes import Scope, ScopeKind
 from lifecycle.keystore.grants import object_bytes
@@ -46,31 +47,37 @@ class Storage(NamedTuple):
         return self.object_bytes_granted / stored if stored else None
 
 
-def storage(*, actor: Actor) -> Storage:
+def storage(
+    scope: Scope | None = None, active_since: datetime | None = None, *, actor: Actor
+) -> Storage:
+    """The index and the objects are always the whole tenant's."""
     tenant = Scope(ScopeKind.TENANT, actor.tenant_id)
     return Storage(
-        shares(actor=actor),
-        largest(actor=actor),
-        growth(actor=actor),
+        shares(scope, active_since, actor=actor),
+        largest(actor=actor, among=within(scope, active_since)),
+        growth(scope, actor=actor),
         index_bytes(tenant),
         *object_bytes(actor.tenant_id),
     )
 
 
-def shares(*, actor: Actor) -> list[Share]:
+def shares(
+    scope: Scope | None = None, active_since: datetime | None = None, *, actor: Actor
+) -> list[Share]:
     """Encrypted bytes by kind, space and agent, largest first."""
     actor.require(Permission.OVERSEE)
-    places = _stored(actor.tenant_id).values_list("kind", "space__name", "agent__name")
+    nodes = _stored(actor.tenant_id).filter(within(scope, active_since))
+    places = nodes.values_list("kind", "space__name", "agent__name")
     totals = places.annotate(Count("id"), total=Sum("size")).order_by("-total")
     return [
-        Share(KINDS[kind].data_class, kind, space, agent, nodes, int(size))
-        for kind, space, agent, nodes, size in totals
+        Share(KINDS[kind].data_class, kind, space, agent, number, int(size))
+        for kind, space, agent, number, size in totals
     ]
 
 
-def largest(limit: int = 10, *, actor: Actor) -> NodeQuerySet:
+def largest(limit: int = 10, *, among: Q, actor: Actor) -> NodeQuerySet:
     actor.require(Permission.OVERSEE)
-    nodes = _stored(actor.tenant_id).content().with_status()
+    nodes = _stored(actor.tenant_id).filter(among).content().with_status()
     return nodes.select_related("space", "agent").order_by("-size", "id")[:limit]
 
 

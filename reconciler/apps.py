@@ -14,3 +14,4 @@ class ReconcilerConfig(AppConfig):
         hooks.run_starters.append(tasks.start_run)
         hooks.key_copiers.append(tasks.copy_keys)
         import_module("reconciler.jobs").starters.append(tasks.start_job)
+        import_module("reconciler.chores").starters.append(tasks.start_chore)

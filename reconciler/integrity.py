@@ -1,7 +1,7 @@
 """Checking a tenant's chains, keys, objects and index, in full or on a sample."""
 
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from uuid import UUID
 
 from django.db import transaction
@@ -32,6 +32,14 @@ SAMPLE = 200
 MOST_FINDINGS = 1000
 _AT_ONCE = 2000
 _SEGMENTS_SAMPLED = 8
+_REPORT_EVERY = 100
+
+# It is told how many items are done, and of how many.
+Progress = Callable[[int, int], object]
+
+
+def _unwatched(done: int, total: int) -> None:
+    pass
 
 
 def last_verification(*, sampled: bool = False, actor: Actor) -> Verification | None:
@@ -40,7 +48,9 @@ def last_verification(*, sampled: bool = False, actor: Actor) -> Verification | 
     return model.objects.filter(tenant_id=actor.tenant_id).first()
 
 
-def verify_integrity(sample: int | None = None, *, actor: Actor) -> Verification:
+def verify_integrity(
+    sample: int | None = None, *, on_progress: Progress = _unwatched, actor: Actor
+) -> Verification:
     """With `sample`, so many items at random, and fifty times as many of the last audit records."""
     actor.require(Permission.OPERATE)
     if sample is not None and not 1 <= sample <= 100_000:
@@ -49,7 +59,7 @@ def verify_integrity(sample: int | None = None, *, actor: Actor) -> Verification
     tenant_id, figures = actor.tenant_id, Counter[str]()
     last = sample and 50 * sample
     findings = [*_chain_faults(tenant_id, last), *_dropped_nodes(tenant_id)]
-    findings += node_faults(tenant_id, figures, sample)
+    findings += node_faults(tenant_id, figures, sample, on_progress)
     findings += segment_faults(tenant_id, sample and _SEGMENTS_SAMPLED)
     index = _index_figures(tenant_id)
     if index["index_missing"]:
@@ -72,12 +82,21 @@ def verify_integrity(sample: int | None = None, *, actor: Actor) -> Verification
     return result
 
 
-def node_faults(tenant_id: UUID, figures: Counter[str], sample: int | None = None) -> Iterator[str]:
+def node_faults(
+    tenant_id: UUID,
+    figures: Counter[str],
+    sample: int | None = None,
+    on_progress: Progress = _unwatched,
+) -> Iterator[str]:
     tenant, stored = (
         TenantKeys(tenant_id),
         Node.objects.filter(tenant_id=tenant_id).content().stored(),
     )
-    for node in (stored.order_by("?")[:sample] if sample else stored).iterator(_AT_ONCE):
+    chosen = stored.order_by("?")[:sample] if sample else stored
+    total = chosen.count()
+    for done, node in enumerate(chosen.iterator(_AT_ONCE)):
+        if done % _REPORT_EVERY == 0:
+            on_progress(done, total)
         figures["nodes"] += 1
         if faults_of(tenant, node, figures):
             with transaction.atomic():
@@ -85,19 +104,27 @@ def node_faults(tenant_id: UUID, figures: Counter[str], sample: int | None = Non
                     yield from faults_of(tenant, locked, Counter())
 
 
-def rebuild_catalog(*, actor: Actor) -> None:
+def rebuild_catalog(*, on_progress: Progress = _unwatched, actor: Actor) -> None:
     """Work out again what is derived, while reads and writes go on. The worker does the index."""
     replace_index_key(actor=actor)
     tenant_id, after = actor.tenant_id, UUID(int=0)
     stored = Node.objects.filter(tenant_id=tenant_id).stored().order_by("id")
     with between_decisions(tenant_id):
         list_unindexed(tenant_id)
+    done, total = 0, stored.count()
     while ids := list(stored.filter(id__gt=after).values_list("id", flat=True)[:_AT_ONCE]):
         with between_decisions(tenant_id):
             reschedule(tenant_id, Node.objects.filter(id__among=ids).stored(), clock.now())
-        after = ids[-1]
+        after, done = ids[-1], done + len(ids)
+        on_progress(done, total)
     with between_decisions(tenant_id):
         recount(tenant_id)
+
+
+def catalog_staleness(*, actor: Actor) -> dict[str, int]:
+    """How many items' search entries are current, stale and missing, at this moment."""
+    actor.require(Permission.OVERSEE)
+    return _index_figures(actor.tenant_id)
 
 
 def _chain_faults(tenant_id: UUID, last: int | None) -> Iterator[str]:

@@ -1,6 +1,7 @@
 from django.db import models
 
 from lifecycle.fates import DataClass, Ends, Fate
+from lifecycle.runs.models import RunStatus
 from lifecycle.tenants.models import Tenant, TenantOwned
 
 
@@ -62,6 +63,33 @@ class LastSample(Verification):
     fate = Fate(DataClass.TELEMETRY, Ends.WITH_TENANT)
 
     sampled = True
+
+
+class ChoreKind(models.TextChoices):
+    TICK = "tick", "Tick"
+    VERIFY = "verify", "Full check"
+    SAMPLE = "sample", "Sampled check"
+    REBUILD = "rebuild", "Rebuild of the catalog"
+
+
+class Chore(TenantOwned):
+    """The latest tick, check or rebuild that a tenant asked the worker for."""
+
+    fate = Fate(DataClass.TELEMETRY, Ends.WITH_TENANT)
+
+    id = models.UUIDField(primary_key=True)
+    kind = models.CharField(max_length=16, choices=ChoreKind)
+    # Who asked, as JSON.
+    actor = models.TextField()
+    status = models.CharField(max_length=16, choices=RunStatus)
+    done = models.BigIntegerField(default=0)
+    total = models.BigIntegerField(default=0)
+    outcome = models.TextField(default="")
+    created_at = models.DateTimeField()
+    finished_at = models.DateTimeField(null=True)
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["tenant", "kind"], name="one_chore")]
 
 
 class IncidentKind(models.TextChoices):

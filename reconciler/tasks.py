@@ -27,7 +27,7 @@ from lifecycle.evidence.models import EvidenceEvent
 from lifecycle.runs.models import Run, RunKind
 from lifecycle.runs.slots import keep_time
 from lifecycle.tenants.models import Tenant, TenantState
-from reconciler import jobs, upkeep
+from reconciler import chores, jobs, upkeep
 from reconciler.actions import ActionKind
 from reconciler.models import LastTick, Setback
 from reconciler.tick import INTERVAL, tick
@@ -138,6 +138,17 @@ def run_job(job_id: str) -> None:
         logger.exception("Job %s failed", job_id)
 
 
+def start_chore(chore_id: UUID) -> None:
+    async_task("reconciler.tasks.run_chore", str(chore_id), timeout=_RUN_SECONDS)
+
+
+def run_chore(chore_id: str) -> None:
+    try:
+        chores.carry_out(UUID(chore_id))
+    except Exception:
+        logger.exception("Chore %s failed", chore_id)
+
+
 def start_run(run_id: UUID) -> None:
     async_task("reconciler.tasks.run_export", str(run_id), timeout=_RUN_SECONDS)
 
@@ -153,7 +164,7 @@ def run_export(run_id: str) -> None:
 def heartbeat() -> None:
     """Each minute, wake the tenants whose interval has passed or that have work waiting.
 
-    It also starts again any run whose worker died.
+    It also starts again any run or chore whose worker died.
     """
     now = clock.now()
     requests = ErasureRequest.objects.exclude(not_before__gt=now)
@@ -171,6 +182,7 @@ def heartbeat() -> None:
     ):
         if not sql.is_locked(sql.Lock.RUN, run_id):
             start_run(run_id)
+    chores.restart_dropped()
     for tenant_id in due.values_list("id", flat=True):
         wake(tenant_id)
     async_task("reconciler.tasks.run_slots")

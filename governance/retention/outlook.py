@@ -11,7 +11,8 @@ from django.db.models import Count, F, Q, Value
 from governance.coverage import held
 from lifecycle import clock
 from lifecycle.access.actor import Actor, Permission
-from lifecycle.catalog.kinds import Kind
+from lifecycle.catalog.kinds import CONTENT, Kind
+from lifecycle.catalog.listing import all_nodes
 from lifecycle.catalog.models import Node, NodeQuerySet, OnExpiry, State, days_after
 from lifecycle.catalog.scopes import Scope
 
@@ -43,6 +44,16 @@ def outlook(scope: Scope | None = None, *, actor: Actor) -> Outlook:
     actor.require(Permission.OVERSEE)
     nodes = Node.objects.filter(scope.nodes() if scope else Q(), tenant_id=actor.tenant_id)
     return foresee(actor.tenant_id, [(nodes.filter(due_at__isnull=False), _AS_STORED)], clock.now())
+
+
+def falling_due(days: int, fate: str, *, actor: Actor) -> NodeQuerySet:
+    """The nodes behind one figure of a horizon. `fate` is what happens at expiry, or "held"."""
+    actor.require(Permission.OVERSEE)
+    due = all_nodes(CONTENT, actor=actor).filter(due_at__lte=clock.now() + timedelta(days))
+    kept = held(actor.tenant_id, due)
+    return due.filter(kept if fate == "held" else Q(on_expiry=fate) & ~kept).order_by(
+        "due_at", "id"
+    )
 
 
 def foresee(

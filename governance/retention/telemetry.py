@@ -1,16 +1,41 @@
 """The age and size limits of spans and logs. They have no content, so no hold keeps them."""
 
 from datetime import datetime, timedelta
+from typing import NamedTuple
 
+from django.core.cache import cache
 from django.db.models import Q, QuerySet
 
 from governance.retention.rules import RuleClass, resolve
 from governance.retention.tree import load_tree
+from lifecycle import clock
+from lifecycle.access.actor import Actor, Permission
 from lifecycle.catalog.models import Place
 from lifecycle.telemetry.models import MOST_RECORDS, TraceRecord
 from lifecycle.tenants.models import Tenant, TenantState
 
 _AT_ONCE = 20_000
+# Fewer than this are counted each time. A larger count stands for a while.
+_QUICK_TO_COUNT = 10_000
+_COUNT_STANDS_SECONDS = 600
+
+
+class TelemetryUse(NamedTuple):
+    records: int
+    counted_at: datetime
+    most_records: int
+    days_kept: int | None
+
+
+def telemetry_use(*, actor: Actor) -> TelemetryUse:
+    actor.require(Permission.OVERSEE)
+    key = f"telemetry-count:{actor.tenant_id}"
+    if (count := cache.get(key)) is None:
+        count = TraceRecord.objects.filter(tenant_id=actor.tenant_id).count(), clock.now()
+        if count[0] >= _QUICK_TO_COUNT:
+            cache.set(key, count, _COUNT_STANDS_SECONDS)
+    tenant = Tenant.objects.get(pk=actor.tenant_id)
+    return TelemetryUse(count[0], count[1], MOST_RECORDS, days_kept(tenant))
 
 
 def days_kept(tenant: Tenant) -> int | None:

@@ -1,6 +1,7 @@
 """Lists and totals over the catalog. They hold no content."""
 
 from collections.abc import Collection
+from datetime import datetime
 from typing import NamedTuple
 
 from django.db.models import Count, Exists, OuterRef, Q, Sum
@@ -48,10 +49,18 @@ def after(nodes: NodeQuerySet, last: Node) -> NodeQuerySet:
     return older.exclude(last_activity=last.last_activity, id__gte=last.id)
 
 
-def usage(*, actor: Actor, scope: Scope | None = None) -> list[Usage]:
+def within(scope: Scope | None, active_since: datetime | None) -> Q:
+    """A filter for the nodes of a scope whose last activity was at that time or later."""
+    recent = Q(last_activity__gte=active_since) if active_since else Q()
+    return recent & scope.nodes() if scope else recent
+
+
+def usage(
+    *, actor: Actor, scope: Scope | None = None, active_since: datetime | None = None
+) -> list[Usage]:
     """Encrypted bytes as stored, by kind and state. The search index is not counted."""
     actor.require(Permission.OVERSEE)
-    nodes = Node.objects.visible_to(actor).stored().filter(scope.nodes() if scope else Q())
+    nodes = Node.objects.visible_to(actor).stored().filter(within(scope, active_since))
     totals = nodes.values_list("kind", "state").annotate(Count("id"), Sum("length"), Sum("size"))
     return [
         Usage(KINDS[kind].data_class, kind, state, count, int(entries), int(size))

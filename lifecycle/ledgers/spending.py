@@ -15,6 +15,7 @@ from lifecycle.ledgers.entries import list_entries
 from lifecycle.ledgers.models import Ledger, LedgerEntry
 from lifecycle.ledgers.segments import start_of_day
 from lifecycle.runs.models import Run
+from lifecycle.tenants.directory import find_space
 
 DAYS, MOST_DAYS = 30, 3660
 MOST_GROUPS = 1000
@@ -52,6 +53,7 @@ def spending(
     days: int = DAYS,
     agent: str | None = None,
     *,
+    space: str | None = None,
     limit: int = MOST_GROUPS,
     actor: Actor,
 ) -> list[Spent]:
@@ -59,6 +61,8 @@ def spending(
     if not 1 <= days <= MOST_DAYS:
         raise InvalidInput(f"`days` is from 1 to {MOST_DAYS:,}.", param="days")
     entries = list_entries(Ledger.COST, agent, since=start_of_period(days), actor=actor)
+    if space:
+        entries = entries.filter(space_id=find_space(space, actor=actor).id)
     return _totals(entries, By(by), None if by == By.DAY else limit)
 
 

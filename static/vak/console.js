@@ -17,7 +17,21 @@ showLocalTimes();
 document.querySelector("[data-print]")?.addEventListener("click", () => print());
 
 document.querySelector("[data-tick-all]")?.addEventListener("change", ({ target }) => {
-  for (const box of target.form.querySelectorAll("[name=id]")) box.checked = target.checked;
+  for (const box of target.closest("table").querySelectorAll("[name=id]")) box.checked = target.checked;
+});
+
+document.querySelector("[data-chooser]")?.addEventListener("change", ({ target }) => target.form.submit());
+
+document.querySelector("[data-copy]")?.addEventListener("click", async ({ target }) => {
+  const text = document.getElementById(target.dataset.copy);
+  getSelection().selectAllChildren(text);
+  try {
+    await navigator.clipboard.writeText(text.textContent);
+    target.textContent = "Copied";
+  } catch {
+    // A page on plain HTTP has no clipboard.
+    target.textContent = "Selected: copy it with the keyboard";
+  }
 });
 
 // A search is a POST. This takes its words out of the browser's history, and lets Back work.

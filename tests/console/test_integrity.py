@@ -1,21 +1,24 @@
+from django_q.models import OrmQ
+
 from lifecycle.audit.log import records
 from lifecycle.keystore.index_keys import deadlines
 from lifecycle.objects.files import folder_of
-from reconciler.models import Incident, LastVerification
-from tests.console.visitor import url, visit, words
+from reconciler import integrity
+from reconciler.models import Chore, Incident, LastVerification
+from tests.console.visitor import after_the_worker, url, visit, words
 
 
 def test_verifying_reports_what_it_found(acme, rival, settings):
     acme.talk("one")
     client = visit(acme, "operator")
-    page = words(client.post(url("verify"), {"sample": ""}, follow=True))
+    page = after_the_worker(client, url("verify"), sample="")
     assert "full check Never run" in page
     assert "sampled check Intact" in page
 
     folder_of(acme.id).mkdir(parents=True, exist_ok=True)
     (folder_of(acme.id) / "<b>stray").write_text("x")
     records(actor=acme.owner).filter(n=2).update(role="auditor")
-    page = words(client.post(url("verify"), follow=True))
+    page = after_the_worker(client, url("verify"))
     assert "chain breaks at record 2" in page
     aside = f"quarantine/{acme.id.hex}/{Incident.objects.get(quarantined=True).id.hex}/"
     assert f"<b>stray Now in {aside} Quarantined" in page
@@ -27,10 +30,38 @@ def test_verifying_reports_what_it_found(acme, rival, settings):
     assert words(client.get(url("integrity"))).count("Objects checked") == 1
 
 
+def test_a_check_shows_its_progress_and_outlives_its_worker(acme, heartbeat, monkeypatch):
+    for text in ("one", "two"):
+        acme.talk(text)
+    client, seen, inspect = visit(acme, "operator"), [], integrity.faults_of
+    for _ in range(2):
+        page = words(client.post(url("verify"), follow=True))
+    assert page.count("Waiting for the worker") == 1
+    assert "Catching up" in page
+    assert not LastVerification.objects.exists()
+
+    def watched(*args):
+        seen.append((client.get(url("chores_pulse")).text, words(client.get(url("integrity")))))
+        return inspect(*args)
+
+    monkeypatch.setattr(integrity, "faults_of", watched)
+    monkeypatch.setattr(integrity, "_REPORT_EVERY", 1)
+    OrmQ.objects.all().delete()
+    Chore.objects.update(status="running")
+    heartbeat()
+    (first, _), (second, page) = seen
+    assert first != second
+    assert "Running 1 of 2 items" in page
+    assert client.get(url("chores_pulse")).text == ""
+    page = words(client.get(url("integrity")))
+    assert "Completed Checked 2 items" in page
+    assert "Up to date" in page
+
+
 def test_the_index_is_rebuilt_under_a_new_key(acme):
     node_id, old = acme.talk("needle"), set(deadlines(acme.id))
-    page = visit(acme, "steward").post(url("rebuild_catalog"), follow=True)
-    assert "To be replaced by" in words(page)
+    page = after_the_worker(visit(acme, "steward"), url("rebuild_catalog"))
+    assert "To be replaced by" in page
     acme.settle()
     assert old.isdisjoint(deadlines(acme.id))
     assert acme.find("needle") == [node_id]

@@ -43,6 +43,8 @@ def routes(w):
             name: Route(EVERYONE, SEARCH, data=found)
             for name in ("memories", "artifacts", "files", "checkpoints")
         },
+        # Its digest is of no preview.
+        "forget_ticked": Route(READERS, "409 409 403 409 403 404 in", query={"id": w.memory}),
         "quarantine": Route(OVERSEERS, NO_METHOD_OVERSEERS),
         "flagged": Route(OVERSEERS, NO_METHOD_OVERSEERS),
         **{
@@ -160,7 +162,9 @@ def test_no_link_is_dead(acme, world, role):
     starts = ("memories", "artifacts", "files", "storage" if role != "member" else "exports")
     waiting = [*map(url, starts), url("conversation_lineage", world.talk)]
     for address in waiting:
-        if (shape := re.sub(r"[0-9a-f-]{32,}|(?<=scope=)\w+|(?<=space=).*", "", address)) in shapes:
+        if (
+            shape := re.sub(r"[0-9a-f-]{32,}|(?<=scope=)\w+|(?<=workspace=).*", "", address)
+        ) in shapes:
             continue
         shapes.add(shape)
         response = client.get(address, follow=True)

@@ -48,6 +48,7 @@ def routes(w):
     webhook = (w.webhook.id,)
     return {
         "index": Route("200 200 200 302 200 200 in", NO_METHOD),
+        "checklist": Route(OWNERS, NO_METHOD_OWNERS),
         "notices": Route(OVERSEERS, NO_METHOD_OVERSEERS),
         "read_notice": Route(NO_METHOD_OVERSEERS, "302 404 302 403 404 404 in", (w.notice.id,)),
         "storage": Route(OVERSEERS, NO_METHOD_OVERSEERS),
@@ -144,7 +145,7 @@ def test_each_route_answers_as_the_role_allows(acme, rival, world, who):
 
 @pytest.mark.parametrize(
     ("role", "groups", "entries"),
-    [("owner", 6, 30), ("steward", 6, 28), ("operator", 6, 27), ("member", 2, 5)],
+    [("owner", 7, 37), ("steward", 7, 34), ("operator", 7, 33), ("member", 3, 7)],
 )
 def test_the_navigation_offers_what_a_role_may_open(acme, role, groups, entries):
     client = visit(acme, role)

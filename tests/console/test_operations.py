@@ -6,11 +6,11 @@ from lifecycle import clock
 from lifecycle.audit.log import records
 from lifecycle.catalog.states import trash
 from lifecycle.tenants.models import Tenant
-from tests.console.visitor import confirm, status_of, url, visit, words
+from tests.console.visitor import after_the_worker, confirm, status_of, url, visit, words
 
 
 def control(client, action):
-    return words(client.post(url("control"), {"action": action}, follow=True))
+    return after_the_worker(client, url("control"), action=action)
 
 
 def test_data_health_counts_this_tenant_only(acme, rival, wait):

@@ -32,6 +32,7 @@ def routes(backup, remote):
     escrow = {"typed": "ESCROW", "passphrase": "twelve or more", "again": "twelve or more"}
     return {
         **dict.fromkeys(("keys", "keys_pulse", "backups", "sync", "integrity"), SCREEN),
+        "chores_pulse": SCREEN,
         "jobs_pulse": Route("200 200 200 403 200 403 in", NO_METHOD_OVERSEERS),
         "rotate_key": Route(OWNERS, OWNERS_ACT),
         "replace_signing_key": Route(*FIRST_OWNER),

@@ -87,7 +87,7 @@ def routes(w):
             (w.own,),
             data={"typed": "ERASE", "digest": w.digest(w.own)},
         ),
-        "erasures": Route(EVERYONE, NO_METHOD),
+        "erasures": Route(EVERYONE, EVERYONE),
         "new_erasure": Route(
             STEWARDS, "302 302 403 403 403 400 in", data={"covers": "person", "person": "bo"}
         ),
@@ -132,6 +132,7 @@ def retention_routes(w, why):
     label, own = {"label": w.label}, {"scope": f"conversation:{w.labelled}"}
     settings = {"cooling_days": 8, "offboarding_days": 30}
     return {
+        "expiring": Route(OVERSEERS, NO_METHOD_OVERSEERS, (30, "erase")),
         "retention": Route(OVERSEERS, NO_METHOD_OVERSEERS),
         "retention_settings": Route(STEWARDS, STEWARDS_ACT, data=settings),
         "label": Route(OVERSEERS_HERE, NO_METHOD_OVERSEERS, (w.label,)),

@@ -9,7 +9,14 @@ from lifecycle.runs.schedules import create_schedule
 from lifecycle.runs.slots import keep_time
 from reconciler.incidents import report_incident
 from tests.console.browser import press, signed_in
-from tests.console.test_routes import NO_METHOD_OVERSEERS, VISITORS, Route, check_answers, names_in
+from tests.console.test_routes import (
+    NO_METHOD_OVERSEERS,
+    OVERSEERS,
+    VISITORS,
+    Route,
+    check_answers,
+    names_in,
+)
 from tests.console.visitor import url, visit, words
 from tests.runs.conftest import send_spans
 from tests.support.operations import dispatch
@@ -29,10 +36,8 @@ def routes(acme):
     fields = {"task": "a", "cron": "0 0 * * *", "timezone": "UTC", "on_crash": "skip"}
     form, act = (FORM.format(404), ACTS.format(404)), (NO_GET.format(405), ACTS.format(404))
     return {
-        **dict.fromkeys(
-            ("runs", "schedules", "traces", "finops", "incidents"),
-            Route("200 200 200 403 200 200 in", SHOWN[1]),
-        ),
+        **dict.fromkeys(("traces", "finops", "incidents"), Route(OVERSEERS, SHOWN[1])),
+        **dict.fromkeys(("runs", "schedules"), Route(OVERSEERS, OVERSEERS)),
         "ledger": Route("200 200 200 403 200 200 in", SHOWN[1], ("cost",)),
         "incident": Route(*SHOWN, incident),
         "new_incident": Route(FORM.format(200), ACTS.format(302), data={"code": "down"}),

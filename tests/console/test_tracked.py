@@ -54,6 +54,12 @@ def routes(acme):
             data={"day": "2040-01-01"},
         ),
         "item_verb": Route(NO_METHOD, READERS_ACT, ("inbox_entry", *made["inbox_entry"], "ack")),
+        "ticked_verb": Route(
+            NO_METHOD,
+            READERS_ACT,
+            ("inbox_entry",),
+            data={"verb": "ack", "id": made["inbox_entry"]},
+        ),
         "removed": Route("405 403 405 403 403 405 in", act, made["environment"]),
         "endpoints": Route(OVERSEERS, NO_METHOD_OVERSEERS),
         "new_endpoint": Route(

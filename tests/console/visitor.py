@@ -5,10 +5,12 @@ import re
 
 from django.test import Client
 from django.urls import reverse
+from django_q.models import OrmQ
 
 from lifecycle.access.links import issue_sign_in_link
 from lifecycle.catalog.nodes import get_node
 from lifecycle.ids import conversation_ref
+from reconciler.tasks import run_chore
 
 ORIGIN = "http://testserver"
 
@@ -65,6 +67,15 @@ def go_on(client, preview, **typed):
 def move(client, action, *node_ids):
     data = {"action": action, "id": [conversation_ref(one) for one in node_ids]}
     return client.post(url("move"), data, follow=True)
+
+
+def after_the_worker(client, address, **data):
+    """Ask for a tick, a check or a rebuild, and read the page once that is done."""
+    screen = client.post(address, data)["Location"]
+    for task in [row.task for row in OrmQ.objects.all()]:
+        if task["func"].endswith("run_chore"):
+            run_chore(*task["args"])
+    return words(client.get(screen))
 
 
 def status_of(company, node_id):

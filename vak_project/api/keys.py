@@ -17,17 +17,19 @@ class Passphrase(Input):
     passphrase = s.CharField(trim_whitespace=False)
 
 
-class Keys(View):
-    @extend_schema(responses=KeysDocument)
-    def get(self, request: HttpRequest) -> HttpResponse:
-        return self.answer(KeysDocument, key_status(actor=self.actor))
-
-
 class Rotate(View):
     @extend_schema(request=None, responses={202: RotationDocument})
     def post(self, request: HttpRequest) -> HttpResponse:
         """Replace the tenant's key-encryption key. The worker wraps its data keys anew."""
         return self.answer(RotationDocument, start_rotation(actor=self.actor), 202)
+
+
+class Keys(Rotate):
+    """A POST makes a new key, which is a rotation."""
+
+    @extend_schema(responses=KeysDocument)
+    def get(self, request: HttpRequest) -> HttpResponse:
+        return self.answer(KeysDocument, key_status(actor=self.actor))
 
 
 class RotateSigning(View):

@@ -31,6 +31,7 @@ class EntryFilter(Paging):
 class Grouping(Nothing):
     by = s.ChoiceField(spending.By.values, default=spending.By.AGENT)
     days = s.IntegerField(default=spending.DAYS, help_text="Today, in UTC, is the last of them.")
+    space = s.CharField(required=False)
     agent = s.CharField(required=False)
 
 

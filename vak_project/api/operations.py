@@ -15,9 +15,11 @@ from lifecycle.audit.log import records
 from lifecycle.ids import parse_id
 from lifecycle.journal.pinning import check_pins
 from lifecycle.sql import drop_lost_connections
+from reconciler.checklist import checklist
+from reconciler.chores import list_chores
 from reconciler.controls import tick_now
 from reconciler.health import data_health
-from reconciler.integrity import last_verification, verify_integrity
+from reconciler.integrity import catalog_staleness, last_verification, verify_integrity
 from reconciler.plan import pending_plan
 from reconciler.strays import list_strays
 from vak_project.api.base import Input, Paging, View, list_of
@@ -41,7 +43,12 @@ class Plan(Document):
 class Integrity(Document):
     last_verification = d.VerificationDocument(allow_null=True)
     last_sample = d.VerificationDocument(allow_null=True)
+    catalog = s.DictField(child=s.IntegerField())
     incidents = StrayDocument(many=True)
+
+
+class SetupSteps(Document):
+    steps = s.DictField(child=s.BooleanField())
 
 
 class Sample(Input):
@@ -68,6 +75,19 @@ class DataStatus(View):
     @extend_schema(responses=d.HealthDocument)
     def get(self, request: HttpRequest) -> HttpResponse:
         return self.answer(d.HealthDocument, data_health(actor=self.actor))
+
+
+class Checklist(View):
+    @extend_schema(responses=SetupSteps)
+    def get(self, request: HttpRequest) -> HttpResponse:
+        return self.answer(SetupSteps, {"steps": checklist(actor=self.actor)})
+
+
+class Chores(View):
+    @extend_schema(responses=list_of(d.ChoreDocument))
+    def get(self, request: HttpRequest) -> HttpResponse:
+        """The latest tick, checks and rebuild that were asked for in the console."""
+        return self.whole_list(d.ChoreDocument, list(list_chores(actor=self.actor)))
 
 
 class PendingPlan(View):
@@ -100,6 +120,7 @@ class LastIntegrity(View):
         found = {
             "last_verification": last_verification(actor=self.actor),
             "last_sample": last_verification(sampled=True, actor=self.actor),
+            "catalog": catalog_staleness(actor=self.actor),
             "incidents": list_strays(actor=self.actor).filter(resolved_at=None),
         }
         return self.answer(Integrity, found)

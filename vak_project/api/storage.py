@@ -7,6 +7,7 @@ from drf_spectacular.utils import extend_schema
 from rest_framework import serializers as s
 
 from governance import quotas
+from governance.retention.telemetry import telemetry_use
 from governance.storage import growth, storage
 from lifecycle.catalog.filters import parse_time
 from lifecycle.catalog.listing import usage
@@ -19,12 +20,17 @@ from vak_project.api.base import (
     View,
     list_of,
 )
+from vak_project.api.tracked import TimeField
 from vak_project.documents import operations as d
 from vak_project.documents.base import Document
 
 
-class UsageFilter(Input):
+class Narrowing(Input):
     scope = ScopeField(required=False)
+    active_since = TimeField(required=False, help_text="Count only items active since then.")
+
+
+class UsageFilter(Narrowing):
     since = s.CharField(required=False, help_text="Where `growth` starts.")
 
     def get_fields(self) -> dict[str, s.Field[Any, Any, Any, Any]]:
@@ -51,15 +57,24 @@ class DataUsage(View):
         given = self.given(UsageFilter)
         scope = parse_scope(given["scope"], actor=self.actor) if "scope" in given else None
         since = parse_time(given["since"], "since") if "since" in given else None
-        rows = usage(actor=self.actor, scope=scope)
+        rows = usage(actor=self.actor, scope=scope, active_since=given.get("active_since"))
         rows = [row for row in rows if given.get("class") in (None, row.data_class)]
         return self.answer(Usages, {"data": rows, "growth": growth(scope, since, actor=self.actor)})
 
 
 class Storage(View):
-    @extend_schema(responses=d.StorageDocument)
+    @extend_schema(parameters=[Narrowing], responses=d.StorageDocument)
     def get(self, request: HttpRequest) -> HttpResponse:
-        return self.answer(d.StorageDocument, storage(actor=self.actor))
+        given = self.given(Narrowing)
+        scope = parse_scope(given["scope"], actor=self.actor) if "scope" in given else None
+        found = storage(scope, given.get("active_since"), actor=self.actor)
+        return self.answer(d.StorageDocument, found)
+
+
+class Telemetry(View):
+    @extend_schema(responses=d.TelemetryDocument)
+    def get(self, request: HttpRequest) -> HttpResponse:
+        return self.answer(d.TelemetryDocument, telemetry_use(actor=self.actor))
 
 
 class Quotas(View):

@@ -1,10 +1,11 @@
 """What every console view shares: who is asking, and how a page is rendered."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from typing import Any, ClassVar
 
+from django.conf import settings
 from django.contrib.auth.views import redirect_to_login
 from django.forms import Form
 from django.http import HttpRequest, HttpResponse, HttpResponseBase
@@ -17,8 +18,10 @@ from lifecycle.access.actor import Actor, Permission, Via
 from lifecycle.access.install import require_for_install
 from lifecycle.access.models import Membership
 from lifecycle.errors import InvalidInput, NotFound, VakError
+from vak_project.console.lens import By, Lens, chooser
 from vak_project.console.memberships import current_membership
 from vak_project.console.site import render_page, site
+from vak_project.console.sorting import Sorting
 
 
 class Page(View):
@@ -26,9 +29,16 @@ class Page(View):
     needs: ClassVar[Permission | None] = None
     # Whether it bears on every tenant, so that only the install's first may use it.
     for_install: ClassVar[bool] = False
+    narrows_by: ClassVar[By] = By.NOTHING
+    # The period that it shows when none is chosen, if that isn't all time.
+    usual_time: ClassVar[str] = ""
+    sorts: ClassVar[Mapping[str, str]] = {}
 
     membership: Membership
     actor: Actor
+    # As much of what the address asks for as narrows this page.
+    lens: Lens
+    sorting: Sorting
 
     def dispatch(self, request: HttpRequest, *args: Any, **kwargs: Any) -> HttpResponseBase:
         if not request.user.is_authenticated:
@@ -43,10 +53,25 @@ class Page(View):
             require_for_install(self.actor, self.needs)
         elif self.needs:
             self.actor.require(self.needs)
-        return super().dispatch(request, *args, **kwargs)
+        asked = Lens.of(request.GET, self.actor)
+        self.lens = Lens(asked.space, asked.time or self.usual_time).only(self.narrows_by)
+        self.sorting = Sorting(self.sorts, request.GET)
+        self._shell = {
+            "lens": self.lens,
+            "sorting": self.sorting,
+            "chooser": chooser(asked, self.narrows_by, self.usual_time, self.actor),
+            # For the end of a link to records that the chosen period might leave out.
+            "all_time": "&time=" if asked.time else "",
+        }
+        return asked.carry(super().dispatch(request, *args, **kwargs))
 
     def show(self, template: str, status: int = 200, **context: object) -> HttpResponse:
+        context = self._shell | context
         return render_page(self.request, self.membership, f"console/{template}", context, status)
+
+    @property
+    def public_address(self) -> str:
+        return str(settings.PUBLIC_URL or self.request.build_absolute_uri("/").rstrip("/"))
 
     def way_back(self, default: str) -> str:
         """The console page that the `next` parameter names."""

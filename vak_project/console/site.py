@@ -9,7 +9,7 @@ from django.urls import reverse
 from unfold.sites import UnfoldAdminSite
 
 from governance.notices import list_notices
-from lifecycle.access.actor import Actor, Permission, Via
+from lifecycle.access.actor import Actor, Permission, Role, Via
 from lifecycle.access.models import Membership
 
 
@@ -40,41 +40,50 @@ _NAVIGATION = {
         Entry("Commitments", "handshake", "admin:commitments"),
         Entry("Exports", "download", "admin:exports"),
     ],
+    "Governance": [
+        Entry("Subject requests", "assignment_ind", "admin:subject_requests", Permission.OVERSEE),
+        Entry("People", "person_search", "admin:people", Permission.MANAGE_PEOPLE),
+        Entry("Erasure requests", "ink_eraser", "admin:erasures"),
+        Entry("Holds", "gavel", "admin:holds", Permission.OVERSEE),
+        Entry("Retention", "label", "admin:retention", Permission.OVERSEE),
+        Entry("Reviews", "rule", "admin:reviews", Permission.OVERSEE),
+    ],
     "Operate": [
         Entry("Schedules", "schedule", "admin:schedules", Permission.OVERSEE),
         Entry("Channels & delivery", "send", "admin:endpoints", Permission.OVERSEE),
         Entry("Incidents", "report", "admin:incidents", Permission.OVERSEE),
         Entry("FinOps", "payments", "admin:finops", Permission.OVERSEE),
         Entry("Traces & logs", "timeline", "admin:traces", Permission.OVERSEE),
+    ],
+    "Data": [
         Entry("Storage", "database", "admin:storage", Permission.OVERSEE),
-        Entry("Stores", "dns", "admin:stores", Permission.OVERSEE),
         Entry("Lifecycle", "cycle", "admin:lifecycle", Permission.OVERSEE),
         Entry("Integrity", "fact_check", "admin:integrity", Permission.OVERSEE),
+        Entry("Stores", "dns", "admin:stores", Permission.OVERSEE),
         Entry("Backup & restore", "settings_backup_restore", "admin:backups", Permission.OVERSEE),
         Entry("Sync", "sync_alt", "admin:sync", Permission.OVERSEE),
     ],
-    "Governance": [
-        Entry("Retention", "label", "admin:retention", Permission.OVERSEE),
-        Entry("Holds", "gavel", "admin:holds", Permission.OVERSEE),
-        Entry("Reviews", "rule", "admin:reviews", Permission.OVERSEE),
-        Entry("Erasure requests", "ink_eraser", "admin:erasures"),
-        Entry("Subject requests", "assignment_ind", "admin:subject_requests", Permission.OVERSEE),
-        Entry("People", "person_search", "admin:people", Permission.MANAGE_PEOPLE),
+    "Security": [
+        Entry("Audit log", "history", "admin:audit", Permission.OVERSEE),
+        Entry("Audit export", "verified", "admin:audit_export", Permission.OVERSEE),
+        Entry("Keys", "encrypted", "admin:keys", Permission.OVERSEE),
+        Entry("Users and roles", "group", "admin:users", Permission.MANAGE_TENANT),
+        Entry("API tokens", "key", "admin:tokens", Permission.MANAGE_TENANT),
     ],
     "Configure": [
+        Entry("Setup", "checklist", "admin:checklist", Permission.MANAGE_TENANT),
         Entry("Organization", "domain", "admin:tenant", Permission.OVERSEE),
         Entry("Spaces", "folder", "admin:spaces", Permission.OVERSEE),
         Entry("Agents", "smart_toy", "admin:agents", Permission.OVERSEE),
         Entry("Webhooks", "webhook", "admin:webhooks", Permission.OVERSEE),
     ],
-    "Security": [
-        Entry("Users and roles", "group", "admin:users", Permission.MANAGE_TENANT),
-        Entry("API tokens", "key", "admin:tokens", Permission.MANAGE_TENANT),
-        Entry("Keys", "encrypted", "admin:keys", Permission.OVERSEE),
-        Entry("Audit log", "history", "admin:audit", Permission.OVERSEE),
-        Entry("Audit export", "verified", "admin:audit_export", Permission.OVERSEE),
-    ],
 }
+# The groups that start unfolded, besides the one that has the present page.
+_UNFOLDED = {
+    Role.OPERATOR: ("Overview", "Operate", "Data"),
+    Role.AUDITOR: ("Overview", "Governance", "Security"),
+}
+_USUALLY_UNFOLDED = ("Overview", "Work", "Governance")
 
 
 class ConsoleSite(UnfoldAdminSite):  # type: ignore[misc]
@@ -120,11 +129,19 @@ def _navigation(path: str, actor: Actor) -> list[dict[str, Any]]:
                 "link": links[entry],
                 "active": links[entry] == active,
                 "badge": entry.tally and entry.tally(actor),
-                "has_permission": True,
             }
             for entry in entries
             if entry.needs is None or actor.can(entry.needs)
         ]
         for group, entries in _NAVIGATION.items()
     }
-    return [{"title": group, "items": items} for group, items in groups.items() if items]
+    unfolded = _UNFOLDED.get(actor.role, _USUALLY_UNFOLDED)
+    return [
+        {
+            "title": group,
+            "items": items,
+            "is_open": group in unfolded or any(item["active"] for item in items),
+        }
+        for group, items in groups.items()
+        if items
+    ]

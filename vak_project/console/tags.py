@@ -25,6 +25,7 @@ from lifecycle.phrases import counted, money, size
 from lifecycle.pieces.bodies import Finding
 from lifecycle.tenants.models import Agent, Space
 from vak_project.console.names import EVIDENCE, Named, list_of, place_name, rate, short_id, through
+from vak_project.console.sorting import UNSORTED, Sorting
 from vak_project.console.tracked.verbs import offered
 
 register = template.Library()
@@ -60,6 +61,13 @@ _STANDINGS: dict[str, str] = {
 @register.simple_tag
 def retained() -> str:
     return RETAINED
+
+
+@register.simple_tag(takes_context=True)
+def column(context: template.Context, name: str, label: str, look: str = "") -> SafeString:
+    """A table's heading, which sorts by that column if the page can."""
+    sorting: Sorting = context.get("sorting") or UNSORTED
+    return sorting.heading(name, label, look)
 
 
 @register.filter

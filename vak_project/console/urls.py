@@ -30,6 +30,7 @@ _erasure = [
 ]
 _retention = [
     path("", overview.Retention.as_view(), name="retention"),
+    path("due/<int:days>/<slug:fate>/", overview.Expiring.as_view(), name="expiring"),
     path("settings/", overview.Settings.as_view(), name="retention_settings"),
     path("attach/", attaching.AttachLabel.as_view(), name="attach_label"),
     path("take-off/", attaching.DetachLabel.as_view(), name="detach_label"),

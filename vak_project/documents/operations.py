@@ -69,6 +69,24 @@ class StorageDocument(Document):
     dedupe_ratio = s.FloatField(allow_null=True)
 
 
+class TelemetryDocument(Document):
+    records = s.IntegerField()
+    counted_at = s.DateTimeField()
+    most_records = s.IntegerField()
+    days_kept = s.IntegerField(allow_null=True)
+
+
+class ChoreDocument(Document):
+    id = s.UUIDField()
+    kind = s.CharField()
+    status = s.CharField()
+    done = s.IntegerField()
+    total = s.IntegerField()
+    outcome = s.CharField()
+    created_at = s.DateTimeField()
+    finished_at = s.DateTimeField(allow_null=True)
+
+
 class NoticeDocument(Document):
     id = s.UUIDField()
     kind = s.CharField()
@@ -123,6 +141,7 @@ class HealthDocument(Document):
     overdue_subject_requests = SubjectRequestDocument(many=True)
     reviews_waiting = s.IntegerField()
     documents_waiting = s.DictField(child=s.IntegerField())
+    open_incidents = s.IntegerField()
     quotas = QuotaDocument(many=True)
     unread_notices = s.IntegerField()
     last_tick = TickDocument(allow_null=True)

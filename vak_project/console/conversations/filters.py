@@ -1,22 +1,21 @@
 """The facets of the conversation list, and its search box."""
 
 from collections.abc import Callable
-from datetime import timedelta
+from datetime import date, timedelta
 from typing import Any
-from uuid import UUID
 
 from django import forms
-from django.db.models import Q
+from django.db.models import Count, Q
 from django.http import QueryDict
 
-from governance.coverage import covered_by, held
+from governance.coverage import covered_by
 from governance.holds import get_hold
-from governance.retention.labels import list_labels, under_label
 from lifecycle import clock
 from lifecycle.access.actor import Actor, Permission
 from lifecycle.catalog.filters import FIELDS, STATES
 from lifecycle.catalog.listing import all_nodes, list_nodes, unattributed
-from lifecycle.catalog.models import NodeQuerySet, State, Status
+from lifecycle.catalog.models import NodeQuerySet, Participant, State, Status
+from vak_project.console.lens import Lens
 from vak_project.console.nodes.finding import Facets, Terms, facet
 
 _KB = 1000
@@ -27,8 +26,6 @@ _SIZES = {
 }
 _ACTIVITY = {
     "day": ("Last 24 hours", "gte", 1),
-    "week": ("Last 7 days", "gte", 7),
-    "month": ("Last 30 days", "gte", 30),
     "older": ("Over 30 days", "lt", 30),
     "stale": ("Over a year", "lt", 365),
 }
@@ -45,21 +42,18 @@ class ConversationFacets(Facets):
     status = facet(
         "Status", [*_STATUSES, *((key, span[0]) for key, span in _SPANS.items())], "Current"
     )
-    label = forms.ChoiceField()
-    hold = facet("Hold", [("held", "Held"), ("free", "Not held")])
-    people = facet("People", [("unattributed", "Unattributed")])
+    people = facet(
+        "Audience",
+        [("one", "One person"), ("group", "A group"), ("unattributed", "Unattributed")],
+    )
     size = facet("Size", [(key, size[0]) for key, size in _SIZES.items()])
     activity = facet("Last activity", [(key, span[0]) for key, span in _ACTIVITY.items()])
     under = forms.UUIDField(label="one hold's scope", required=False, widget=forms.HiddenInput)
 
     def __init__(self, data: QueryDict, actor: Actor) -> None:
         super().__init__(data, actor)
-        if actor.can(Permission.OVERSEE):
-            labels = [(str(one.id), one.name) for one in list_labels(actor=actor)]
-            self.fields["label"] = facet("Label", labels)
-        else:
-            for name in ("label", "hold", "under", "people"):
-                del self.fields[name]
+        if not actor.can(Permission.OVERSEE):
+            del self.fields["under"], self.fields["people"]
 
     def nodes(self, *, searching: bool) -> NodeQuerySet:
         """A search also reaches the archive, which the plain list leaves out."""
@@ -73,17 +67,15 @@ class ConversationFacets(Facets):
 
     def _filter(self, name: str, value: Any) -> Q:
         match name:
-            case "agent" | "space":
-                return Q(**{f"{name}_id": value})
-            case "label":
-                return under_label(UUID(value), actor=self.actor)
-            case "hold":
-                covered = held(self.actor.tenant_id)
-                return covered if value == "held" else ~covered
             case "under":
                 return Q(pk__in=covered_by(get_hold(value, actor=self.actor)).values("id"))
-            case "people":
+            case "people" if value == "unattributed":
                 return Q(pk__in=unattributed(actor=self.actor).values("id"))
+            case "people":
+                parts = Participant.objects.filter(tenant_id=self.actor.tenant_id).values("node_id")
+                sized = parts.annotate(people=Count("person", distinct=True))
+                sized = sized.filter(people=1) if value == "one" else sized.filter(people__gt=1)
+                return Q(pk__in=sized.values("node_id"))
             case "size":
                 return _SIZES[value][1]
             case "activity":
@@ -92,11 +84,13 @@ class ConversationFacets(Facets):
         return Q()
 
 
-def as_filter(facets: Facets, terms: Terms) -> dict[str, object]:
+def as_filter(facets: Facets, terms: Terms, lens: Lens) -> dict[str, object]:
     """The list as the fields of a filter. Empty if a filter would have to leave a facet out."""
     typed = terms.cleaned_data if terms.is_valid() else {}
     fields = facets.chosen | {name: value for name, value in typed.items() if value}
-    if not fields:
+    if lens.space:
+        fields["space"] = str(lens.space.id)
+    if not (fields or lens):
         return {}
     status = fields.pop("status", "" if typed else State.ACTIVE)
     if status not in ("", *_SPANS):
@@ -104,5 +98,7 @@ def as_filter(facets: Facets, terms: Terms) -> dict[str, object]:
     if span := fields.pop("activity", None):
         _, lookup, days = _ACTIVITY[span]
         fields["since" if lookup == "gte" else "idle_since"] = clock.now().date() - timedelta(days)
+    if lens.since:
+        fields["since"] = max(lens.since.date(), fields.get("since", date.min))
     fits = fields.keys() <= set(FIELDS) and fields.get("state", State.ACTIVE) in STATES
     return fields if fits else {}

@@ -14,4 +14,4 @@ class Conversations(Finder):
         return ConversationFacets(data, self.actor)
 
     def more(self) -> dict[str, object]:
-        return {"as_filter": as_filter(self.facets, self.terms)}
+        return {"as_filter": as_filter(self.facets, self.terms, self.lens)}

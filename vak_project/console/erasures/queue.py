@@ -24,10 +24,12 @@ from vak_project.console.erasures.checks import later_checks, lines_so_far
 from vak_project.console.erasures.copies import copies_of
 from vak_project.console.erasures.rows import describe_requests
 from vak_project.console.holds.rows import holds_by_id
+from vak_project.console.lens import By
 from vak_project.console.names import short_id
 from vak_project.console.nodes.rows import page_of
 from vak_project.console.pages import Page
 from vak_project.console.paging import sheet_of
+from vak_project.console.tables import Table
 
 _VIEWS = {
     "": ("All", RequestStatus.values),
@@ -39,12 +41,18 @@ _VIEWS = {
 }
 
 
-class Queue(Page):
+class Queue(Table):
+    narrows_by = By.TIME
+    searches = ("id", "scope_id")
+    sorts = {"status": "status", "asked": "-created_at"}
+
     def get(self, request: HttpRequest) -> HttpResponse:
         wanted = self.request.GET.get("show", "")
         view = wanted if wanted in _VIEWS else ""
         found = list_requests(actor=self.actor).filter(status__in=_VIEWS[view][1])
-        sheet = sheet_of(found, self.request.GET.get("page"))
+        if self.lens:
+            found = found.filter(self.lens.rows("created_at") | Q(status__in=OPEN))
+        sheet = sheet_of(self.arranged(found), self.page)
         return self.show(
             "erasures/queue.html",
             title="Erasure requests",

@@ -40,7 +40,8 @@ def _audience() -> Case:
 
 class LibraryFacets(Facets):
     audience = facet("Audience", _AUDIENCES.items())
-    field_order = ("space", "audience")
+    sharing = facet("Sharing", [("inherited", "Inherited"), ("broken", "Inheritance broken")])
+    field_order = ("audience", "sharing")
 
     def __init__(self, data: QueryDict, actor: Actor, kind: str) -> None:
         super().__init__(data, actor)
@@ -50,7 +51,7 @@ class LibraryFacets(Facets):
         choices = [*flagged, *statuses, ("stored", "All stored")]
         self.fields["status"] = facet("Status", choices, "Current")
         if kind != Kind.ARTIFACT:
-            del self.fields["audience"]
+            del self.fields["audience"], self.fields["sharing"]
 
     def nodes(self, *, searching: bool) -> NodeQuerySet:
         kinds, status = [self._kind], self.chosen.get("status")
@@ -65,7 +66,9 @@ class LibraryFacets(Facets):
             nodes = nodes.annotate(audience=_audience())
         if audience := self.chosen.get("audience"):
             nodes = nodes.filter(Q(audience=audience))
-        return nodes.filter(self.places())
+        if sharing := self.chosen.get("sharing"):
+            nodes = nodes.filter(artifact__inherits=sharing == "inherited")
+        return nodes
 
 
 class Shelf(Finder):

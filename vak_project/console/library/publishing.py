@@ -2,7 +2,6 @@
 
 from typing import Any
 
-from django.conf import settings
 from django.contrib import messages
 from django.http import HttpResponse
 from django.shortcuts import redirect
@@ -37,7 +36,7 @@ class Publish(Confirm):
         """The link is in this answer alone. A redirect would have to keep it somewhere."""
         number = self.kwargs["number"]
         secret = publish(self.kwargs["node_id"], number, actor=self.actor)
-        base = settings.PUBLIC_URL or self.request.build_absolute_uri("/").rstrip("/")
+        base = self.public_address
         return self.show(
             "library/published.html",
             title=f"Version {number} is published",

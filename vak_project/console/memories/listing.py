@@ -46,7 +46,7 @@ class MemoryFacets(Facets):
         elif kind:
             pieces = Piece.objects.filter(tenant_id=self.actor.tenant_id, role=kind)
             nodes = nodes.filter(pk__in=pieces.values("node_id"))
-        return nodes.filter(self.places())
+        return nodes
 
 
 def queue_sizes(actor: Actor) -> dict[str, int]:
@@ -73,7 +73,7 @@ class Memories(Finder):
         kind = chosen.get("kind", DocumentKind.MEMORY)
         if kind not in DocumentKind.values:
             raise InvalidInput("A recall is of one kind of document.")
-        within = typed.get("person") or None, chosen.get("agent"), chosen.get("space")
+        within = typed.get("person") or None, chosen.get("agent"), self.lens.query.get("workspace")
         scopes = narrowing(*within, actor=self.actor)
         best = recall(typed["words"], kind=kind, scopes=scopes, limit=PAGE_SIZE, actor=self.actor)
         scores = {one.version.node_id: one.score for one in best}

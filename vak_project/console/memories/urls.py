@@ -13,6 +13,7 @@ urlpatterns: list[URLPattern | URLResolver] = [
     path("quarantine/", Queue.as_view(which="quarantined"), name="quarantine"),
     path("flagged/", Queue.as_view(which="flagged"), name="flagged"),
     path("screening/", Screening.as_view(), name="screening"),
+    path("forget/", verdicts.ForgetTicked.as_view(), name="forget_ticked"),
     path("forget/<uuid:node_id>/", verdicts.Forget.as_view(), name="forget"),
     path("reaffirm/<uuid:node_id>/", verdicts.Reaffirm.as_view(), name="reaffirm"),
     path("release/<uuid:node_id>/", verdicts.Release.as_view(), name="release_quarantined"),

@@ -1,21 +1,26 @@
 """Forgetting and re-affirming a document, and releasing or rejecting a quarantined version."""
 
 from abc import ABC, abstractmethod
+from collections import Counter
+from hashlib import sha256
 from typing import Any, ClassVar
 from uuid import UUID
 
 from django.contrib import messages
 from django.http import HttpResponse
 from django.shortcuts import redirect
+from django.urls import reverse
 
 from lifecycle.access.actor import Permission
 from lifecycle.catalog.kinds import DOCUMENTS
+from lifecycle.catalog.listing import list_nodes
 from lifecycle.catalog.models import Node
 from lifecycle.catalog.nodes import NO_SUCH_NODE, get_stored_node, require_control
 from lifecycle.catalog.scopes import scope_of
 from lifecycle.documents import forgetting, review
 from lifecycle.documents.reading import get_document
-from lifecycle.errors import Conflict, NotFound, PreviewChanged, StaleRevision
+from lifecycle.errors import Conflict, InvalidInput, NotFound, PreviewChanged, StaleRevision
+from lifecycle.ids import parse_id
 from vak_project.console import names
 from vak_project.console.confirm import Confirm, Prompt
 from vak_project.console.memories.detail import about
@@ -73,6 +78,43 @@ class Forget(Verdict):
 
     def decide(self, node_id: UUID, revision: int) -> object:
         return forgetting.forget(node_id, revision, actor=self.actor)
+
+
+class ForgetTicked(Confirm):
+    needs = Permission.ORGANISE
+    template = "forget_ticked.html"
+
+    def preview(self) -> Prompt:
+        nodes = self._nodes()
+        title = f"Forget {names.tally(Counter(node.kind for node in nodes))}"
+        named = names.nodes([node.id for node in nodes], self.actor).values()
+        return Prompt(title, title, self._back(), {"ticked": named}, _revisions(nodes))
+
+    def act(self, given: dict[str, Any]) -> HttpResponse:
+        if _revisions(nodes := self._nodes()) != given["digest"]:
+            raise PreviewChanged("One of them has changed.")
+        for node in nodes:
+            forgetting.forget(node.id, node.revision, actor=self.actor)
+        messages.success(self.request, "Nobody can read or recall what was ticked.")
+        return redirect(self._back())
+
+    def _nodes(self) -> list[Node]:
+        ids = {parse_id(ref) for ref in self.request.GET.getlist("id")}
+        if not ids:
+            raise InvalidInput("Tick at least one first.")
+        nodes = list(list_nodes(DOCUMENTS, actor=self.actor).filter(pk__in=ids))
+        if len(nodes) < len(ids):
+            raise NotFound(NO_SUCH_NODE)
+        for node in nodes:
+            require_control(node.id, actor=self.actor)
+        return nodes
+
+    def _back(self) -> str:
+        return self.way_back(reverse("admin:memories"))
+
+
+def _revisions(nodes: list[Node]) -> str:
+    return sha256(repr(sorted((node.id.hex, node.revision) for node in nodes)).encode()).hexdigest()
 
 
 class Reaffirm(Verdict):

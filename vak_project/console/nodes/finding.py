@@ -3,6 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Iterable
 from typing import Any, ClassVar
+from uuid import UUID
 
 from django import forms
 from django.db.models import Q
@@ -10,14 +11,18 @@ from django.http import HttpRequest, HttpResponse, QueryDict
 from django.shortcuts import redirect
 from django.urls import reverse
 
+from governance.coverage import held
+from governance.retention.labels import list_labels, under_label
 from lifecycle.access.actor import Actor, Permission
 from lifecycle.catalog.models import Node, NodeQuerySet, State
 from lifecycle.catalog.scopes import person_scope
 from lifecycle.search.query import search
-from lifecycle.tenants.models import Agent, Space
+from lifecycle.tenants.models import Agent
 from vak_project.console.fields import identity_field, words_field
+from vak_project.console.lens import By
 from vak_project.console.nodes.rows import Listing, found_in, page_of
 from vak_project.console.pages import Page, errors_on
+from vak_project.console.sorting import UNSORTED
 
 
 def facet(
@@ -31,17 +36,21 @@ class Facets(forms.Form):
 
     status = forms.ChoiceField()
     agent = forms.ChoiceField()
-    space = forms.ChoiceField()
+    label = forms.ChoiceField()
+    hold = facet("Hold", [("held", "Held"), ("free", "Not held")])
 
     def __init__(self, data: QueryDict, actor: Actor) -> None:
         super().__init__(data)
         self.actor = actor
-        for name, model in (("agent", Agent), ("space", Space)):
-            places = model.objects.filter(tenant_id=actor.tenant_id).order_by("name")
-            if not actor.can(Permission.OVERSEE):
-                places = places.filter(pk__in=Node.objects.visible_to(actor).values(name))
-            choices = [(str(one.id), one.name) for one in places.exclude(state=State.ERASED)]
-            self.fields[name] = facet(name.title(), choices)
+        agents = Agent.objects.filter(tenant_id=actor.tenant_id).exclude(state=State.ERASED)
+        if actor.can(Permission.OVERSEE):
+            labels = [(str(one.id), one.name) for one in list_labels(actor=actor)]
+            self.fields["label"] = facet("Label", labels)
+        else:
+            agents = agents.filter(pk__in=Node.objects.visible_to(actor).values("agent"))
+            del self.fields["label"], self.fields["hold"]
+        choices = [(str(one.id), one.name) for one in agents.order_by("name")]
+        self.fields["agent"] = facet("Agent", choices)
 
     @property
     def chosen(self) -> dict[str, Any]:
@@ -49,9 +58,16 @@ class Facets(forms.Form):
         self.is_valid()
         return {name: value for name, value in self.cleaned_data.items() if value}
 
-    def places(self) -> Q:
+    def common(self) -> Q:
+        """A filter for the facets that every list has."""
         given = self.chosen
-        return Q(**{f"{name}_id": given[name] for name in ("agent", "space") if name in given})
+        found = Q(agent_id=given["agent"]) if "agent" in given else Q()
+        if "label" in given:
+            found &= under_label(UUID(given["label"]), actor=self.actor)
+        if "hold" in given:
+            covered = held(self.actor.tenant_id)
+            found &= covered if given["hold"] == "held" else ~covered
+        return found
 
     def nodes(self, *, searching: bool) -> NodeQuerySet:
         raise NotImplementedError
@@ -72,6 +88,14 @@ class Terms(forms.Form):
 class Finder(Page, ABC):
     template: ClassVar[str]
     title: ClassVar[str]
+    narrows_by = By.BOTH
+    sorts = {
+        "agent": "agent__name",
+        "status": "status",
+        "size": "-size",
+        "length": "-length",
+        "activity": "-last_activity",
+    }
 
     facets: Facets
     terms: Terms
@@ -88,14 +112,15 @@ class Finder(Page, ABC):
 
     def get(self, request: HttpRequest) -> HttpResponse:
         self.facets, self.terms = self.make_facets(request.GET), self.make_terms(None)
-        return self._show(self.listed(self.facets.nodes(searching=False), request.GET.get("page")))
+        nodes = self.sorting.apply(self._nodes(searching=False))
+        return self._show(self.listed(nodes, request.GET.get("page")))
 
     def post(self, request: HttpRequest) -> HttpResponse:
         self.facets, self.terms = self.make_facets(request.POST), self.make_terms(request.POST)
         if not self.terms.has_changed():
             return redirect(self._here())
         self.actor.require(Permission.READ_CONTENT)
-        nodes = self.facets.nodes(searching=True)
+        nodes = self._nodes(searching=True)
         if self.terms.is_valid():
             with errors_on(self.terms):
                 if person := self.terms.cleaned_data.get("person"):
@@ -111,9 +136,13 @@ class Finder(Page, ABC):
             return found_in(search(words, actor=self.actor, within=nodes), nodes, page, self.actor)
         return self.listed(nodes, page)
 
+    def _nodes(self, *, searching: bool) -> NodeQuerySet:
+        return self.facets.nodes(searching=searching).filter(self.facets.common(), self.lens.rows())
+
     def _here(self) -> str:
+        order = {"sort": self.sorting.chosen} if self.sorting.chosen else {}
         assert self.request.resolver_match
-        return reverse(self.request.resolver_match.view_name, query=self.facets.chosen)
+        return reverse(self.request.resolver_match.view_name, query=self.facets.chosen | order)
 
     def _show(self, listing: Listing | None) -> HttpResponse:
         return self.show(
@@ -123,6 +152,8 @@ class Finder(Page, ABC):
             facets=self.facets,
             terms=self.terms,
             here=self._here(),
+            # Hits come as they are found, so a search has no order to choose.
+            sorting=UNSORTED if self.terms.is_bound else self.sorting,
             **self.more(),
             **listing._asdict() if listing else {},
         )

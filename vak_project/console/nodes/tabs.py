@@ -5,15 +5,16 @@ from contextlib import suppress
 from typing import Generic, TypeVar
 from uuid import UUID
 
-from django.db.models import Q
+from django.db.models import Q, QuerySet
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect
 from django.urls import reverse
 
+from erasure.models import ErasureRequest
 from erasure.requests import list_requests
 from governance.coverage import holds_on
 from governance.holds import may_know_of_holds
-from lifecycle.access.actor import Permission
+from lifecycle.access.actor import Actor, Permission
 from lifecycle.audit.log import records
 from lifecycle.catalog.kinds import TRACKED, Kind
 from lifecycle.catalog.models import Node, Participant, State
@@ -147,13 +148,18 @@ class History(Tab):
         )
 
 
+def erasures_of(node_ids: list[UUID], actor: Actor) -> QuerySet[ErasureRequest]:
+    """The requests for these nodes, and those that took one or a part of one."""
+    whole = Node.objects.filter(pk__in=node_ids).values("erasure_id")
+    parts = Participant.objects.filter(node_id__in=node_ids).values("erasure_id")
+    return list_requests(actor=actor).filter(
+        Q(scope_id__in=node_ids) | Q(pk__in=whole) | Q(pk__in=parts)
+    )
+
+
 class Receipts(Tab):
     def get(self, request: HttpRequest, node_id: UUID) -> HttpResponse:
         node = self.node(node_id)
-        of_parts = Participant.objects.filter(node=node).values("erasure_id")
-        own = list_requests(actor=self.actor).filter(
-            Q(scope_id=node_id) | Q(pk=node.erasure_id) | Q(pk__in=of_parts)
-        )
-        sheet = sheet_of(own, request.GET.get("page"))
+        sheet = sheet_of(erasures_of([node.id], self.actor), request.GET.get("page"))
         rows = describe_requests(sheet.rows, self.actor)
         return self.show_tab("nodes/receipts.html", node, sheet=sheet, rows=rows)

@@ -15,6 +15,7 @@ from lifecycle.audit.models import AuditRecord
 from lifecycle.keystore.root_backends import Backend
 from lifecycle.phrases import counted, size
 from lifecycle.tenants.models import QuotaClass
+from vak_project.console.lens import By
 from vak_project.console.names import Named, Who, rate
 from vak_project.console.operating.subjects import Subjects
 from vak_project.console.pages import Page
@@ -130,15 +131,21 @@ class AuditFilter(forms.Form):
 
 class AuditLog(Page):
     needs = Permission.OVERSEE
+    # Most records name no space, so one would leave out much that bears on it.
+    narrows_by = By.TIME
+    sorts = {"at": "n", "event": "event"}
 
     def get(self, request: HttpRequest) -> HttpResponse:
-        form, found = AuditFilter(request.GET), records(actor=self.actor)
+        form, found = (
+            AuditFilter(request.GET),
+            records(actor=self.actor).filter(self.lens.rows("at")),
+        )
         form.full_clean()
         if event := form.cleaned_data.get("event"):
             found = found.filter(event=event)
         if subject_id := form.cleaned_data.get("subject"):
             found = found.filter(subject_id=subject_id)
-        sheet = sheet_of(found, request.GET.get("page"), 50)
+        sheet = sheet_of(self.sorting.apply(found), request.GET.get("page"), 50)
         return self.show(
             "audit.html",
             title="Audit log",

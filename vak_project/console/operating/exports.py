@@ -24,6 +24,7 @@ from lifecycle.runs.models import UNSETTLED, RunStatus
 from vak_project.console import names
 from vak_project.console.confirm import Confirm, Prompt
 from vak_project.console.erasures.receipts import KEY_FILE
+from vak_project.console.lens import By
 from vak_project.console.names import Named, Who
 from vak_project.console.operating.subjects import Subjects
 from vak_project.console.pages import Page
@@ -36,9 +37,14 @@ _HEADINGS = {
     ExportKind.HOLD: "Export under a hold",
     ExportKind.AUDIT: "Audit export",
 }
-KIND_LABELS = {kind: f"{kind.capitalize()}s" for kind in RECORD_KINDS} | {
+KIND_LABELS = {kind: f"{kind.replace('_', ' ').capitalize()}s" for kind in RECORD_KINDS} | {
     "content": "Reads, searches and imports",
     "database": "Database moves",
+    "destination": "Backup destinations",
+    "escrow": "Escrow bundles",
+    "evidence": "Evidence events",
+    "kek": "Key rotations",
+    "path": "Undeclared paths",
     "expiry": "Expiry resumed",
     "index_key": "Search index keys",
     "link": "Sign-in links",
@@ -52,7 +58,7 @@ KIND_LABELS = {kind: f"{kind.capitalize()}s" for kind in RECORD_KINDS} | {
     "retention": "Retention settings",
     "state": "State changes",
     "subject_request": "Subject requests",
-    "tenant": "The tenant's creation",
+    "tenant": "The organization's creation",
 }
 
 
@@ -101,8 +107,12 @@ def describe_exports(exports: Sequence[Export], actor: Actor) -> list[ExportRow]
 
 
 class Exports(Page):
+    narrows_by = By.TIME
+    sorts = {"kind": "kind", "status": "run__status", "asked": "-run__created_at"}
+
     def get(self, request: HttpRequest) -> HttpResponse:
-        sheet = sheet_of(requests.list_exports(actor=self.actor), request.GET.get("page"))
+        found = requests.list_exports(actor=self.actor).filter(self.lens.rows("run__created_at"))
+        sheet = sheet_of(self.sorting.apply(found), request.GET.get("page"))
         rows = describe_exports(sheet.rows, self.actor)
         return self.show("operating/exports.html", title="Exports", sheet=sheet, rows=rows)
 

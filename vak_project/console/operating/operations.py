@@ -1,7 +1,7 @@
 """The Lifecycle screen: what the reconciler did, what it will do, and its controls."""
 
 from collections.abc import Callable
-from typing import Any, NamedTuple
+from typing import Any
 from uuid import UUID
 
 from django.contrib import messages
@@ -23,8 +23,11 @@ from lifecycle.errors import InvalidInput
 from lifecycle.phrases import counted
 from reconciler import controls
 from reconciler.actions import ActionKind
+from reconciler.chores import start_chore
 from reconciler.health import data_health
+from reconciler.models import ChoreKind
 from reconciler.plan import pending_plan
+from vak_project.console.chores import following
 from vak_project.console.confirm import Confirm, Prompt
 from vak_project.console.erasures.rows import describe_requests
 from vak_project.console.names import tally_of
@@ -41,6 +44,7 @@ class Lifecycle(Page):
     needs = Permission.OVERSEE
 
     def get(self, request: HttpRequest) -> HttpResponse:
+        asked = following(ChoreKind.TICK, actor=self.actor)
         health, plan = data_health(actor=self.actor), pending_plan(actor=self.actor)
         staged = [one for one in health.open_requests if one.status in RUNNABLE]
         recent = list(records(actor=self.actor).exclude(event__in=audit.NO_TRANSITION)[:_RECENT])
@@ -51,8 +55,10 @@ class Lifecycle(Page):
         kinds |= {action.subject_id: action.subject_kind for action in plan}
         return self.show(
             "lifecycle.html",
+            200,
             title="Lifecycle",
             health=health,
+            **asked,
             done=[(ActionKind(kind).label, number) for kind, number in done.items()],
             steps=explained(steps_of(plan), self.actor),
             staged=[
@@ -85,35 +91,27 @@ def _hidden_by(request_id: UUID) -> list[str]:
     return [tally_of(whole), *said] if whole.content().exists() else said
 
 
-class Report(NamedTuple):
-    text: str
-    level: int = messages.SUCCESS
+def _tick(actor: Actor) -> str:
+    start_chore(ChoreKind.TICK, actor=actor)
+    return ""
 
 
-def _tick(actor: Actor) -> Report:
-    outcome = controls.tick_now(actor=actor)
-    text = f"The tick carried out {counted(outcome.done.total(), 'action')}."
-    if outcome.errors:
-        return Report(f"{text} {outcome.errors:,} failed.", messages.WARNING)
-    return Report(text)
-
-
-def _pause(actor: Actor) -> Report:
+def _pause(actor: Actor) -> str:
     controls.pause(actor=actor)
-    return Report("Paused. Nothing is erased until it is resumed, and stewards are notified.")
+    return "Paused. Nothing is erased until it is resumed, and stewards are notified."
 
 
-def _resume(actor: Actor) -> Report:
+def _resume(actor: Actor) -> str:
     controls.resume(actor=actor)
-    return Report("The reconciler is running again.")
+    return "The reconciler is running again."
 
 
-def _retry(actor: Actor) -> Report:
+def _retry(actor: Actor) -> str:
     number = controls.retry_failed(actor=actor)
-    return Report(f"The worker will retry {counted(number, 'action')} now.")
+    return f"The worker will retry {counted(number, 'action')} now."
 
 
-CONTROLS: dict[str, Callable[[Actor], Report]] = {
+CONTROLS: dict[str, Callable[[Actor], str]] = {
     "tick": _tick,
     "pause": _pause,
     "resume": _resume,
@@ -126,8 +124,8 @@ class Control(Page):
         control = CONTROLS.get(request.POST.get("action", ""))
         if control is None:
             raise InvalidInput("The reconciler has no such control.")
-        report = control(self.actor)
-        messages.add_message(request, report.level, report.text)
+        if report := control(self.actor):
+            messages.success(request, report)
         return redirect("admin:lifecycle")
 
 

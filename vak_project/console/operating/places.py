@@ -1,5 +1,6 @@
 """The pages of the tenant, its spaces and its agents."""
 
+from collections.abc import Iterable
 from typing import Any
 from uuid import UUID
 
@@ -10,16 +11,20 @@ from django.shortcuts import redirect
 from erasure.models import OPEN
 from erasure.requests import list_requests
 from governance.quotas import list_quotas
-from governance.storage import shares
+from governance.retention.labels import list_labels
+from governance.retention.tree import load_tree
+from governance.storage import Share, shares
 from lifecycle.access.actor import Actor, Permission
 from lifecycle.catalog.listing import usage
+from lifecycle.catalog.models import Place
 from lifecycle.catalog.scopes import Scope, ScopeKind
 from lifecycle.tenants import directory
 from lifecycle.tenants.bindings import bindings_of
-from lifecycle.tenants.models import DEFAULT_SPACE, LONGEST_NAME
+from lifecycle.tenants.models import DEFAULT_SPACE, LONGEST_NAME, Agent, Space
 from lifecycle.tenants.states import Ancestor, kind_of
+from vak_project.console.lens import By
 from vak_project.console.operating.quotas import describe_quotas
-from vak_project.console.operating.totals import lists_of, total_of, totals_by
+from vak_project.console.operating.totals import PlaceTotal, lists_of, total_of, totals_by
 from vak_project.console.operating.transitions import page_of, transitions_of
 from vak_project.console.pages import Page, errors_on
 from vak_project.console.retention.inheritance import chain_of
@@ -40,9 +45,34 @@ class AgentForm(forms.Form):
         self.fields["space"] = forms.ChoiceField(label="Its space", choices=choices, initial=usual)
 
 
-class Spaces(Page):
+class _Places(Page):
     needs = Permission.OVERSEE
+    narrows_by = By.BOTH
 
+    def shares(self) -> list[Share]:
+        return shares(self.lens.scope, self.lens.since, actor=self.actor)
+
+    def described(self, kind: str, places: Iterable[Space | Agent]) -> list[PlaceTotal]:
+        """With the nearest label above what each stores, its quotas, and a space's folders."""
+        actor, tree = self.actor, load_tree(self.actor.tenant_id)
+        labels = {label.id: label for label in list_labels(actor=actor)}
+        quotas, rows = list_quotas(actor=actor), []
+        for row in totals_by(kind, places, self.shares()):
+            one = row.place
+            within = (one.space_id, one.id) if isinstance(one, Agent) else (one.id, None)
+            nearest = tree.chain(Place(actor.tenant_id, *within))[-1]
+            rows.append(
+                row._replace(
+                    label=labels[nearest.label_id],
+                    inherits=nearest.scope.id != one.id,
+                    quotas=[quota for quota in quotas if quota.scope_id == one.id],
+                    folders=bindings_of(one, actor=actor) if isinstance(one, Space) else (),
+                )
+            )
+        return rows
+
+
+class Spaces(_Places):
     def get(self, request: HttpRequest) -> HttpResponse:
         return self._list(SpaceForm())
 
@@ -55,14 +85,12 @@ class Spaces(Page):
         return self._list(form, 400)
 
     def _list(self, form: SpaceForm, status: int = 200) -> HttpResponse:
-        spaces = directory.list_spaces(actor=self.actor).prefetch_related("bindings")
-        rows = totals_by("space", spaces, shares(actor=self.actor))
+        spaces = directory.list_spaces(actor=self.actor).filter(self.lens.places("id"))
+        rows = self.described("space", spaces)
         return self.show("operating/spaces.html", status, title="Spaces", form=form, rows=rows)
 
 
-class Agents(Page):
-    needs = Permission.OVERSEE
-
+class Agents(_Places):
     def get(self, request: HttpRequest) -> HttpResponse:
         return self._list(AgentForm(self.actor))
 
@@ -75,8 +103,8 @@ class Agents(Page):
         return self._list(form, 400)
 
     def _list(self, form: AgentForm, status: int = 200) -> HttpResponse:
-        agents = directory.list_agents(actor=self.actor)
-        rows = totals_by("agent", agents, shares(actor=self.actor))
+        agents = directory.list_agents(actor=self.actor).filter(self.lens.places())
+        rows = self.described("agent", agents)
         return self.show("operating/agents.html", status, title="Agents", form=form, rows=rows)
 
 
@@ -89,6 +117,10 @@ class _PlacePage(Page):
         erasures = list_requests(actor=actor).filter(scope_kind=kind, scope_id=place.id)
         quotas = [quota for quota in list_quotas(actor=actor) if quota.scope_id == place.id]
         total = total_of(usage(actor=actor, scope=scope))
+        # These figures aren't narrowed, so neither are the lists behind them.
+        behind = dict.fromkeys({"workspace", "time"}.intersection(self.request.GET), "")
+        if scope.kind is not ScopeKind.TENANT:
+            behind["agent" if scope.kind is ScopeKind.AGENT else "workspace"] = str(place.id)
         return self.show(
             f"operating/{kind}.html",
             200,
@@ -97,7 +129,7 @@ class _PlacePage(Page):
             kind=kind,
             scope=str(scope),
             total=total,
-            lists=lists_of(total, **{} if scope.kind is ScopeKind.TENANT else {kind: place.id}),
+            lists=lists_of(total, **behind),
             chain=chain_of(scope, actor),
             quotas=describe_quotas(quotas, actor),
             may_move=actor.can(mover),

@@ -6,6 +6,7 @@ from django.conf import settings
 from django.http import HttpRequest, HttpResponse
 
 from governance.quotas import list_quotas
+from governance.retention.telemetry import telemetry_use
 from governance.storage import growth, storage
 from lifecycle import clock
 from lifecycle.access.actor import Permission
@@ -13,6 +14,7 @@ from lifecycle.catalog.kinds import DOCUMENTS, Kind
 from lifecycle.catalog.listing import usage
 from lifecycle.tenants.directory import list_agents, list_spaces
 from vak_project.console import names
+from vak_project.console.lens import By
 from vak_project.console.operating.charts import chart_of
 from vak_project.console.operating.quotas import describe_quotas
 from vak_project.console.operating.rates import rate_rows
@@ -24,10 +26,13 @@ _CHARTED = timedelta(days=90)
 
 class Storage(Page):
     needs = Permission.OVERSEE
+    narrows_by = By.BOTH
 
     def get(self, request: HttpRequest) -> HttpResponse:
-        actor = self.actor
-        measured, stored = storage(actor=actor), usage(actor=actor)
+        actor, scope, since = self.actor, self.lens.scope, self.lens.since
+        measured = storage(scope, since, actor=actor)
+        stored = usage(actor=actor, scope=scope, active_since=since)
+        days = growth(scope, since or clock.now() - _CHARTED, actor=actor)
         nodes, parts = list(measured.largest), measured.shares
         titled = names.nodes([node.id for node in nodes], actor)
         return self.show(
@@ -39,17 +44,16 @@ class Storage(Page):
             documents=total_of(stored, *DOCUMENTS),
             library=total_of(stored, *LIBRARY),
             measured=measured,
-            chart=chart_of(
-                growth(since=clock.now() - _CHARTED, actor=actor), lambda one: (one.day, one.bytes)
-            ),
+            chart=chart_of(days, lambda one: (one.day, one.bytes)),
             quotas=describe_quotas(list_quotas(actor=actor), actor),
+            telemetry=telemetry_use(actor=actor),
             rates=rate_rows(actor),
             default_rate=settings.RATE_LIMIT,
             places={
                 kind: sorted(totals_by(kind, places, parts), key=lambda row: -row.total.bytes)
                 for kind, places in (
-                    ("space", list_spaces(actor=actor)),
-                    ("agent", list_agents(actor=actor)),
+                    ("space", list_spaces(actor=actor).filter(self.lens.places("id"))),
+                    ("agent", list_agents(actor=actor).filter(self.lens.places())),
                 )
             },
             largest=[(node, titled[node.id]) for node in nodes],

@@ -1,13 +1,15 @@
 """Adding up what is stored."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
+from governance.retention.labels import Label
 from governance.storage import Share
 from lifecycle.catalog.kinds import CONTENT, Kind
 from lifecycle.catalog.listing import Usage
-from lifecycle.tenants.models import Agent, Space
+from lifecycle.tenants.bindings import BoundFolder
+from lifecycle.tenants.models import Agent, Quota, Space
 from vak_project.console import names
 
 LIBRARY = (Kind.ARTIFACT, Kind.FILE, Kind.CHECKPOINT)
@@ -29,6 +31,11 @@ class Total(NamedTuple):
 class PlaceTotal(NamedTuple):
     place: Space | Agent
     total: Total
+    # Only the lists of spaces and agents have the rest.
+    label: Label | None = None
+    inherits: bool = False
+    quotas: Sequence[Quota] = ()
+    folders: Sequence[BoundFolder] = ()
 
 
 def total_of(rows: Iterable[Usage | Share], *kinds: str) -> Total:

@@ -2,6 +2,7 @@ from django.urls import include, path
 
 from vak_project.console.operating import (
     audit,
+    checklist,
     exporting,
     exports,
     folders,
@@ -44,6 +45,7 @@ _webhook = [
 ]
 urlpatterns = [
     path("", home.Home.as_view(), name="index"),
+    path("setup/", checklist.Checklist.as_view(), name="checklist"),
     path("notices/", notices.Notices.as_view(), name="notices"),
     path("notices/<uuid:notice_id>/read/", notices.MarkRead.as_view(), name="read_notice"),
     path("storage/", storage.Storage.as_view(), name="storage"),

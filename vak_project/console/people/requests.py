@@ -28,13 +28,14 @@ from vak_project.console.people.rows import describe_subject_requests
 
 class SubjectRequests(Page):
     needs = Permission.OVERSEE
+    sorts = {"kind": "kind", "status": "status", "received": "-received_on", "due": "due_on"}
 
     def get(self, request: HttpRequest) -> HttpResponse:
         due_if_open = Case(When(status=SubjectStatus.OPEN, then="due_on"))
         found = subjects.list_subject_requests(actor=self.actor).order_by(
             due_if_open.asc(nulls_last=True), "-created_at", "-id"
         )
-        sheet = sheet_of(found, request.GET.get("page"))
+        sheet = sheet_of(self.sorting.apply(found), request.GET.get("page"))
         return self.show(
             "people/requests.html",
             title="Subject requests",

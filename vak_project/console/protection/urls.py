@@ -1,5 +1,6 @@
 from django.urls import include, path
 
+from vak_project.console import chores
 from vak_project.console.protection import backups, integrity, jobs, keys, schedules, sync
 
 _keys = [
@@ -36,5 +37,6 @@ urlpatterns = [
         schedules.SetSchedule.as_view(),
         name="set_schedule",
     ),
+    path("chores/pulse/", chores.Pulse.as_view(), name="chores_pulse"),
     path("jobs/pulse/", jobs.Pulse.as_view(), name="jobs_pulse"),
 ]

@@ -10,14 +10,26 @@ from django.urls import reverse
 
 from governance.holds import RETAINED, list_holds
 from governance.retention.labels import list_labels
-from governance.retention.outlook import outlook
+from governance.retention.outlook import HORIZONS, falling_due, outlook
 from governance.retention.reviews import review_queue
 from governance.retention.settings import MAX_SETTING_DAYS, change_settings
 from lifecycle.access.actor import Permission
+from lifecycle.catalog.models import OnExpiry
+from lifecycle.errors import NotFound
 from vak_project.console.asking import Ask, Question
+from vak_project.console.lens import By
+from vak_project.console.nodes.finding import Finder
+from vak_project.console.nodes.rows import page_of
 from vak_project.console.pages import Page
 from vak_project.console.retention.inheritance import branches
 from vak_project.console.retention.rules import summary_of
+
+_FATES: dict[str, str] = {
+    OnExpiry.ERASE: "To be erased",
+    OnExpiry.ARCHIVE: "To be archived",
+    OnExpiry.REVIEW: "For review",
+    "held": "Kept by a hold, but due",
+}
 
 
 class SettingsForm(forms.Form):
@@ -49,6 +61,7 @@ class SettingsForm(forms.Form):
 
 class Retention(Page):
     needs = Permission.OVERSEE
+    narrows_by = By.SPACE
 
     def get(self, request: HttpRequest) -> HttpResponse:
         actor = self.actor
@@ -58,10 +71,28 @@ class Retention(Page):
             title="Retention",
             standing=list_holds(actor=actor).filter(released_at=None).count(),
             waiting=review_queue(actor=actor).count(),
-            outlook=outlook(actor=actor),
+            outlook=outlook(self.lens.scope, actor=actor),
             labels=[(label, *summary_of(label.rules)) for label in list_labels(actor=actor)],
             tree=tree,
             not_shown=not_shown,
+        )
+
+
+class Expiring(Page):
+    needs = Permission.OVERSEE
+    narrows_by = By.SPACE
+    sorts = Finder.sorts
+
+    def get(self, request: HttpRequest, days: int, fate: str) -> HttpResponse:
+        if days not in HORIZONS or fate not in _FATES:
+            raise NotFound("There is no such page.")
+        nodes = falling_due(days, fate, actor=self.actor).filter(self.lens.rows())
+        sheet, rows = page_of(self.sorting.apply(nodes), request.GET.get("page"), self.actor)
+        return self.show(
+            "retention/expiring.html",
+            title=f"{_FATES[fate]} within {days} days",
+            sheet=sheet,
+            rows=[row._replace(note=f"Due on {row.node.due_at:%-d %b %Y}") for row in rows],
         )
 
 

@@ -13,9 +13,10 @@ from lifecycle.access.actor import Permission
 from lifecycle.errors import InvalidInput, NotFound
 from lifecycle.ledgers.entries import list_entries
 from lifecycle.ledgers.models import Ledger
-from lifecycle.ledgers.spending import DAYS, By, Spent, spending, start_of_period
+from lifecycle.ledgers.spending import DAYS, By, Spent, spending
 from lifecycle.runs.models import Run
 from lifecycle.tenants.directory import list_agents
+from vak_project.console import lens
 from vak_project.console.names import Directory, Named, short_id
 from vak_project.console.operating.charts import chart_of
 from vak_project.console.pages import Page
@@ -24,12 +25,7 @@ from vak_project.console.paging import uncounted_sheet
 _SHOWN = 15
 
 
-class Period(forms.Form):
-    days = forms.TypedChoiceField(
-        choices=[(n, f"Last {n} days") for n in (DAYS, 7, 90, 400)],
-        coerce=int,
-        required=False,
-    )
+class Spender(forms.Form):
     agent = forms.CharField(required=False, empty_value=None)
 
 
@@ -66,18 +62,23 @@ def _lines(rows: list[Spent], name: Callable[[Spent], Named]) -> list[Line]:
 
 class FinOps(Page):
     needs = Permission.OVERSEE
+    narrows_by, usual_time = lens.By.BOTH, f"{DAYS}d"
 
     def get(self, request: HttpRequest) -> HttpResponse:
-        _valid(period := Period(request.GET))
-        days, agent = period.cleaned_data["days"] or DAYS, period.cleaned_data["agent"]
-        by = {one: spending(one, days, agent, limit=_SHOWN, actor=self.actor) for one in By}
+        _valid(spender := Spender(request.GET))
+        days, agent = self.lens.days or DAYS, spender.cleaned_data["agent"]
+        space = self.lens.query.get("workspace")
+        by = {
+            one: spending(one, days, agent, space=space, limit=_SHOWN, actor=self.actor)
+            for one in By
+        }
         known, tasks = (
             Directory(one.of for one in by[By.AGENT]),
             dict(
                 Run.objects.filter(pk__in=[one.of for one in by[By.RUN]]).values_list("id", "task")
             ),
         )
-        within = {"since": start_of_period(days).date()} | ({"agent": agent} if agent else {})
+        within = {"time": self.lens.time} | ({"agent": agent} if agent else {})
 
         def entries(label: str, **more: object) -> Named:
             return Named(label, reverse("admin:ledger", args=[Ledger.COST], query=within | more))
@@ -104,7 +105,6 @@ class FinOps(Page):
         return self.show(
             "ledgers/finops.html",
             title="FinOps",
-            period=period,
             agent=agent,
             agents=list_agents(actor=self.actor),
             all_entries=entries(""),
@@ -130,28 +130,35 @@ class EntryFilter(forms.Form):
     agent = forms.CharField(required=False)
     model = forms.CharField(required=False)
     run = forms.UUIDField(required=False)
-    since = forms.DateField(required=False)
     day = forms.DateField(required=False)
 
 
 class Entries(Page):
     needs = Permission.OVERSEE
+    narrows_by = lens.By.BOTH
+    sorts = {
+        "at": "-at",
+        "in": "-input_tokens",
+        "out": "-output_tokens",
+        "cost": "-cost_micros",
+        "took": "-duration_ms",
+    }
 
     def get(self, request: HttpRequest, ledger: str) -> HttpResponse:
         if ledger not in Ledger.values:
             raise NotFound("There is no such ledger.")
         is_narrowed, given = bool(_valid(form := EntryFilter(request.GET))), form.cleaned_data
         since = until = None
-        if first := given["day"] or given["since"]:
+        if first := given["day"]:
             since = min(datetime.combine(first, time(), UTC), clock.now() + timedelta(1))
-            until = since + timedelta(1) if given["day"] else None
+            until = since + timedelta(1)
         found = list_entries(
             ledger, given["agent"], given["run"], since, until, given["model"], actor=self.actor
-        )
+        ).filter(self.lens.rows("at"))
         return self.show(
             "ledgers/entries.html",
             title=f"{ledger.capitalize()} ledger",
             ledger=ledger,
             is_narrowed=is_narrowed,
-            sheet=uncounted_sheet(found, request.GET.get("page")),
+            sheet=uncounted_sheet(self.sorting.apply(found), request.GET.get("page")),
         )

@@ -4,29 +4,36 @@ from uuid import UUID
 
 from django import forms
 from django.contrib import messages
-from django.db.models import Q
+from django.db.models import F, Q
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect
 from django.urls import reverse
 
+from governance.exports.requests import list_exports
 from lifecycle import clock
 from lifecycle.access.actor import Actor, Permission
 from lifecycle.catalog.kinds import PIECED, Kind
 from lifecycle.catalog.listing import all_nodes
 from lifecycle.catalog.models import Edge, Node, Piece
 from lifecycle.errors import InvalidInput
+from lifecycle.ledgers.entries import list_entries
+from lifecycle.ledgers.models import Ledger
 from lifecycle.ledgers.spending import with_spending
 from lifecycle.runs import requests
-from lifecycle.runs.models import UNSETTLED, Run, RunStatus
+from lifecycle.runs.models import UNSETTLED, Run, RunCause, RunStatus
 from lifecycle.telemetry.reading import list_records, waterfall
 from lifecycle.tenants.directory import list_agents
 from lifecycle.tracked.kinds import MODEL_OF
 from vak_project.console import names
 from vak_project.console.confirm import Confirm, Prompt
+from vak_project.console.erasures.rows import describe_requests
+from vak_project.console.lens import By
 from vak_project.console.names import Directory, short_id
 from vak_project.console.nodes.rows import rows_of
+from vak_project.console.nodes.tabs import erasures_of
 from vak_project.console.pages import Page
 from vak_project.console.paging import uncounted_sheet
+from vak_project.console.tables import Table
 
 _MOST_MADE = 100
 
@@ -35,17 +42,34 @@ class Facets(forms.Form):
     status = forms.ChoiceField(choices=[("", "Any"), *RunStatus.choices], required=False)
     agent = forms.CharField(required=False)
     schedule = forms.UUIDField(required=False)
+    cause = forms.ChoiceField(choices=[("", "Any"), *RunCause.choices], required=False)
 
 
-class Runs(Page):
+class Runs(Table):
     needs = Permission.OVERSEE
+    narrows_by = By.BOTH
+    searches, searches_for = ("id", "task"), "A task or an id"
+    sorts = {
+        "task": "task",
+        "agent": "agent__name",
+        "cause": "cause",
+        "slot": "-slot",
+        "status": "status",
+        "started": "-started_at",
+        "took": "-took",
+    }
 
     def get(self, request: HttpRequest) -> HttpResponse:
         if not (facets := Facets(request.GET)).is_valid():
             raise InvalidInput(f"That is no `{min(facets.errors)}`.")
         chosen = facets.cleaned_data
-        found = requests.list_runs(*map(chosen.get, facets.fields), actor=self.actor)
-        sheet = uncounted_sheet(found, request.GET.get("page"))
+        found = requests.list_runs(
+            chosen["status"], chosen["agent"], chosen["schedule"], actor=self.actor
+        ).filter(self.lens.rows("created_at"))
+        if chosen["cause"]:
+            found = found.filter(cause=chosen["cause"])
+        found = found.alias(took=F("finished_at") - F("started_at"))
+        sheet = uncounted_sheet(self.arranged(found), self.page)
         with_spending(sheet.rows)
         return self.show(
             "runs/list.html",
@@ -83,7 +107,8 @@ class OneRun(Page):
 
     def get(self, request: HttpRequest, run_id: UUID) -> HttpResponse:
         (run,) = with_spending([requests.get_run(run_id, actor=self.actor)])
-        asker = Directory([run.requested_by])
+        asker, made = Directory([run.requested_by]), _made_by(run, self.actor)
+        touched = [one.id for one in made] + ([run.conversation_id] if run.conversation_id else [])
         return self.show(
             "runs/run.html",
             title=f"Run {short_id(run.id)}",
@@ -91,7 +116,14 @@ class OneRun(Page):
             who=asker.who(run.requested_by, run.requested_role, run.requested_via),
             conversation=run.conversation_id and names.node(Kind.CONVERSATION, run.conversation_id),
             waterfall=waterfall(list_records(run_id=run_id, actor=self.actor)),
-            made=rows_of(_made_by(run, self.actor), self.actor),
+            made=rows_of(made, self.actor),
+            export=list_exports(actor=self.actor).filter(pk=run.id).first(),
+            erasures=describe_requests(list(erasures_of(touched, self.actor)), self.actor),
+            entries=[
+                (ledger, number)
+                for ledger in Ledger.values
+                if (number := list_entries(ledger, run_id=run.id, actor=self.actor).count())
+            ],
             is_unsettled=run.status in UNSETTLED,
             can_backfill=requests.can_backfill(run),
         )

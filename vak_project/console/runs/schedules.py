@@ -21,9 +21,11 @@ from lifecycle.tenants.directory import list_agents
 from vak_project.console import names
 from vak_project.console.asking import Ask, Question
 from vak_project.console.confirm import Confirm, Prompt
+from vak_project.console.lens import By
 from vak_project.console.pages import Page
 from vak_project.console.paging import sheet_of, uncounted_sheet
 from vak_project.console.runs.runs import queued
+from vak_project.console.tables import Table
 
 
 def _next_slot(schedule: Schedule) -> str:
@@ -33,11 +35,15 @@ def _next_slot(schedule: Schedule) -> str:
     return f"{schedule.next_slot.astimezone(ZoneInfo(schedule.timezone)):%a %-d %b %Y, %H:%M %Z}"
 
 
-class Schedules(Page):
+class Schedules(Table):
     needs = Permission.OVERSEE
+    narrows_by = By.SPACE
+    searches, searches_for = ("id", "task", "agent__name"), "A task or an agent"
+    sorts = {"task": "task", "state": "state", "next": "next_slot"}
 
     def get(self, request: HttpRequest) -> HttpResponse:
-        sheet = sheet_of(schedules.list_schedules(actor=self.actor), request.GET.get("page"))
+        found = schedules.list_schedules(actor=self.actor).filter(self.lens.places())
+        sheet = sheet_of(self.arranged(found), self.page)
         rows = [(one, _next_slot(one.schedule)) for one in schedules.standings(sheet.rows)]
         return self.show("runs/schedules.html", title="Schedules", sheet=sheet, rows=rows)
 

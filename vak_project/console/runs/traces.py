@@ -5,12 +5,13 @@ from uuid import UUID
 from django import forms
 from django.http import HttpRequest, HttpResponse
 
-from governance.retention.telemetry import days_kept
+from governance.retention.telemetry import telemetry_use
 from lifecycle.access.actor import Permission
 from lifecycle.errors import NotFound
-from lifecycle.telemetry.models import MOST_RECORDS, Signal, TraceRecord
+from lifecycle.telemetry.models import Signal
 from lifecycle.telemetry.reading import get_trace, list_records
 from lifecycle.tenants.directory import list_agents
+from vak_project.console.lens import By
 from vak_project.console.names import short_id
 from vak_project.console.pages import Page, errors_on
 from vak_project.console.paging import uncounted_sheet
@@ -28,6 +29,8 @@ class Search(forms.Form):
 
 class Traces(Page):
     needs = Permission.OVERSEE
+    narrows_by = By.BOTH
+    sorts = {"name": "name", "started": "-started_at", "took": "-microseconds"}
 
     def get(self, request: HttpRequest) -> HttpResponse:
         search, everything = Search(request.GET), list_records(actor=self.actor)
@@ -37,15 +40,14 @@ class Traces(Page):
             wanted["signal"] = wanted["signal"] or Signal.SPAN
             with errors_on(search, caught=(NotFound,)):
                 found = list_records(**wanted, actor=self.actor)
+        found = self.sorting.apply(found.filter(self.lens.rows("created_at")))
         return self.show(
             "runs/traces.html",
             title="Traces & logs",
             search=search,
             agents=list_agents(actor=self.actor),
             sheet=uncounted_sheet(found, request.GET.get("page")),
-            stored=TraceRecord.objects.filter(tenant_id=self.actor.tenant_id).count(),
-            most=MOST_RECORDS,
-            days=days_kept(self.membership.tenant),
+            telemetry=telemetry_use(actor=self.actor),
         )
 
 

@@ -19,16 +19,18 @@ from lifecycle.tracked.items import list_items
 from vak_project.console.asking import Ask, Question
 from vak_project.console.confirm import Confirm, Prompt, TypedForm
 from vak_project.console.fields import private_input
+from vak_project.console.lens import By
 from vak_project.console.pages import Page
 from vak_project.console.paging import sheet_of
 
 
 class Endpoints(Page):
     needs = Permission.OVERSEE
+    narrows_by = By.SPACE
 
     def get(self, request: HttpRequest) -> HttpResponse:
         found = endpoints.list_endpoints(request.GET.get("agent"), actor=self.actor)
-        sheet = sheet_of(found, request.GET.get("page"))
+        sheet = sheet_of(found.filter(self.lens.places("agent__space_id")), request.GET.get("page"))
         return self.show(
             "tracked/endpoints.html", title="Channels & delivery", kind="endpoint", sheet=sheet
         )

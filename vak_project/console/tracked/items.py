@@ -1,5 +1,6 @@
 """One tracked item, and what can be done to it."""
 
+from collections import Counter
 from datetime import UTC, datetime, time
 from typing import Any
 from uuid import UUID
@@ -16,7 +17,8 @@ from lifecycle.catalog.kinds import Kind
 from lifecycle.catalog.models import Node
 from lifecycle.channels import deliveries
 from lifecycle.channels.models import Delivery
-from lifecycle.errors import NotFound
+from lifecycle.errors import Conflict, Gone, InvalidInput, NotFound
+from lifecycle.ids import parse_id
 from lifecycle.tracked import commitments
 from lifecycle.tracked.executions import STREAMS, get_output, outputs_of
 from lifecycle.tracked.items import Item, find_item, get_item
@@ -77,6 +79,31 @@ class ItemVerb(Page):
             request, "It is kept for longer." if kind == Kind.ENVIRONMENT else f"It is now {state}."
         )
         return redirect(self.way_back(names.node(kind, node_id).url))
+
+
+class TickedVerb(Page):
+    def post(self, request: HttpRequest, kind: str) -> HttpResponse:
+        """Each is a decision of its own, so one that is refused doesn't stop the others."""
+        if (chosen := VERBS.get(kind, {}).get(request.POST.get("verb", ""))) is None:
+            raise InvalidInput("That can't be done to these.")
+        ids = {parse_id(ref) for ref in request.POST.getlist("id")}
+        rows = [find_item(MODEL_OF[kind], one, actor=self.actor) for one in ids]
+        done, refused = 0, Counter[str]()
+        for row in rows:
+            try:
+                if row.state not in chosen.states:
+                    raise Conflict(f"“{chosen.label}” isn't offered in that state.")
+                chosen.act(row.pk, actor=self.actor)
+                done += 1
+            except (Conflict, Gone) as error:
+                refused[str(error)] += 1
+        if done:
+            messages.success(request, f"{chosen.label}: done for {names.tally({kind: done})}.")
+        for why, number in refused.items():
+            messages.warning(request, f"Left {names.tally({kind: number})} unchanged. {why}")
+        if not rows:
+            messages.warning(request, "Tick at least one first.")
+        return redirect(self.way_back(names.list_of(kind).url))
 
 
 class Removed(Page):

@@ -13,6 +13,7 @@ from lifecycle.catalog.models import NodeQuerySet, State, Status
 from lifecycle.tracked.kinds import MODEL_OF
 from lifecycle.tracked.models import CommitmentState
 from vak_project.console.nodes.finding import Facets, Finder, facet
+from vak_project.console.tracked.verbs import VERBS
 
 _OVERDUE = "overdue"
 _STAGES = {"unsettled": State.ACTIVE, "settled": State.ARCHIVED}
@@ -32,7 +33,7 @@ _TITLES: dict[str, str] = {
 class ItemFacets(Facets):
     state = forms.ChoiceField()
     endpoint = forms.UUIDField(required=False, widget=forms.HiddenInput, label="one endpoint")
-    field_order = ("state", "agent", "space", "status")
+    field_order = ("state", "agent", "status")
 
     def __init__(self, data: QueryDict, actor: Actor, kind: str) -> None:
         super().__init__(data, actor)
@@ -58,13 +59,12 @@ class ItemFacets(Facets):
         if own.get("state") == _OVERDUE:
             own = {"state": CommitmentState.OPEN, "due_at__lt": clock.now()}
         relation = self._model._meta.model_name
-        return nodes.filter(
-            self.places(), Q(**{f"{relation}__{name}": value for name, value in own.items()})
-        )
+        return nodes.filter(Q(**{f"{relation}__{name}": value for name, value in own.items()}))
 
 
 class Items(Finder):
     template = "tracked/list.html"
+    sorts = {**Finder.sorts, "due": "commitment__due_at"}
     # Its route sets this.
     kind: str = Kind.INBOX_ENTRY
 
@@ -82,6 +82,11 @@ class Items(Finder):
         removals = list_removals(actor=self.actor) if has_workdirs else []
         return {
             "kind": self.kind,
+            "bulk": {
+                verb: one.label
+                for verb, one in VERBS.get(self.kind, {}).items()
+                if any(map(self.actor.can, one.needs))
+            },
             "noun": noun(self.kind),
             "removals": [one for one in removals if one.kind == self.kind],
         }

@@ -28,6 +28,7 @@ urlpatterns: list[URLPattern | URLResolver] = [
     path(
         "items/<slug:kind>/<uuid:node_id>/<slug:verb>/", items.ItemVerb.as_view(), name="item_verb"
     ),
+    path("items/<slug:kind>/", items.TickedVerb.as_view(), name="ticked_verb"),
     path("removals/<uuid:node_id>/", items.Removed.as_view(), name="removed"),
     path("channels/", endpoints.Endpoints.as_view(), name="endpoints"),
     path("channels/new/", endpoints.NewEndpoint.as_view(), name="new_endpoint"),

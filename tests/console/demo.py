@@ -1,3 +1,5 @@
+"""What the demo tenant must have in it."""
+
 from collections import Counter
 
 from erasure.models import EVIDENCE_SCOPE, ErasureRequest, Receipt, Recheck
@@ -19,13 +21,9 @@ from lifecycle.tracked.kinds import MODEL_OF
 from reconciler.health import data_health
 from reconciler.incidents import list_incidents
 from reconciler.integrity import last_verification
-from vak_project.demo.company import provide_demo
 
 
-def test_the_demo_shows_every_outcome_and_leaves_real_tenants_alone(acme):
-    node_id = acme.talk("real")
-    owner = provide_demo()
-    assert provide_demo() == owner
+def check_every_outcome(owner):
     nodes = Node.objects.filter(tenant_id=owner.tenant_id).conversations().with_status()
     assert {node.status for node in nodes} == {
         "open",
@@ -46,7 +44,6 @@ def test_the_demo_shows_every_outcome_and_leaves_real_tenants_alone(acme):
         1,
         [],
     )
-    assert acme.texts(node_id) == ["real"]
 
     actor = owner.actor("cli")
     assert health.documents_waiting == {"quarantined": 2, "flagged": 1}

@@ -1,0 +1,165 @@
+"""What lists share: the space and the period, sorting, searching and bulk actions."""
+
+import html
+import re
+from datetime import timedelta
+
+import pytest
+
+from governance.retention import telemetry
+from lifecycle import clock
+from lifecycle.runs.requests import run_now
+from lifecycle.runs.schedules import create_schedule
+from lifecycle.tenants.directory import provide_agent, provide_space
+from tests.console.visitor import confirm, listed, status_of, url, visit, words
+from tests.runs.conftest import send_spans
+
+
+@pytest.fixture
+def lab(acme):
+    """A second space, which has `agent2`."""
+    space = provide_space("Lab", actor=acme.owner)
+    provide_agent("agent2", "Lab", actor=acme.owner)
+    return space
+
+
+def addresses(page):
+    found = re.findall(r' (?:href|action|formaction)="((?:/admin/|\?)[^"]*)', page.text)
+    return [html.unescape(one) for one in found]
+
+
+def test_a_space_and_a_period_narrow_lists_figures_and_what_is_erased(acme, rival, lab):
+    with clock.shifted(-timedelta(days=9)):
+        old = acme.talk("parcel", agent="agent2")
+    new, elsewhere = acme.talk("parcel", agent="agent2"), acme.talk("parcel")
+    client, both = visit(acme, "steward"), {"workspace": lab.id, "time": "7d"}
+    assert listed(client.get(url("conversations", workspace=lab.id))) == [new, old]
+    assert listed(client.get(url("conversations", time="7d"))) == [elsewhere, new]
+    found = client.post(url("conversations", **both), {"words": "parcel"})
+    assert listed(found) == [new]
+    since = clock.now().date() - timedelta(6)
+    assert found.context["as_filter"] == {"words": "parcel", "space": str(lab.id), "since": since}
+    assert "Conversations stored 1 " in words(client.get(url("index", **both)))
+
+    foreign = provide_space("Theirs", actor=rival.owner).id
+    for nonsense in ({"workspace": foreign}, {"workspace": "<b>", "time": "0d"}):
+        page = client.get(url("conversations", **nonsense))
+        assert (len(listed(page)), "Theirs" in page.text) == (3, False)
+    assert "Lab" not in words(visit(acme, "member").get(url("conversations", **both)))
+
+
+def test_every_link_form_and_redirect_hands_them_on(acme, lab):
+    text = ' href="/admin/" <form>'
+    node_id, client = acme.talk(text, agent="agent2"), visit(acme, "owner")
+    both, carried = {"workspace": lab.id, "time": "7d"}, f"workspace={lab.id}&time=7d"
+    for screen in ("conversations", "keys"):
+        links = addresses(client.get(url(screen, **both)))
+        assert len(links) > 30
+        assert [one for one in links if carried not in one] == []
+    assert text in words(client.get(url("conversation", node_id, **both))) + " "
+    assert '<input type="hidden" name="time" value="7d">' in client.get(url("runs", **both)).text
+    moved = client.post(url("move", **both), {"action": "archive", "id": node_id})
+    assert moved["Location"] == f"{url('conversations')}?{carried}"
+    assert url("conversations", workspace="", time="") in addresses(
+        client.get(url("conversations", **both))
+    )
+
+    assert "Not narrowed to Lab, Last 7 days" in words(client.get(url("keys", **both)))
+    schedules = client.get(url("schedules", **both))
+    assert "Not narrowed to Last 7 days" in words(schedules)
+    assert "Time shown" not in schedules.text
+
+
+def test_headings_sort_both_ways(acme):
+    short, long = acme.talk("a"), acme.talk("a", "b", "c")
+    newest, client = acme.talk("a", "b"), visit(acme, "auditor")
+    address = url("conversations")
+    for order in ([long, newest, short], [short, newest, long]):
+        query = re.search(r'href="([^"]*)">Messages', client.get(address).text)[1]
+        assert listed(client.get(address := url("conversations") + query)) == order
+    assert listed(client.get(url("conversations", sort="tenant__name"))) == [newest, long, short]
+    for screen in (
+        "conversations",
+        "memories",
+        "artifacts",
+        "inbox",
+        "runs",
+        "schedules",
+        "traces",
+        "erasures",
+        "exports",
+        "audit",
+        "subject_requests",
+    ):
+        for column in client.get(url(screen)).context["sorting"].columns:
+            assert client.get(url(screen, sort=column)).status_code == 200
+
+
+def test_the_audience_facet_tells_private_chats_from_groups(acme):
+    private, group = acme.talk("a", person="ana"), acme.talk("a", person="ana")
+    acme.say(group, "b", person="ben")
+    nobodys, client = acme.talk("a"), visit(acme, "steward")
+    for audience, node_id in (("one", private), ("group", group), ("unattributed", nobodys)):
+        assert listed(client.get(url("conversations", people=audience))) == [node_id]
+
+
+def test_runs_and_schedules_are_searched_and_narrowed(acme, lab):
+    acme.actor("agent")
+    digest, sweep = (
+        run_now(
+            create_schedule(agent, "0 0 * * *", task=task, actor=acme.owner).id, actor=acme.owner
+        )
+        for agent, task in (("agent", "digest"), ("agent2", "sweep"))
+    )
+    client = visit(acme, "operator")
+    for typed in ("DIGEST", digest.id.hex[-8:], str(digest.id)):
+        assert client.post(url("runs"), {"words": typed}).context["sheet"].rows == [digest]
+    assert client.post(url("runs"), {"words": "\0"}).context["sheet"].rows == []
+    assert client.get(url("runs", workspace=lab.id)).context["sheet"].rows == [sweep]
+    assert client.get(url("runs", cause="retry")).context["sheet"].rows == []
+    assert client.get(url("schedules", workspace=lab.id)).context["sheet"].rows == [sweep.schedule]
+
+
+def test_each_figure_of_what_expires_lists_its_items(acme):
+    acme.label("agent:" + str(acme.agent.agent_id), delete_after=20)
+    due, kept = acme.talk("a"), acme.talk("b")
+    acme.hold(kept)
+    client = visit(acme, "auditor")
+    links = [one for one in addresses(client.get(url("retention"))) if "/due/" in one]
+    assert [listed(client.get(one)) for one in links] == [[due], [kept]] * 2
+
+
+def test_ticked_memories_are_forgotten_only_as_previewed(acme):
+    first, second, bystander = map(acme.remember, ("Likes tea", "Rides daily", "Lives in Oslo"))
+    client, address = visit(acme, "steward"), url("forget_ticked", id=[first, second])
+    digest = client.get(address).context["prompt"].digest
+    acme.amend(second, "Rides weekly")
+    assert client.post(address, {"digest": digest}).status_code == 409
+    assert status_of(acme, first) == "active"
+    confirm(client, address)
+    statuses = [status_of(acme, one) for one in (first, second, bystander)]
+    assert statuses == ["forgotten", "forgotten", "active"]
+
+
+def test_ticked_entries_move_even_if_one_is_refused(acme):
+    chat = str(acme.talk("hello"))
+    read, unread, bystander = (
+        acme.api().post("/v1/inbox", {"title": title, "conversation": chat}).json()["id"]
+        for title in "abc"
+    )
+    client, address = visit(acme, "steward"), url("ticked_verb", "inbox_entry")
+    client.post(address, {"verb": "ack", "id": read}, follow=True)
+    page = words(client.post(address, {"verb": "ack", "id": [read, unread]}, follow=True))
+    assert "done for 1 inbox entry" in page
+    assert "Left 1 inbox entry unchanged" in page
+    left = client.get(url("inbox", state="unread")).context["rows"]
+    assert [row.node.ref for row in left] == [bystander]
+
+
+def test_a_large_count_of_spans_is_not_taken_on_each_view(acme, monkeypatch):
+    monkeypatch.setattr(telemetry, "_QUICK_TO_COUNT", 2)
+    client, counts = visit(acme, "operator"), []
+    for _ in range(3):
+        send_spans(acme, {})
+        counts.append(client.get(url("traces")).context["telemetry"].records)
+    assert counts == [1, 2, 2]

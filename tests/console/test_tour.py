@@ -1,0 +1,92 @@
+"""Every screen on the demo's data. The demo is slow to build, so all that needs it is one test."""
+
+import re
+
+from playwright.sync_api import expect
+
+from erasure.backups.destinations import provide_destination
+from erasure.backups.syncing import push
+from lifecycle.access.install import SHELL
+from lifecycle.access.links import issue_sign_in_link
+from lifecycle.access.tokens import create_token
+from lifecycle.keystore.models import DestinationKind
+from tests.backups.conftest import back_up
+from tests.console import demo, figures
+from tests.console.browser import browsing, serious_findings
+from tests.console.visitor import stranger, url, visit
+from tests.support.company import Api
+from vak_project.demo.company import provide_demo
+
+FORK = "Cracked fork on a Heron gravel bike"
+A_COST, A_TIME = re.compile(r"\d USD$"), re.compile(r"^\d+ \w+ \d{4}, ")
+# A screen, the links to follow from it, and the raw evidence at their end.
+DRILL_DOWNS = [
+    ("index", [re.compile("^Conversations stored"), FORK, "Forensics"], "Segments"),
+    ("conversations", [FORK, "Lineage", "Lifecycle", "Receipts", "Transcript"], "tomas.berg"),
+    ("runs", [A_COST, "Run", re.compile(r"^\d+ entr")], "example-small"),
+    ("schedules", ["open-tickets-digest", "open-tickets-digest"], "Slot"),
+    ("artifacts", ["count.txt"], "9a271f2a916b"),
+    ("storage", ["Active conversations", FORK], "tomas.berg"),
+    ("lifecycle", ["The whole audit log"], "Record"),
+    ("integrity", [re.compile(r"^\d+ audit records")], "Record"),
+    (
+        "retention",
+        [re.compile(r"^\d+$"), re.compile(r"^[A-Z]\w+ \w+ \w+ \w+"), "Lifecycle"],
+        "Record",
+    ),
+    ("holds", [FORK, FORK], "tomas.berg"),
+    ("erasures", ["View"], "Signature"),
+    ("keys", [A_TIME], "Tenant's key rotated"),
+    ("spaces", ["Workshop", "Its audit records"], "Record"),
+    ("agents", ["Support desk", "Its audit records"], "Record"),
+    ("audit_export", ["Audit export"], "SHA-256"),
+    ("traces", ["chat example-small"], "execute_tool list_tickets"),
+    ("finops", ["Support desk", "Trace"], "execute_tool list_tickets"),
+    ("backups", [A_TIME], "Backup made"),
+    ("sync", ["Its audit records"], "Backup destination or remote set"),
+]
+
+
+def tour(page, address, drill_downs):
+    """Gives axe's findings. Pages that differ only in ids are audited once."""
+    findings, audited = [], set()
+
+    def audit():
+        shape = re.sub(r"[0-9a-f-]{32,}|\?.*", "", page.url)
+        if shape not in audited:
+            audited.add(shape)
+            findings.extend(serious_findings(page))
+
+    for screen, links, evidence in drill_downs:
+        assert page.goto(address + url(screen, time="365d")).ok
+        audit()
+        for name in links:
+            with page.expect_navigation():
+                page.locator("main").get_by_role("link", name=name, exact=True).first.click()
+            assert "time=" in page.url
+            audit()
+        expect(page.locator("main")).to_contain_text(evidence)
+    return findings
+
+
+def test_each_screen_agrees_with_the_api_and_leads_to_evidence(acme, address, tmp_path):
+    node_id, owner = acme.talk("real"), provide_demo()
+    assert provide_demo() == owner
+    assert acme.texts(node_id) == ["real"]
+    demo.check_every_outcome(owner)
+
+    actor, client = owner.actor("cli"), stranger()
+    first, second = (url("link", issue_sign_in_link(owner.login.email, actor=actor)) for _ in "12")
+    client.get(first)
+    api = Api(create_token(owner, actor=actor)[1])
+    figures.check_figures(figures.of_the_demo(api), client, api)
+    # The demo makes no backup, since that would bear on the real tenants.
+    back_up(tmp_path / "backups")
+    remote = provide_destination(DestinationKind.REMOTE, str(tmp_path / "remote"), actor=SHELL)
+    push(remote, actor=SHELL)
+    figures.check_figures(figures.of_the_install(), visit(acme, "owner"), acme.api("owner"))
+
+    with browsing() as new_page:
+        page = new_page()
+        page.goto(address + second)
+        assert tour(page, address, DRILL_DOWNS) == []

@@ -1,0 +1,45 @@
+"""Ordering a list by the column that its address names: `sort=size`, or `sort=-size`."""
+
+from collections.abc import Mapping
+from typing import Any, NamedTuple, TypeVar
+
+from django.db.models import F, QuerySet
+from django.http import QueryDict
+from django.utils.html import format_html
+from django.utils.safestring import SafeString
+
+Rows = TypeVar("Rows", bound=QuerySet[Any])
+
+
+class Sorting(NamedTuple):
+    # The field behind each column. One with a minus in front starts with its largest.
+    columns: Mapping[str, str]
+    query: QueryDict
+
+    @property
+    def chosen(self) -> str:
+        wanted = self.query.get("sort", "")
+        return wanted if wanted.removeprefix("-") in self.columns else ""
+
+    def apply(self, rows: Rows) -> Rows:
+        """Ties go by id, so that no row is on two pages."""
+        if not self.chosen:
+            return rows
+        field = F(self.columns[self.chosen.removeprefix("-")].removeprefix("-"))
+        if self.chosen.startswith("-"):
+            return rows.order_by(field.desc(nulls_last=True), "-pk")
+        return rows.order_by(field.asc(nulls_last=True), "pk")
+
+    def heading(self, column: str, label: str, look: str) -> SafeString:
+        if column not in self.columns:
+            return format_html('<th class="{}">{}</th>', look, label)
+        order = {column: "ascending", f"-{column}": "descending"}.get(self.chosen, "none")
+        starts_down = order == "none" and self.columns[column].startswith("-")
+        query = self.query.copy()
+        query["sort"] = f"-{column}" if starts_down or order == "ascending" else column
+        query.pop("page", None)
+        cell = '<th class="{}" aria-sort="{}"><a href="?{}">{}</a></th>'
+        return format_html(cell, look, order, query.urlencode(), label)
+
+
+UNSORTED = Sorting({}, QueryDict())
