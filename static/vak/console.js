@@ -14,6 +14,11 @@ function showLocalTimes() {
 }
 showLocalTimes();
 
+// The keyboard can scroll a box only if it can reach something there.
+for (const box of document.querySelectorAll(".scroll, .sheet, .findings, details pre")) {
+  if (!box.querySelector("a, button")) box.tabIndex = 0;
+}
+
 document.querySelector("[data-print]")?.addEventListener("click", () => print());
 
 document.querySelector("[data-tick-all]")?.addEventListener("change", ({ target }) => {

@@ -76,7 +76,8 @@ def test_headings_sort_both_ways(acme):
     address = url("conversations")
     for order in ([long, newest, short], [short, newest, long]):
         query = re.search(r'href="([^"]*)">Messages', client.get(address).text)[1]
-        assert listed(client.get(address := url("conversations") + query)) == order
+        address = url("conversations") + query
+        assert listed(client.get(address)) == order
     assert listed(client.get(url("conversations", sort="tenant__name"))) == [newest, long, short]
     for screen in (
         "conversations",

@@ -1,5 +1,7 @@
 """The pages of the tenant, its spaces and its agents."""
 
+import re
+
 import pytest
 
 from lifecycle.errors import NotAllowed
@@ -24,7 +26,9 @@ def test_an_owner_creates_a_space_and_an_agent_in_it(acme):
     page = words(client.get(url("space", space.id)))
     for said in ("Stored 1 conversation ", "Erased after 90 days.", "agent2 Active 1"):
         assert said in page
-    assert "agent2 Active Workshop 1" in words(client.get(url("agents")))
+    assert re.search(
+        r"agent2 Active Workshop \w+ Inherited None 1", words(client.get(url("agents")))
+    )
 
 
 def test_a_folder_is_bound_trusted_and_unbound(acme):

@@ -27,6 +27,7 @@ from vak_project.console.memories import urls as memory_urls
 from vak_project.console.operating import urls as operating_urls
 from vak_project.console.protection import urls as protection_urls
 from vak_project.console.runs import urls as run_urls
+from vak_project.console.tracked import urls as tracked_urls
 
 VISITORS = ("owner", "steward", "operator", "member", "auditor", "foreign", "anonymous")
 # One answer for each visitor, in that order. "in" is a redirect to the sign-in page.
@@ -227,7 +228,7 @@ def names_in(patterns):
 
 
 def test_every_route_has_an_expectation(world):
-    groups = (operating_urls, memory_urls, library_urls, protection_urls, run_urls)
+    groups = (operating_urls, memory_urls, library_urls, protection_urls, run_urls, tracked_urls)
     apart = [pattern for group in groups for pattern in group.urlpatterns]
     ours = set(names_in(urls.urlpatterns)).difference(names_in(apart))
     assert sorted(ours) == sorted(routes(world))

@@ -75,7 +75,7 @@ def test_runs_are_narrowed_and_paged(acme):
     assert "26 to 31 of 31" in words(client.get(url("runs", page=99)))
     assert "26 to 30 of 30" in words(client.get(url("runs", schedule=schedule.id, page=2)))
     (export,) = client.get(url("runs", status="completed")).context["sheet"].rows
-    assert "among the exports" in words(client.get(url("run", export.id)))
+    assert url("export", export.id) in client.get(url("run", export.id)).text
     assert client.get(url("runs", status="<b>")).status_code == 400
 
 

@@ -68,7 +68,7 @@ def test_the_form_gives_back_the_limits_exactly(acme):
 
 def test_a_notice_is_counted_for_its_roles_until_it_is_read(acme):
     def unread(client):
-        return client.get(url("index")).context["sidebar_navigation"][0]["items"][1]["badge"]
+        return client.get(url("index")).context["sidebar_navigation"][0]["items"][2]["badge"]
 
     acme.talk("one")
     operator, steward = visit(acme, "operator"), visit(acme, "steward")

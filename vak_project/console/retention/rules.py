@@ -38,6 +38,7 @@ _TENANT_WIDE = (
     RuleClass.INBOX,
     RuleClass.LEDGER,
     RuleClass.AUDIT,
+    RuleClass.INCIDENT,
     RuleClass.TELEMETRY,
 )
 
@@ -94,12 +95,12 @@ class LabelForm(forms.Form):
 
     def sections(self) -> list[Section]:
         used = (*_EVERYWHERE, *_OF_PIECES, *_TENANT_WIDE)
-        unused = [one for one in RuleClass if one not in used]
+        tracked = [one for one in RuleClass if one not in used]
         groups = {
             "": _EVERYWHERE,
             "Memories, documents, files, artifacts and checkpoints": _OF_PIECES,
+            "Executions, deliveries, commitments and senders": tracked,
             "Exports and records, which follow the organization's own label only": _TENANT_WIDE,
-            "Kinds of data that Vak doesn't store yet": unused,
         }
         return [Section(title, [*map(self._fields_of, group)]) for title, group in groups.items()]
 
