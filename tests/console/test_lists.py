@@ -11,6 +11,7 @@ from lifecycle import clock
 from lifecycle.runs.requests import run_now
 from lifecycle.runs.schedules import create_schedule
 from lifecycle.tenants.directory import provide_agent, provide_space
+from reconciler.incidents import report_incident
 from tests.console.visitor import confirm, listed, status_of, url, visit, words
 from tests.runs.conftest import send_spans
 
@@ -155,6 +156,15 @@ def test_ticked_entries_move_even_if_one_is_refused(acme):
     assert "Left 1 inbox entry unchanged" in page
     left = client.get(url("inbox", state="unread")).context["rows"]
     assert [row.node.ref for row in left] == [bystander]
+
+
+def test_ticked_notices_are_marked_as_read(acme):
+    for code in ("down", "slow", "full"):
+        report_incident(code, actor=acme.owner)
+    client = visit(acme, "operator")
+    *ticked, bystander = client.get(url("notices")).context["sheet"].rows
+    page = client.post(url("notices"), {"id": [one.id for one in ticked]}, follow=True)
+    assert (len(ticked), page.context["sheet"].rows) == (2, [bystander])
 
 
 def test_a_large_count_of_spans_is_not_taken_on_each_view(acme, monkeypatch):

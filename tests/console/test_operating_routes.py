@@ -49,7 +49,7 @@ def routes(w):
     return {
         "index": Route("200 200 200 302 200 200 in", NO_METHOD),
         "checklist": Route(OWNERS, NO_METHOD_OWNERS),
-        "notices": Route(OVERSEERS, NO_METHOD_OVERSEERS),
+        "notices": Route(OVERSEERS, "302 404 302 403 404 404 in", data={"id": w.notice.id}),
         "read_notice": Route(NO_METHOD_OVERSEERS, "302 404 302 403 404 404 in", (w.notice.id,)),
         "storage": Route(OVERSEERS, NO_METHOD_OVERSEERS),
         "set_quota": Route(

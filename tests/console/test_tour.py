@@ -90,3 +90,10 @@ def test_each_screen_agrees_with_the_api_and_leads_to_evidence(acme, address, tm
         page = new_page()
         page.goto(address + second)
         assert tour(page, address, DRILL_DOWNS) == []
+        page.emulate_media(color_scheme="dark")
+        page.goto(address + url("conversations", time="365d", sort="size"))
+        with page.expect_navigation():
+            page.get_by_label("Space shown").select_option(label="Workshop")
+        assert re.search(r"sort=size&workspace=[-\w]+&time=365d", page.url)
+        expect(page.locator("tbody")).not_to_contain_text("Customer care")
+        assert serious_findings(page) == []

@@ -38,7 +38,7 @@ STEPS = {
     ),
     "second_admin": Step(
         "Add a steward or a second owner",
-        "With two, each approves the other's erasures, and neither is the only way in.",
+        "Then one can approve what the other asks to erase, and neither is the only way in.",
         "Users and roles",
         "admin:users",
     ),

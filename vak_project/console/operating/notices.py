@@ -11,6 +11,7 @@ from governance.models import Notice, NoticeKind
 from governance.notices import acknowledge, list_notices
 from lifecycle.access.actor import Permission
 from lifecycle.documents.reading import documents_waiting
+from lifecycle.ids import parse_id
 from vak_project.console.erasures.rows import title_of
 from vak_project.console.names import Named
 from vak_project.console.operating.subjects import Subjects
@@ -69,6 +70,11 @@ class Notices(Page):
                 for one in sheet.rows
             ],
         )
+
+    def post(self, request: HttpRequest) -> HttpResponse:
+        for ticked in request.POST.getlist("id"):
+            acknowledge(parse_id(ticked), actor=self.actor)
+        return redirect("admin:notices")
 
 
 class MarkRead(Page):

@@ -21,6 +21,7 @@ from vak_project.console.asking import Ask, Question
 from vak_project.console.names import Named, short_id
 from vak_project.console.operating import audit
 from vak_project.console.operating.subjects import Subjects
+from vak_project.console.lens import By
 from vak_project.console.pages import Page
 from vak_project.console.paging import sheet_of
 
@@ -58,11 +59,15 @@ def _evidence(incident: Incident, names: Subjects) -> Named:
 
 class Incidents(Page):
     needs = Permission.OVERSEE
+    narrows_by = By.TIME
 
     def get(self, request: HttpRequest) -> HttpResponse:
         is_resolved = request.GET.get("state") == IncidentState.RESOLVED
         state = IncidentState.RESOLVED if is_resolved else IncidentState.OPEN
-        sheet = sheet_of(incidents.list_incidents(state, actor=self.actor), request.GET.get("page"))
+        found = incidents.list_incidents(state, actor=self.actor)
+        if is_resolved:
+            found = found.filter(self.lens.rows("resolved_at"))
+        sheet = sheet_of(found, request.GET.get("page"))
         names = Subjects((one.subject_id for one in sheet.rows), self.actor)
         rows = [(one, _evidence(one, names)) for one in sheet.rows]
         return self.show(
