@@ -12,7 +12,7 @@ from lifecycle.access.tokens import create_token
 from lifecycle.keystore.models import DestinationKind
 from tests.backups.conftest import back_up
 from tests.console import demo, figures
-from tests.console.browser import browsing, serious_findings
+from tests.console.browser import browsing, press, serious_findings
 from tests.console.visitor import stranger, url, visit
 from tests.support.company import Api
 from vak_project.demo.company import provide_demo
@@ -87,8 +87,12 @@ def test_each_screen_agrees_with_the_api_and_leads_to_evidence(acme, address, tm
     figures.check_figures(figures.of_the_install(), visit(acme, "owner"), acme.api("owner"))
 
     with browsing() as new_page:
-        page = new_page()
+        page = new_page(permissions=["clipboard-read", "clipboard-write"])
         page.goto(address + second)
+        page.goto(address + url("checklist"))
+        press(page, "Copy")
+        expect(page.get_by_role("button", name="Copied")).to_be_visible()
+        assert f"{address}/v1" in page.evaluate("navigator.clipboard.readText()")
         assert tour(page, address, DRILL_DOWNS) == []
         page.emulate_media(color_scheme="dark")
         page.goto(address + url("conversations", time="365d", sort="size"))

@@ -18,10 +18,10 @@ from lifecycle.tenants.directory import list_agents
 from reconciler import incidents
 from reconciler.models import Incident, IncidentKind, IncidentState
 from vak_project.console.asking import Ask, Question
+from vak_project.console.lens import By
 from vak_project.console.names import Named, short_id
 from vak_project.console.operating import audit
 from vak_project.console.operating.subjects import Subjects
-from vak_project.console.lens import By
 from vak_project.console.pages import Page
 from vak_project.console.paging import sheet_of
 
