@@ -8,7 +8,7 @@ from django.db.models import QuerySet
 
 from governance.models import Notice, NoticeKind
 from lifecycle import clock
-from lifecycle.access.actor import Actor, Permission
+from lifecycle.access.actor import Actor, Permission, Role, roles_that_can
 from lifecycle.errors import NotFound
 from lifecycle.ids import new_id
 
@@ -35,6 +35,10 @@ class Reminder(NamedTuple):
     kind: NoticeKind
     subject_id: UUID
     occasion: str = ""
+
+
+def roles_told_of(kind: NoticeKind) -> list[Role]:
+    return roles_that_can(_AUDIENCE[kind])
 
 
 def notify(tenant_id: UUID, reminder: Reminder, at: datetime) -> None:

@@ -10,6 +10,7 @@ class LifecycleConfig(AppConfig):
         # Importing a module registers its lookup, or its journal entries for catching up.
         for module in (
             "lookups",
+            "access.factors",
             "access.rates",
             "access.revocations",
             "artifacts.promotion",

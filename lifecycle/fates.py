@@ -59,7 +59,11 @@ _THIRD_PARTY = {
     "django_q.Task": Fate(DataClass.TELEMETRY, Ends.WHEN_DONE),
     "guardian.GroupObjectPermission": Fate(DataClass.DESIRED_STATE, Ends.NEVER_WRITTEN),
     "guardian.UserObjectPermission": Fate(DataClass.DESIRED_STATE, Ends.NEVER_WRITTEN),
+    "mfa.Authenticator": Fate(DataClass.SECRET, Ends.WITH_LOGIN),
     "sessions.Session": Fate(DataClass.EPHEMERAL, Ends.BY_AGE),
+    "socialaccount.SocialAccount": Fate(DataClass.DESIRED_STATE, Ends.NEVER_WRITTEN),
+    "socialaccount.SocialApp": Fate(DataClass.SECRET, Ends.NEVER_WRITTEN),
+    "socialaccount.SocialToken": Fate(DataClass.SECRET, Ends.NEVER_WRITTEN),
 }
 
 

@@ -1,6 +1,16 @@
 """Where Django finds this app's models. Each lives with its subject."""
 
-from lifecycle.access.models import Login, Membership, RateLimit, SignInLink, Token
+from lifecycle.access.models import (
+    Invitation,
+    Login,
+    Membership,
+    NoticeMail,
+    RateLimit,
+    ResetLink,
+    SignInLink,
+    Throttle,
+    Token,
+)
 from lifecycle.artifacts.models import Artifact, Share, SpaceShare
 from lifecycle.audit.models import AuditAnchor, AuditRecord
 from lifecycle.catalog.models import Edge, Node, Participant, Piece, Replay
@@ -39,6 +49,7 @@ __all__ = [
     "Handover",
     "InboxEntry",
     "Install",
+    "Invitation",
     "JournalCursor",
     "LedgerEntry",
     "LedgerSegment",
@@ -47,6 +58,7 @@ __all__ = [
     "Marks",
     "Membership",
     "Node",
+    "NoticeMail",
     "Participant",
     "Person",
     "Piece",
@@ -54,6 +66,7 @@ __all__ = [
     "Quota",
     "RateLimit",
     "Replay",
+    "ResetLink",
     "Retraction",
     "Run",
     "Schedule",
@@ -65,6 +78,7 @@ __all__ = [
     "Space",
     "SpaceShare",
     "Tenant",
+    "Throttle",
     "Token",
     "TraceRecord",
     "Workdir",

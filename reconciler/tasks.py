@@ -19,10 +19,12 @@ from django_q.tasks import async_task
 
 from erasure.backups.destinations import in_use
 from erasure.models import RUNNABLE, ErasureRequest
+from governance import notice_mail
 from governance.exports.building import carry_out
 from governance.webhooks import deliveries
-from lifecycle import clock, sql
+from lifecycle import clock, mail, sql
 from lifecycle.access.actor import Actor, Via
+from lifecycle.access.resets import mail_reset_link
 from lifecycle.evidence.models import EvidenceEvent
 from lifecycle.runs.models import Run, RunKind
 from lifecycle.runs.slots import keep_time
@@ -118,6 +120,24 @@ def run_slots() -> None:
     _in_one_worker(3, keep_time)
 
 
+def run_notice_mail() -> None:
+    _in_one_worker(4, notice_mail.mail_notices)
+
+
+def start_reset(login_id: UUID | None) -> None:
+    """It queues a task for an unknown address too, so that asking takes as long."""
+    async_task("reconciler.tasks.run_reset", str(login_id or UUID(int=0)))
+
+
+def run_reset(login_id: str) -> None:
+    try:
+        mail_reset_link(UUID(login_id))
+    except mail.NotSent as error:
+        logger.warning("A password reset wasn't mailed. %s", error)
+    except Exception:
+        logger.exception("A password reset failed")
+
+
 def copy_keys(actor: Actor) -> None:
     """A command may have no worker behind it, and so does it itself."""
     if in_use().exists():
@@ -191,6 +211,8 @@ def heartbeat() -> None:
     async_task("reconciler.tasks.run_schedules", timeout=_RUN_SECONDS)
     if deliveries.due(now).exists():
         async_task("reconciler.tasks.run_deliveries")
+    if mail.is_set_up() and notice_mail.worth_mailing().exists():
+        async_task("reconciler.tasks.run_notice_mail")
     # The queue never prunes the rows of tasks that timed out.
     Task.objects.all().delete()
 

@@ -1,7 +1,9 @@
 """Reading settings from the environment, with an error that names the one at fault."""
 
 import os
+from email.utils import parseaddr
 from ipaddress import IPv4Network, IPv6Network, ip_network
+from typing import Any
 from urllib.parse import parse_qsl, urlsplit
 
 from django.core.exceptions import ImproperlyConfigured
@@ -52,3 +54,42 @@ def networks(name: str) -> list[IPv4Network | IPv6Network]:
         raise ImproperlyConfigured(
             f"{name} must list addresses or networks, like 10.1.0.0/16,127.0.0.1."
         ) from None
+
+
+def mail() -> tuple[str, str]:
+    """The mail server and the sender."""
+    server = url("VAK_SMTP_URL", "smtp://user:password@host:587", "smtps", "smtp+insecure")
+    if not server:
+        return "", ""
+    _needed("VAK_URL", "VAK_SMTP_URL")
+    sender = _needed("VAK_MAIL_FROM", "VAK_SMTP_URL")
+    if "@" not in parseaddr(sender)[1] or not sender.isprintable():
+        raise ImproperlyConfigured("VAK_MAIL_FROM must look like Vak <vak@example.com>.")
+    return server, sender
+
+
+def provider() -> dict[str, Any] | None:
+    """The OpenID Connect provider, as allauth takes it."""
+    if not (issuer := url("VAK_OIDC_ISSUER", "https://id.example.com", "http")):
+        return None
+    parts = urlsplit(issuer)
+    # Nothing but TLS says that a token is the provider's.
+    if parts.scheme == "http" and parts.hostname not in ("127.0.0.1", "localhost", "::1"):
+        raise ImproperlyConfigured("VAK_OIDC_ISSUER must use https, except on loopback.")
+    return {
+        "provider_id": "oidc",
+        "name": os.environ.get("VAK_OIDC_NAME", "").strip() or parts.hostname,
+        "client_id": _needed("VAK_OIDC_CLIENT_ID", "VAK_OIDC_ISSUER"),
+        "secret": _needed("VAK_OIDC_CLIENT_SECRET", "VAK_OIDC_ISSUER"),
+        "settings": {
+            "server_url": issuer.rstrip("/"),
+            "scope": ["openid", "email"],
+            "oauth_pkce_enabled": True,
+        },
+    }
+
+
+def _needed(name: str, by: str) -> str:
+    if text := os.environ.get(name, "").strip():
+        return text
+    raise ImproperlyConfigured(f"{by} needs {name} too.")

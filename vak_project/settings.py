@@ -66,6 +66,9 @@ INSTALLED_APPS = [
     "django.contrib.staticfiles",
     "allauth",
     "allauth.account",
+    "allauth.mfa",
+    "allauth.socialaccount",
+    "allauth.socialaccount.providers.openid_connect",
     "django_q",
     "guardian",
     "lifecycle",
@@ -146,6 +149,7 @@ SPECTACULAR_SETTINGS = {
 Q_CLUSTER = {
     "name": "vak",
     "orm": "default",
+    "cache": "local",
     "broker_class": "reconciler.tasks.Broker",
     "workers": 3,
     "poll": 0.05,

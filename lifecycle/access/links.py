@@ -8,7 +8,7 @@ from django.db.models import QuerySet
 
 from lifecycle import clock
 from lifecycle.access.actor import Actor, Via
-from lifecycle.access.logins import find_user
+from lifecycle.access.logins import find_user, prove_address
 from lifecycle.access.models import Membership, SignInLink
 from lifecycle.access.tokens import hash_secret
 from lifecycle.audit import log
@@ -47,6 +47,7 @@ def redeem_sign_in_link(secret: str) -> Membership:
     link = _unspent(secret).select_related("membership__login").first()
     if link is None or link.membership is None or not _unspent(secret).delete()[0]:
         raise NotFound(_SPENT)
+    prove_address(link.membership.login)
     return link.membership
 
 

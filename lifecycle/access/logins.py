@@ -1,4 +1,4 @@
-"""Adding users to a tenant, and finding them."""
+"""Adding users to a tenant, finding them, and changing their logins."""
 
 from uuid import UUID
 
@@ -8,8 +8,9 @@ from django.core.validators import validate_email
 from django.db import transaction
 from django.db.models import QuerySet
 
-from lifecycle.access.actor import USER_ROLES, Actor, Permission, Role
-from lifecycle.access.models import Login, Membership
+from lifecycle.access.actor import USER_ROLES, Actor, Permission, Role, Via
+from lifecycle.access.models import Invitation, Login, Membership, ResetLink
+from lifecycle.access.sealing import disguise
 from lifecycle.audit import log
 from lifecycle.audit.events import Event
 from lifecycle.errors import Conflict, InvalidInput, NotFound
@@ -55,6 +56,7 @@ def add_user(email: str, role: Role, *, actor: Actor) -> Membership:
             raise Conflict(f"{email} is already here, as {membership.role}.", code="user_exists")
         membership.person_id = person_for(email, role, actor)
         membership.save(update_fields=["person"])
+        Invitation.objects.filter(tenant_id=actor.tenant_id, lookup=disguise(email)).delete()
         log.record(actor, log.Fact(Event.USER_ADDED, "login", login.id, to_state=role))
     return membership
 
@@ -76,3 +78,30 @@ def get_user(login_id: UUID, *, actor: Actor) -> Membership:
     if membership := list_users(actor=actor).filter(login_id=login_id).first():
         return membership
     raise NotFound("No user of this tenant has that id.")
+
+
+def prove_address(login: Login) -> Login:
+    """Its address's holder has come. Whoever had it on an owner's word loses their way in."""
+    unproven = Login.objects.filter(pk=login.pk).exclude(vouched_by=None)
+    unproven.update(vouched_by=None, password=make_password(None))
+    login.refresh_from_db()
+    return login
+
+
+def set_password(login: Login, password: str) -> None:
+    """It never overwrites a reset that came after this request's session was checked."""
+    unchanged = Login.objects.filter(pk=login.pk, password=login.password)
+    login.set_password(password)
+    if not unchanged.update(password=login.password):
+        raise Conflict("The password has just been changed elsewhere. Sign in again.")
+    ResetLink.objects.filter(login=login).delete()
+
+
+def choose_mail(login: Login, wanted: bool) -> None:
+    Login.objects.filter(pk=login.pk).update(wants_mail=wanted)
+
+
+def record_for_login(login: Login, event: Event) -> None:
+    """Put a user's own act in the audit log of each of their tenants."""
+    for membership in login.memberships.order_by("tenant_id"):
+        log.record(membership.actor(Via.CONSOLE), log.Fact(event, "login", login.id))

@@ -17,11 +17,19 @@ class Login(AbstractBaseUser):
     id = models.UUIDField(primary_key=True, default=new_id)
     email = models.EmailField(unique=True)
     created_at = models.DateTimeField(default=clock.now)
+    # The tenant whose owner's word is all that ties it to its address. It works in no other.
+    vouched_by = models.UUIDField(null=True)
+    wants_mail = models.BooleanField(default=True, db_default=True)
 
     objects = BaseUserManager()
 
     USERNAME_FIELD = "email"
     EMAIL_FIELD = "email"
+
+    def open_memberships(self) -> "models.QuerySet[Membership]":
+        """Those that its sessions may use, the oldest outside the demo first."""
+        own = self.memberships.select_related("tenant").order_by("tenant__is_demo", "created_at")
+        return own.filter(tenant_id=self.vouched_by) if self.vouched_by else own
 
 
 class Membership(TenantOwned):
@@ -80,4 +88,62 @@ class SignInLink(models.Model):
 
     digest = models.BinaryField(primary_key=True)
     membership = models.ForeignKey(Membership, models.CASCADE, null=True, related_name="+")
+    expire_date = models.DateTimeField(db_index=True)
+
+
+class ResetLink(models.Model):
+    """A one-time link that replaces a password, kept only as its hash."""
+
+    fate = Fate(DataClass.SECRET, Ends.BY_AGE)
+
+    digest = models.BinaryField(primary_key=True)
+    login = models.ForeignKey(Login, models.CASCADE, related_name="+")
+    expire_date = models.DateTimeField(db_index=True)
+
+
+class Invitation(TenantOwned):
+    """An offer of a role. Its link is kept only as a hash, and its address encrypted."""
+
+    fate = Fate(DataClass.SECRET, Ends.BY_AGE)
+
+    id = models.UUIDField(primary_key=True)
+    digest = models.BinaryField(unique=True)
+    address = models.BinaryField()
+    lookup = models.BinaryField(db_index=True)
+    role = models.CharField(max_length=16)
+    # Null when it came from the shell.
+    sender = models.ForeignKey(Membership, models.CASCADE, null=True, related_name="+")
+    mailed = models.BooleanField()
+    created_at = models.DateTimeField(default=clock.now)
+    expire_date = models.DateTimeField(db_index=True)
+
+    @property
+    def proves_address(self) -> bool:
+        """Whether no tenant's owner was shown its link."""
+        return self.mailed or self.sender_id is None
+
+
+class NoticeMail(TenantOwned):
+    """Says that a notice was mailed to a user, or when to try again."""
+
+    fate = Fate(DataClass.EPHEMERAL, Ends.BY_AGE)
+
+    notice_id = models.UUIDField()
+    membership = models.ForeignKey(Membership, models.CASCADE, related_name="+")
+    failures = models.PositiveIntegerField(default=0)
+    # Null once it is sent.
+    retry_at = models.DateTimeField(null=True)
+    expire_date = models.DateTimeField(db_index=True)
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["notice_id", "membership"], name="one_mail")]
+
+
+class Throttle(models.Model):
+    """The times of recent attempts, or the mark of a used code, under a keyed hash."""
+
+    fate = Fate(DataClass.EPHEMERAL, Ends.BY_AGE)
+
+    digest = models.BinaryField(primary_key=True)
+    value = models.JSONField()
     expire_date = models.DateTimeField(db_index=True)

@@ -4,7 +4,7 @@ from uuid import UUID
 
 from lifecycle.access.actor import Actor, Permission, Role
 from lifecycle.access.logins import check_role, find_user, list_users, person_for
-from lifecycle.access.models import Login, Membership, Token
+from lifecycle.access.models import Invitation, Login, Membership, Token
 from lifecycle.access.tokens import list_tokens
 from lifecycle.artifacts.models import Share, SpaceShare
 from lifecycle.audit.events import Event
@@ -46,6 +46,7 @@ class RoleSet(Entry, tag="user.role"):
                 # A restore dropped them. A member with no person must not be left to write.
                 return UserRemoved(self.login_id).apply(to)
             users.update(role=self.role, person_id=self.person_id)
+            Invitation.objects.filter(sender=user).delete()
             to.audit(Fact(Event.ROLE_SET, "login", self.login_id, user.role, self.role))
         return None
 

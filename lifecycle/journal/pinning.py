@@ -1,12 +1,13 @@
 """Keeping a database and its key store together, and noticing when the database goes back."""
 
+from allauth.mfa.models import Authenticator
 from django.conf import settings
 from django.contrib.sessions.models import Session
 from django.db import transaction
 
 from lifecycle import clock, sql
 from lifecycle.access.actor import Actor, Permission
-from lifecycle.access.models import SignInLink
+from lifecycle.access.models import Invitation, ResetLink, SignInLink
 from lifecycle.audit import log
 from lifecycle.audit.events import Cause, Event
 from lifecycle.channels.models import RESTORED, UNSENT, Delivery
@@ -92,10 +93,10 @@ def notice_restore() -> None:
 
 
 def _react_to_restore() -> None:
-    # The restore brought back links that were used and sessions that were ended.
-    SignInLink.objects.all().delete()
-    GuestPass.objects.all().delete()
-    Session.objects.all().delete()
+    # The restore brought back links and codes that were used, and sessions that were ended.
+    for spent in (SignInLink, ResetLink, Invitation, GuestPass, Session):
+        spent.objects.all().delete()
+    Authenticator.objects.filter(type=Authenticator.Type.RECOVERY_CODES).delete()
     # Each may have been done or cancelled since.
     unsettled = Run.objects.filter(kind=RunKind.AGENT, finished_at=None)
     ended = {"error": "restored", "finished_at": clock.now(), "lease_expires_at": None}

@@ -14,6 +14,7 @@ from governance.people import link_identity
 from governance.workdirs import order_removal
 from lifecycle import clock
 from lifecycle.access.install import SHELL
+from lifecycle.access.invitations import invite
 from lifecycle.access.logins import add_user
 from lifecycle.access.tokens import issue_token
 from lifecycle.artifacts.writing import review
@@ -253,6 +254,9 @@ class Subjects(dict):
 
     def user(self):
         return add_user(f"{marker()}@x.example", "auditor", actor=self.owner).login_id
+
+    def invitation(self):
+        return invite(f"{marker()}@x.example", "auditor", actor=self.owner)[0].id
 
     def token(self):
         return issue_token(agent="agent", actor=self.owner)[0].id

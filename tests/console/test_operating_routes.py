@@ -9,6 +9,7 @@ from governance.exports.building import carry_out
 from governance.exports.requests import request_export
 from governance.models import Notice, NoticeKind
 from governance.quotas import set_quota
+from lifecycle.access.invitations import invite
 from lifecycle.access.tokens import issue_token
 from lifecycle.catalog.states import archive
 from lifecycle.tenants import bindings
@@ -94,7 +95,8 @@ def routes(w):
             OVERSEERS, "302 403 403 403 403 400 in", data={"name": "New", "space": space[0]}
         ),
         "agent": Route(OUR_OVERSEERS, NO_METHOD_OVERSEERS, agent),
-        "users": Route(OWNERS, OWNERS_ACT, data={"email": "new@acme.example", "role": "auditor"}),
+        "users": Route(OWNERS, OWNERS, data={"email": "new@acme.example", "role": "auditor"}),
+        "withdraw": Route(NO_METHOD_OWNERS, OUR_OWNER[1], (w.invitation.id,)),
         "set_role": Route(*OUR_OWNER, (w.user.login_id,), data={"role": "steward"}),
         "remove_user": Route(*OUR_OWNER, (w.user.login_id,)),
         "tokens": Route(OWNERS, "200 403 403 403 403 400 in", data={"holder": w.agent.id}),
@@ -126,6 +128,7 @@ def world(acme, receiver):
     set_quota(acme.scope("space:default"), soft=1, hard=None, actor=owner)
     acme.settle()
     w.notice = Notice.objects.get(kind=NoticeKind.SOFT_QUOTA)
+    w.invitation = invite("guest@acme.example", "auditor", actor=owner)[0]
     w.hook, w.webhook = receiver.url, receiver.subscribe(acme, "hold.placed")
     return w
 

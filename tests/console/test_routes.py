@@ -22,6 +22,7 @@ from tests.console.visitor import stranger, url, visit, words
 from tests.support.company import scope_of
 from tests.support.factories import marker
 from vak_project.console import urls
+from vak_project.console.account import urls as account_urls
 from vak_project.console.library import urls as library_urls
 from vak_project.console.memories import urls as memory_urls
 from vak_project.console.operating import urls as operating_urls
@@ -229,6 +230,7 @@ def names_in(patterns):
 
 def test_every_route_has_an_expectation(world):
     groups = (operating_urls, memory_urls, library_urls, protection_urls, run_urls, tracked_urls)
+    groups += (account_urls,)
     apart = [pattern for group in groups for pattern in group.urlpatterns]
     ours = set(names_in(urls.urlpatterns)).difference(names_in(apart))
     assert sorted(ours) == sorted(routes(world))

@@ -3,7 +3,7 @@
 import re
 
 from lifecycle.access.actor import Permission
-from lifecycle.access.models import Membership, SignInLink, Token
+from lifecycle.access.models import Membership, Token
 from tests.console.visitor import confirm, url, visit, words
 from tests.support.company import Api
 
@@ -12,16 +12,15 @@ def role_of(email):
     return Membership.objects.filter(login__email=email).values_list("role", flat=True).first()
 
 
-def test_a_user_is_added_given_another_role_and_removed(acme):
-    client, email = visit(acme, "owner"), "o'neil@acme.example"
-    page = client.post(url("users"), {"email": email, "role": "auditor"}, follow=True)
-    assert role_of(email) == "auditor"
-    assert """vak users link 'o'"'"'neil@acme.example' --tenant Acme""" in words(page)
-    assert not SignInLink.objects.exists()
+def test_a_user_is_given_another_role_and_removed(acme):
+    client, email, login_id = (
+        visit(acme, "owner"),
+        acme.email("auditor"),
+        acme.user("auditor").login_id,
+    )
     again = client.post(url("users"), {"email": email, "role": "owner"})
     assert "is already here, as auditor" in words(again)
 
-    login_id = page.context["added"].login_id
     assert confirm(client, url("set_role", login_id), role="agent").status_code == 400
     confirm(client, url("set_role", login_id), role="steward")
     assert role_of(email) == "steward"

@@ -18,7 +18,9 @@ ORIGIN = "http://testserver"
 def url(name, *args, **query):
     if "scope" in query:
         query["scope"] = str(query["scope"])
-    return reverse(name if name.startswith("account_") else f"admin:{name}", args=args, query=query)
+    return reverse(
+        name if name.startswith(("account_", "mfa_")) else f"admin:{name}", args=args, query=query
+    )
 
 
 def stranger(**options):

@@ -8,6 +8,8 @@ from lifecycle.tracked.models import Workdir
 INSTALL_WIDE = {
     "Login",
     "SignInLink",
+    "ResetLink",
+    "Throttle",
     "Install",
     "Pin",
     "SigningKey",

@@ -26,6 +26,7 @@ from vak_project.api import (
     exports,
     files,
     holds,
+    invitations,
     keys,
     ledgers,
     memories,
@@ -175,6 +176,8 @@ _VIEWS: dict[str, type[View]] = {
     "spaces/<str:name>/bind": directory.Bind,
     "users": directory.Users,
     "users/<str:id>": directory.OneUser,
+    "invitations": invitations.Invitations,
+    "invitations/<str:id>": invitations.OneInvitation,
     "tokens": directory.Tokens,
     "tokens/<str:id>/revoke": directory.RevokeToken,
 }

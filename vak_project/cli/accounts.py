@@ -2,14 +2,14 @@
 
 import click
 
-from lifecycle.access import logins, revocations
+from lifecycle.access import factors, invitations, logins, revocations
 from lifecycle.access.actor import USER_ROLES, Actor, Role, Via
 from lifecycle.access.links import issue_sign_in_link
 from lifecycle.access.tokens import issue_token, list_tokens
 from lifecycle.ids import parse_id
 from lifecycle.tenants.directory import create_tenant
 from vak_project.cli.calls import Call, with_call
-from vak_project.documents.directory import TokenDocument, UserDocument
+from vak_project.documents.directory import InvitationDocument, TokenDocument, UserDocument
 from vak_project.server.install import base_url, prepare
 
 
@@ -54,7 +54,7 @@ def demo(call: Call) -> None:
 
 @click.group()
 def users() -> None:
-    """Add and remove users, set roles, and issue sign-in links."""
+    """Add, invite and remove users, and issue sign-in links."""
 
 
 @users.command("add")
@@ -69,6 +69,46 @@ def add_user(call: Call, email: str, role: str) -> None:
         UserDocument.of(user, call.actor) | {"url": url},
         f"Added {email} as {role}. To sign in once:\n  {url}",
     )
+
+
+@users.command("invite")
+@click.argument("email")
+@click.option("--role", type=click.Choice([role.value for role in USER_ROLES]), required=True)
+@with_call
+def invite_user(call: Call, email: str, role: str) -> None:
+    """Offer someone a role: by mail if that is set up, or else print the link."""
+    invitation, path = invitations.invite(email, Role(role), actor=call.actor)
+    url = path and base_url() + path
+    call.show(
+        InvitationDocument.of(invitation, call.actor) | {"url": url},
+        f"Invited {email} as {role}" + (f". Pass on this link:\n  {url}" if url else ", by mail."),
+    )
+
+
+@users.command("invitations")
+@with_call
+def list_invitations(call: Call) -> None:
+    """List the invitations that are open."""
+    rows = InvitationDocument.list_of(invitations.list_invitations(actor=call.actor), call.actor)
+    call.show_table(rows, ("email", "role", "expires_at", "id"), "No invitation is open.")
+
+
+@users.command("withdraw")
+@click.argument("invitation_id", metavar="ID")
+@with_call
+def withdraw_invitation(call: Call, invitation_id: str) -> None:
+    """Withdraw an invitation, so that its link stops working."""
+    invitation = invitations.withdraw_invitation(parse_id(invitation_id), actor=call.actor)
+    call.show(InvitationDocument.of(invitation, call.actor), "Withdrawn.")
+
+
+@users.command("two-factor-off")
+@click.argument("email")
+@with_call
+def remove_second_factor(call: Call, email: str) -> None:
+    """Take a lost authenticator app, and its recovery codes, off a login."""
+    login = factors.remove_lost_second_factor(email, actor=call.actor)
+    call.show({"id": login.id}, f"{email} now signs in without a code.")
 
 
 @users.command("link")

@@ -33,7 +33,7 @@ COMMANDS = {
     "incidents": ("ledgers:incidents", "List, report and resolve incidents."),
     "finops": ("ledgers:finops", "Add up tokens and cost by day, agent, model or run."),
     "ledgers": ("ledgers:ledgers", "Read the cost, routing, activity and delivery ledgers."),
-    "users": ("accounts:users", "Add and remove users, set roles, and issue sign-in links."),
+    "users": ("accounts:users", "Add, invite and remove users, and issue sign-in links."),
     "tokens": ("accounts:tokens", "Create and revoke API tokens."),
     "people": ("people:people_", "Find people, and link their identities."),
     "agents": ("places:agents", "List, pause, archive and revoke agents."),

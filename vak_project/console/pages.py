@@ -18,6 +18,7 @@ from lifecycle.access.actor import Actor, Permission, Via
 from lifecycle.access.install import require_for_install
 from lifecycle.access.models import Membership
 from lifecycle.errors import InvalidInput, NotFound, VakError
+from vak_project.console.account.fresh import Fresh, detour
 from vak_project.console.lens import By, Lens, chooser
 from vak_project.console.memberships import current_membership
 from vak_project.console.site import render_page, site
@@ -29,6 +30,8 @@ class Page(View):
     needs: ClassVar[Permission | None] = None
     # Whether it bears on every tenant, so that only the install's first may use it.
     for_install: ClassVar[bool] = False
+    # Whether the user must have authenticated within the last few minutes.
+    fresh: ClassVar[Fresh | None] = None
     narrows_by: ClassVar[By] = By.NOTHING
     # The period that it shows when none is chosen, if that isn't all time.
     usual_time: ClassVar[str] = ""
@@ -53,6 +56,8 @@ class Page(View):
             require_for_install(self.actor, self.needs)
         elif self.needs:
             self.actor.require(self.needs)
+        if asking := detour(request, self.fresh):
+            return asking
         asked = Lens.of(request.GET, self.actor)
         self.lens = Lens(asked.space, asked.time or self.usual_time).only(self.narrows_by)
         self.sorting = Sorting(self.sorts, request.GET)

@@ -2,6 +2,8 @@
 
 from csp.constants import NONE, SELF
 
+from vak_project import environment
+
 AUTHENTICATION_BACKENDS = ["allauth.account.auth_backends.AuthenticationBackend"]
 AUTH_PASSWORD_VALIDATORS = [
     {"NAME": f"django.contrib.auth.password_validation.{name}", "OPTIONS": options}
@@ -18,9 +20,31 @@ LOGIN_REDIRECT_URL = "admin:index"
 ACCOUNT_USER_MODEL_USERNAME_FIELD = None
 ACCOUNT_LOGIN_METHODS = {"email"}
 ACCOUNT_SIGNUP_FIELDS = ["email*", "password1*"]
-# Vak sends no mail. Whoever owns the install vouches for an address by adding it.
+# Nobody signs up or changes their address, and `Login.vouched_by` says how far one is proven.
 ACCOUNT_EMAIL_VERIFICATION = "none"
 ACCOUNT_SESSION_REMEMBER = True
+ACCOUNT_ADAPTER = "vak_project.console.account.adapters.AccountAdapter"
+ACCOUNT_RATE_LIMITS = {"reset_password": "10/m/ip,3/15m/key"}
+ALLAUTH_TRUSTED_PROXY_COUNT = environment.number("VAK_PROXY_COUNT") or 0
+CACHES = {
+    "default": {"BACKEND": "lifecycle.access.throttle.ThrottleCache"},
+    # For the queue, which writes its status twice a second.
+    "local": {"BACKEND": "django.core.cache.backends.locmem.LocMemCache"},
+}
+
+MFA_ADAPTER = "vak_project.console.account.adapters.SecondFactorAdapter"
+MFA_TOTP_ISSUER = "Vak"
+MFA_TOTP_TOLERANCE = 1
+MFA_RECOVERY_CODE_DIGITS = 12
+# The views' own `fresh` does this. allauth's would keep what was posted in the session.
+MFA_REAUTHENTICATION_REQUIRED = False
+
+SMTP_URL, MAIL_FROM = environment.mail()
+
+_provider = environment.provider()
+OIDC_NAME = _provider["name"] if _provider else ""
+SOCIALACCOUNT_ADAPTER = "vak_project.console.account.oidc.ProviderAdapter"
+SOCIALACCOUNT_PROVIDERS = {"openid_connect": {"APPS": [_provider] if _provider else []}}
 
 # `PageGuard` loosens this under /admin/, as far as unfold needs.
 CONTENT_SECURITY_POLICY = {

@@ -5,24 +5,19 @@ from typing import Any
 from allauth.account import views as allauth
 from allauth.account.forms import SetPasswordForm
 from django import forms
-from django.contrib import messages
 from django.contrib.auth import password_validation
 from django.http import HttpRequest, HttpResponse
-from django.shortcuts import redirect, render
-from django.urls import reverse_lazy
+from django.shortcuts import render
+from django.urls import reverse, reverse_lazy
 from django.views.decorators.http import require_GET, require_http_methods, require_POST
 
-from lifecycle import clock
 from lifecycle.access import links
 from lifecycle.access.models import Login
 from lifecycle.errors import Conflict, InvalidInput
 from lifecycle.tenants.models import LONGEST_NAME
-from vak_project.console.memberships import sign_in
-from vak_project.console.site import site
-
-# With no mail, a link is how a forgotten password is replaced. It stands in for the old one.
-_LINK_VOUCHES_UNTIL = "link_vouches_until"
-_VOUCH_SECONDS = 10 * 60
+from vak_project.console.account.entering import enter, link_vouches
+from vak_project.console.account.fresh import Fresh, detour
+from vak_project.console.account.pages import entrance_context
 
 
 class SignIn(allauth.LoginView):  # type: ignore[misc]
@@ -30,27 +25,31 @@ class SignIn(allauth.LoginView):  # type: ignore[misc]
 
     def get_context_data(self, **kwargs: Any) -> Any:
         context = super().get_context_data(**kwargs)
-        return context | site.each_context(self.request) | {"needs_setup": links.needs_setup()}
+        return context | entrance_context(self.request) | {"needs_setup": links.needs_setup()}
 
 
 class SetPassword(allauth.PasswordSetView):  # type: ignore[misc]
     template_name = "console/account/set_password.html"
     success_url = reverse_lazy("admin:index")
 
+    def dispatch(self, request: HttpRequest) -> Any:
+        """Or a stolen session could give itself the password that it is later asked for."""
+        fresh = Fresh.TO_OPEN if request.user.is_authenticated else None
+        return detour(request, fresh) or super().dispatch(request)
+
     def get_context_data(self, **kwargs: Any) -> Any:
-        return super().get_context_data(**kwargs) | site.each_context(self.request)
+        return super().get_context_data(**kwargs) | entrance_context(self.request)
 
 
 class ChangePassword(allauth.PasswordChangeView):  # type: ignore[misc]
     template_name = "console/account/change_password.html"
-    success_url = reverse_lazy("admin:index")
+    success_url = reverse_lazy("account_home")
 
     def get_form_class(self) -> Any:
-        vouched = clock.now().timestamp() < self.request.session.get(_LINK_VOUCHES_UNTIL, 0)
-        return SetPasswordForm if vouched else super().get_form_class()
+        return SetPasswordForm if link_vouches(self.request) else super().get_form_class()
 
     def get_context_data(self, **kwargs: Any) -> Any:
-        return super().get_context_data(**kwargs) | site.each_context(self.request)
+        return super().get_context_data(**kwargs) | entrance_context(self.request)
 
 
 sign_out = require_POST(allauth.LogoutView.as_view())
@@ -60,16 +59,9 @@ sign_out = require_POST(allauth.LogoutView.as_view())
 @require_GET
 def open_link(request: HttpRequest, secret: str) -> HttpResponse:
     membership = links.redeem_sign_in_link(secret)
-    sign_in(request, membership)
-    if not membership.login.has_usable_password():
-        return redirect("account_set_password")
-    request.session[_LINK_VOUCHES_UNTIL] = clock.now().timestamp() + _VOUCH_SECONDS
-    messages.info(
-        request,
-        "Forgotten your password? For ten minutes you can change it without the old one, "
-        "from the menu under your email address.",
-    )
-    return redirect("admin:index")
+    login = membership.login
+    then = None if login.has_usable_password() else reverse("account_set_password")
+    return enter(request, login, then, tenant=str(membership.tenant_id), by_link=True)
 
 
 class SetupForm(forms.Form):
@@ -101,9 +93,8 @@ def set_up(request: HttpRequest, secret: str) -> HttpResponse:
         except (Conflict, InvalidInput) as error:
             form.add_error(None, str(error))
         else:
-            sign_in(request, owner)
-            return redirect("admin:index")
-    context = site.each_context(request) | {"form": form}
+            return enter(request, owner.login, tenant=str(owner.tenant_id))
+    context = entrance_context(request) | {"form": form}
     return render(
         request, "console/account/set_up.html", context, None, 400 if form.errors else 200
     )

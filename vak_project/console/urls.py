@@ -99,5 +99,6 @@ urlpatterns = [
     path("admin/login/", sign_in.SignIn.as_view(), name="account_login"),
     path("admin/password/", sign_in.ChangePassword.as_view(), name="account_change_password"),
     path("admin/password/set/", sign_in.SetPassword.as_view(), name="account_set_password"),
+    path("admin/", include("vak_project.console.account.urls")),
     path("admin/", include((_console, "admin"))),
 ]

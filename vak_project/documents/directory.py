@@ -2,6 +2,8 @@ from typing import Any
 
 from rest_framework import serializers as s
 
+from lifecycle.access.invitations import email_of
+from lifecycle.access.models import Invitation
 from lifecycle.tenants.bindings import bindings_of
 from lifecycle.tenants.models import Space
 from vak_project.documents.base import Document
@@ -60,6 +62,18 @@ class UserDocument(Document):
     id = s.UUIDField(source="login_id")
     email = s.CharField(source="login.email")
     role = s.CharField()
+
+
+class InvitationDocument(Document):
+    id = s.UUIDField()
+    email = s.SerializerMethodField()
+    role = s.CharField()
+    mailed = s.BooleanField()
+    created_at = s.DateTimeField()
+    expires_at = s.DateTimeField(source="expire_date")
+
+    def get_email(self, invitation: Invitation) -> str:
+        return email_of(invitation)
 
 
 class TokenDocument(Document):

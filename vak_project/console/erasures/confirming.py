@@ -21,6 +21,7 @@ from lifecycle.catalog.listing import all_nodes
 from lifecycle.catalog.scopes import Scope, conversation_scope
 from lifecycle.errors import Conflict
 from vak_project.console import names
+from vak_project.console.account.fresh import Fresh
 from vak_project.console.confirm import Confirm, Prompt, TypedForm
 from vak_project.console.erasures.rows import describe_requests, title_of
 from vak_project.console.holds.rows import holds_by_id
@@ -35,6 +36,7 @@ class EraseForm(TypedForm):
 
 class Erasing(Confirm, ABC):
     needs = Permission.REQUEST_ERASURE
+    fresh = Fresh.TO_OPEN
     template = "erase.html"
     form_class = EraseForm
     # Whether its preview leads to the others of the same scope.

@@ -25,6 +25,7 @@ from lifecycle.access.actor import Permission
 from lifecycle.catalog.models import State
 from lifecycle.ids import parse_id
 from vak_project.console import names
+from vak_project.console.account.fresh import Fresh
 from vak_project.console.asking import Ask, Question
 from vak_project.console.confirm import Confirm, ConfirmForm, Prompt
 from vak_project.console.fields import private_input, reason_field
@@ -88,6 +89,7 @@ class ReleaseForm(ConfirmForm):
 
 class ReleaseHold(Confirm):
     needs = Permission.MANAGE_HOLDS
+    fresh = Fresh.TO_OPEN
     template = "release.html"
     form_class = ReleaseForm
 

@@ -52,6 +52,8 @@ class Subjects(Directory):
                 return self._linked(plain.label, kind, subject_id)
             case "token":
                 return self._linked(plain.label, "tokens", needs=Permission.MANAGE_TENANT)
+            case "invitation":
+                return self._linked(plain.label, "users", needs=Permission.MANAGE_TENANT)
             case "login":
                 return self._linked(self._user(subject_id), "users", needs=Permission.MANAGE_TENANT)
             case "install":

@@ -17,6 +17,7 @@ from lifecycle.access.tokens import create_token, list_tokens
 from lifecycle.errors import Conflict, NotFound
 from lifecycle.tenants.directory import list_agents
 from lifecycle.tenants.models import Agent
+from vak_project.console.account.fresh import Fresh
 from vak_project.console.confirm import Confirm, Prompt
 from vak_project.console.names import short_id
 from vak_project.console.pages import Page, errors_on
@@ -43,6 +44,7 @@ class TokenForm(forms.Form):
 
 class Tokens(Page):
     needs = Permission.MANAGE_TENANT
+    fresh = Fresh.TO_POST
 
     def get(self, request: HttpRequest) -> HttpResponse:
         return self._list(TokenForm(self.actor, initial={"holder": request.GET.get("agent")}))

@@ -74,6 +74,7 @@ urlpatterns = [
     path("users/", users.Users.as_view(), name="users"),
     path("users/<uuid:login_id>/role/", users.SetRole.as_view(), name="set_role"),
     path("users/<uuid:login_id>/remove/", users.RemoveUser.as_view(), name="remove_user"),
+    path("invitations/<uuid:invitation_id>/withdraw/", users.Withdraw.as_view(), name="withdraw"),
     path("tokens/", tokens.Tokens.as_view(), name="tokens"),
     path("tokens/<uuid:token_id>/revoke/", tokens.RevokeToken.as_view(), name="revoke_token"),
 ]

@@ -1,7 +1,7 @@
-"""Users and their roles."""
+"""Users, their roles, and invitations."""
 
-import shlex
 from typing import Any
+from uuid import UUID
 
 from django import forms
 from django.contrib import messages
@@ -9,11 +9,14 @@ from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect
 from django.urls import reverse
 
+from lifecycle import mail
 from lifecycle.access.actor import USER_ROLES, Permission, Role, roles_that_can
-from lifecycle.access.logins import add_user, get_user, list_users
+from lifecycle.access.invitations import email_of, invite, list_invitations, withdraw_invitation
+from lifecycle.access.logins import get_user, list_users
 from lifecycle.access.models import Membership
 from lifecycle.access.revocations import remove_user, set_role, why_must_stay
 from lifecycle.errors import Conflict, InvalidInput
+from vak_project.console.account.fresh import Fresh
 from vak_project.console.confirm import Confirm, ConfirmForm, Prompt
 from vak_project.console.pages import Page, errors_on
 from vak_project.console.paging import sheet_of
@@ -29,7 +32,7 @@ _ROLE_TABLE = {
 
 
 class UserForm(forms.Form):
-    email = forms.CharField(label="Email of a new user", widget=forms.EmailInput)
+    email = forms.CharField(label="Email to invite", widget=forms.EmailInput)
     role = forms.ChoiceField(choices=_ROLE_CHOICES, initial=Role.MEMBER)
 
 
@@ -39,23 +42,27 @@ class RoleForm(ConfirmForm):
 
 class Users(Page):
     needs = Permission.MANAGE_TENANT
+    fresh = Fresh.TO_POST
 
     def get(self, request: HttpRequest) -> HttpResponse:
         return self._list(UserForm())
 
     def post(self, request: HttpRequest) -> HttpResponse:
         if (form := UserForm(request.POST)).is_valid():
-            with errors_on(form, "email", caught=(InvalidInput, Conflict)):
+            with errors_on(form, "email", caught=(InvalidInput, Conflict, mail.NotSent)):
                 email, role = form.cleaned_data["email"], Role(form.cleaned_data["role"])
-                user = add_user(email, role, actor=self.actor)
-                return redirect(reverse("admin:users", query={"added": user.login_id}))
+                return self._invited(email, invite(email, role, actor=self.actor)[1])
         return self._list(form, 400)
 
+    def _invited(self, email: str, path: str | None) -> HttpResponse:
+        if path is None:
+            messages.success(self.request, "The invitation was mailed.")
+            return redirect("admin:users")
+        link = self.public_address + path
+        return self.show("account/invited.html", title="Invitation", email=email, link=link)
+
     def _list(self, form: UserForm, status: int = 200) -> HttpResponse:
-        users = list(list_users(actor=self.actor))
-        sheet = sheet_of(users, self.request.GET.get("page"))
-        wanted = self.request.GET.get("added")
-        added = next((user for user in users if str(user.login_id) == wanted), None)
+        sheet = sheet_of(list(list_users(actor=self.actor)), self.request.GET.get("page"))
         return self.show(
             "operating/users.html",
             status,
@@ -63,18 +70,24 @@ class Users(Page):
             form=form,
             sheet=sheet,
             rows=[(user, why_must_stay(user, actor=self.actor)) for user in sheet.rows],
-            added=added,
-            link_command=added and self._link_command(added),
+            invitations=[(one, email_of(one)) for one in list_invitations(actor=self.actor)],
+            has_mail=mail.is_set_up(),
             **_ROLE_TABLE,
         )
 
-    def _link_command(self, user: Membership) -> str:
-        tenant = self.membership.tenant.name
-        return shlex.join(["vak", "users", "link", user.login.email, "--tenant", tenant])
+
+class Withdraw(Page):
+    needs = Permission.MANAGE_TENANT
+
+    def post(self, request: HttpRequest, invitation_id: UUID) -> HttpResponse:
+        withdraw_invitation(invitation_id, actor=self.actor)
+        messages.success(request, "The invitation is withdrawn.")
+        return redirect("admin:users")
 
 
 class _ChangeUser(Confirm):
     needs = Permission.MANAGE_TENANT
+    fresh = Fresh.TO_OPEN
 
     def user(self) -> Membership:
         return get_user(self.kwargs["login_id"], actor=self.actor)

@@ -76,7 +76,7 @@ class DueForm(forms.Form):
 
 class MoveDueDate(FormStep):
     form_class = DueForm
-    wording = ("Move the due date", "Vak sends no mail, so tell the requester yourself.")
+    wording = ("Move the due date", "Vak writes to no requester, so tell them yourself.")
 
     def initial(self) -> dict[str, Any]:
         return {"due_on": self.asked().due_on}
@@ -94,7 +94,7 @@ class Refuse(FormStep):
     form_class = RefusalForm
     wording = (
         "Refuse the request",
-        "That closes it for good. Vak sends no mail, so tell the requester yourself.",
+        "That closes it for good. Vak writes to no requester, so tell them yourself.",
     )
 
     def submit(self, given: dict[str, Any]) -> HttpResponse:

@@ -13,6 +13,7 @@ from lifecycle.access.install import can_for_install
 from lifecycle.keystore.custody import KeyStatus, key_status, rotate_signing_key
 from lifecycle.keystore.escrow import LONGEST_PASSPHRASE, SHORTEST_PASSPHRASE, issue_escrow
 from lifecycle.keystore.rotation import start_rotation
+from vak_project.console.account.fresh import Fresh
 from vak_project.console.confirm import Confirm, Prompt, TypedForm
 from vak_project.console.names import Directory
 from vak_project.console.pages import Page, download
@@ -109,6 +110,7 @@ class EscrowForm(TypedForm):
 
 class IssueEscrow(Confirm):
     needs = Permission.MANAGE_TENANT
+    fresh = Fresh.TO_OPEN
     for_install = True
     template = "issue_escrow.html"
     form_class = EscrowForm

@@ -1,0 +1,57 @@
+"""Where allauth's passwords and second factors meet Vak's rules."""
+
+from base64 import b64decode, b64encode
+from typing import Any
+
+from allauth.account.adapter import DefaultAccountAdapter
+from allauth.mfa.adapter import DefaultMFAAdapter
+from django.core.exceptions import ImproperlyConfigured, PermissionDenied
+from django.http import HttpRequest
+from django.shortcuts import redirect
+
+from lifecycle.access import logins, sealing
+from lifecycle.access.models import Login
+from lifecycle.journal.decisions import stay_current
+from vak_project.console.account.entering import Arrival, arrive
+
+
+class AccountAdapter(DefaultAccountAdapter):  # type: ignore[misc]
+    def is_open_for_signup(self, request: HttpRequest) -> bool:
+        return False
+
+    def pre_login(self, request: HttpRequest, user: Login, **kwargs: Any) -> Any:
+        """After a restore, the journal may yet remove this login or its second factor."""
+        for tenant_id in user.memberships.values_list("tenant_id", flat=True):
+            stay_current(tenant_id)
+        if not Login.objects.filter(pk=user.pk).exists():
+            return redirect("account_login")
+        return super().pre_login(request, user, **kwargs)
+
+    def post_login(self, request: HttpRequest, user: Login, **kwargs: Any) -> Any:
+        arrive(request, user, kwargs["signal_kwargs"] or Arrival())
+        return super().post_login(request, user, **kwargs)
+
+    def add_message(
+        self, request: HttpRequest, level: int, template: str | None = None, *args: Any, **kw: Any
+    ) -> None:
+        """That one would put the address in a cookie, to say what the page already shows."""
+        if template != "account/messages/logged_in.txt":
+            super().add_message(request, level, template, *args, **kw)
+
+    def set_password(self, user: Login, password: str) -> None:
+        logins.set_password(user, password)
+
+    def get_client_ip(self, request: HttpRequest) -> str:
+        try:
+            return str(super().get_client_ip(request))
+        except (ImproperlyConfigured, PermissionDenied):
+            # It didn't come through all the proxies, so its header is only its own word.
+            return str(request.META.get("REMOTE_ADDR", ""))
+
+
+class SecondFactorAdapter(DefaultMFAAdapter):  # type: ignore[misc]
+    def encrypt(self, text: str) -> str:
+        return b64encode(sealing.seal(text, b"second factor")).decode()
+
+    def decrypt(self, encrypted_text: str) -> str:
+        return sealing.unseal(b64decode(encrypted_text), b"second factor")

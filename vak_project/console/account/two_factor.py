@@ -1,0 +1,101 @@
+"""An authenticator app as the second step of signing in, and its recovery codes."""
+
+from base64 import b64encode
+from typing import Any
+
+from allauth.account.internal.decorators import login_stage_required
+from allauth.mfa.adapter import get_adapter
+from allauth.mfa.base.forms import AuthenticateForm
+from allauth.mfa.models import Authenticator
+from allauth.mfa.recovery_codes.internal.flows import generate_recovery_codes
+from allauth.mfa.stages import AuthenticateStage
+from allauth.mfa.totp.forms import ActivateTOTPForm
+from allauth.mfa.totp.internal.auth import clear_totp_secret
+from allauth.mfa.totp.internal.flows import activate_totp
+from django.contrib import messages
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import redirect
+from django.views.decorators.http import require_http_methods
+
+from lifecycle.access.factors import has_second_factor, remove_own_second_factor
+from lifecycle.access.logins import record_for_login
+from lifecycle.access.models import Login
+from lifecycle.audit.events import Event
+from vak_project.console.account.fresh import Fresh
+from vak_project.console.account.pages import AccountPage, posted, show
+
+_OFFERED = "offered_second_factor"
+
+
+def unused_codes(login: Login) -> list[str]:
+    codes = Authenticator.objects.filter(user=login, type=Authenticator.Type.RECOVERY_CODES).first()
+    return list(codes.wrap().get_unused_codes()) if codes else []
+
+
+def _ask_for_code(request: Any) -> Any:
+    stage = request._login_stage
+    if stage.login.user is None:
+        return stage.abort()
+    form = AuthenticateForm(posted(request), user=stage.login.user)
+    if not form.is_valid():
+        return show(request, "second_step", form=form)
+    form.save()
+    return stage.exit()
+
+
+second_step = require_http_methods(["GET", "POST"])(
+    login_stage_required(AuthenticateStage.key, "account_login")(_ask_for_code)
+)
+
+
+class TurnOn(AccountPage):
+    fresh = Fresh.TO_OPEN
+
+    def get(self, request: HttpRequest) -> HttpResponse:
+        if has_second_factor(self.login):
+            return redirect("account_home")
+        adapter, form = get_adapter(), ActivateTOTPForm(posted(request), user=self.login)
+        # allauth would leave the secret in the session as it is, and so in the database.
+        clear_totp_secret(request)
+        sealed = request.session.setdefault(_OFFERED, adapter.encrypt(form.secret))
+        form.secret = adapter.decrypt(sealed)
+        if form.is_valid():
+            activate_totp(request, form)
+            del request.session[_OFFERED]
+            record_for_login(self.login, Event.SECOND_FACTOR_ADDED)
+            return show(request, "recovery_codes", codes=unused_codes(self.login))
+        picture = adapter.build_totp_svg(adapter.build_totp_url(self.login, form.secret))
+        # A camera needs the white ground, whichever theme the page has.
+        picture = picture.replace("<path", '<rect width="100%" height="100%" fill="#fff"/><path', 1)
+        return show(request, "turn_on", form=form, picture=b64encode(picture.encode()).decode())
+
+    post = get
+
+
+class _WhileOn(AccountPage):
+    fresh = Fresh.TO_OPEN
+    template: str
+
+    def get(self, request: HttpRequest) -> HttpResponse:
+        is_on = has_second_factor(self.login)
+        return show(request, self.template) if is_on else redirect("account_home")
+
+
+class TurnOff(_WhileOn):
+    template = "turn_off"
+
+    def post(self, request: HttpRequest) -> HttpResponse:
+        if has_second_factor(self.login):
+            remove_own_second_factor(self.login)
+            messages.success(request, "Two-factor authentication is off.")
+        return redirect("account_home")
+
+
+class NewCodes(_WhileOn):
+    template = "new_codes"
+
+    def post(self, request: HttpRequest) -> HttpResponse:
+        if not has_second_factor(self.login):
+            return redirect("account_home")
+        generate_recovery_codes(request)
+        return show(request, "recovery_codes", codes=unused_codes(self.login))
