@@ -13,6 +13,7 @@ from django.db.migrations.recorder import MigrationRecorder
 from django.db.utils import load_backend
 
 from lifecycle.errors import StoreRefused
+from lifecycle.keystore.database import KEYS
 
 _OURS = {"lifecycle", "keystore", "governance", "erasure", "reconciler"}
 
@@ -50,5 +51,7 @@ def migrate(alias: str) -> None:
     )
     if any(label in _OURS for label, _ in applied - shipped):
         raise StoreRefused("This data was written by a newer Vak. Upgrade to open it.")
-    if shipped - applied:
-        call_command("migrate", database=alias, verbosity=0)
+    # Django would work through every other app's migrations too, only to change nothing there.
+    apps_there = ["keystore"] if alias == KEYS else []
+    if any(label in apps_there or not apps_there for label, _ in shipped - applied):
+        call_command("migrate", *apps_there, database=alias, verbosity=0)

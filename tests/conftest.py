@@ -1,5 +1,6 @@
 """Tests run on a real PostgreSQL and a key store file, and commit for real."""
 
+import gc
 import json
 import os
 import shutil
@@ -34,6 +35,12 @@ def pytest_runtest_makereport(item, call):
         report.outcome = "failed"
         report.longrepr = f"Skipped in CI: {report.longrepr}"
     return report
+
+
+def pytest_collection_finish():
+    """Every module is loaded by now, and walking them all again and again slows each test."""
+    gc.freeze()
+    gc.set_threshold(20_000)
 
 
 @pytest.fixture(scope="session")

@@ -5,7 +5,10 @@ from importlib import import_module
 
 import django
 
+from vak_project.loading import loading
 
+
+@loading()
 def setup_django() -> None:
     os.umask(0o077)  # Everything that Vak writes is for its own user alone.
     os.environ.setdefault("DJANGO_SETTINGS_MODULE", "vak_project.settings")

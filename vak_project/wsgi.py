@@ -1,4 +1,3 @@
-import gc
 import re
 from collections.abc import Iterable
 from importlib import import_module
@@ -7,16 +6,16 @@ from wsgiref.types import StartResponse, WSGIEnvironment
 from django.core.handlers.wsgi import WSGIHandler, WSGIRequest
 from django.urls import get_resolver
 
+from vak_project.loading import loading
 from vak_project.setup import setup_django
 
 _CHARSETS = re.compile(r";\s*(charset\s*|[^=;]*\*\s*)=[^;]*", re.IGNORECASE)
 
-setup_django()
-_pages = WSGIHandler()
-_api = import_module("vak_project.api.middleware")
-# Load every view now, and keep what start-up made out of later collections.
-get_resolver().reverse_dict  # noqa: B018
-gc.freeze()
+with loading():
+    setup_django()
+    _pages = WSGIHandler()
+    _api = import_module("vak_project.api.middleware")
+    get_resolver().reverse_dict  # noqa: B018 (it loads every view)
 
 
 def application(environ: WSGIEnvironment, start_response: StartResponse) -> Iterable[bytes]:

@@ -4,7 +4,7 @@ import io
 import json
 import zipfile
 from dataclasses import replace
-from functools import cached_property
+from functools import cache, cached_property
 from uuid import UUID
 
 from django.test import Client
@@ -53,6 +53,12 @@ def scope_of(node_id):
     return Scope(ScopeKind.CONVERSATION, node_id)
 
 
+@cache
+def _client():
+    """Making one loads every middleware. The API sets no cookie, so one does for all."""
+    return Client()
+
+
 class Api:
     """Django's test client with a token. Bodies are JSON, or bytes to send as they are."""
 
@@ -64,7 +70,7 @@ class Api:
         headers = {name.replace("_", "-"): value for name, value in headers.items()}
         if self.token:
             headers["Authorization"] = f"Bearer {self.token}"
-        return Client().generic(method, path, data, "application/json", headers=headers)
+        return _client().generic(method, path, data, "application/json", headers=headers)
 
     def get(self, path, **headers):
         return self.call("GET", path, **headers)

@@ -6,6 +6,7 @@ from typing import Any
 import click
 
 from lifecycle.errors import VakError
+from vak_project.loading import loading
 
 # Each command's place, and its line in the help.
 COMMANDS = {
@@ -54,6 +55,7 @@ class _Vak(click.Group):
         with formatter.section("Commands"):
             formatter.write_dl([(name, line) for name, (_, line) in COMMANDS.items()])
 
+    @loading()
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
         if cmd_name not in COMMANDS:
             return None
