@@ -31,11 +31,12 @@ def telemetry_use(*, actor: Actor) -> TelemetryUse:
     actor.require(Permission.OVERSEE)
     key = f"telemetry-count:{actor.tenant_id}"
     if (count := cache.get(key)) is None:
-        count = TraceRecord.objects.filter(tenant_id=actor.tenant_id).count(), clock.now()
+        own = TraceRecord.objects.filter(tenant_id=actor.tenant_id)
+        count = own.count(), clock.now().isoformat()
         if count[0] >= _QUICK_TO_COUNT:
             cache.set(key, count, _COUNT_STANDS_SECONDS)
     tenant = Tenant.objects.get(pk=actor.tenant_id)
-    return TelemetryUse(count[0], count[1], MOST_RECORDS, days_kept(tenant))
+    return TelemetryUse(count[0], datetime.fromisoformat(count[1]), MOST_RECORDS, days_kept(tenant))
 
 
 def days_kept(tenant: Tenant) -> int | None:
