@@ -3,6 +3,7 @@
 import re
 import socket
 from email import message_from_bytes, policy
+from types import SimpleNamespace
 
 from aiosmtpd.controller import Controller
 
@@ -18,7 +19,11 @@ class Mailbox:
         self.port, self.mails, self.refused, self._server = free_port(), [], set(), None
 
     def start(self, **options):
-        self._server = Controller(self, "127.0.0.1", self.port, server_hostname="mail", **options)
+        # The server reads every attribute of its handler, properties too.
+        handler = SimpleNamespace(handle_DATA=self._take)
+        self._server = Controller(
+            handler, "127.0.0.1", self.port, server_hostname="mail", **options
+        )
         self._server.start()
 
     def stop(self):
@@ -26,7 +31,7 @@ class Mailbox:
             self._server.stop()
             self._server = None
 
-    async def handle_DATA(self, server, session, envelope):  # noqa: N802
+    async def _take(self, server, session, envelope):
         if self.refused & set(envelope.rcpt_tos):
             return "451 Try again later"
         self.mails.append(message_from_bytes(envelope.content, policy=policy.default))
@@ -39,6 +44,4 @@ class Mailbox:
     @property
     def link(self):
         """The path in the last mail."""
-        return (
-            self.mails and re.search(r"https://vak\.example(/\S+)", self.mails[-1].get_content())[1]
-        )
+        return re.search(r"https://vak\.example(/\S+)", self.mails[-1].get_content())[1]

@@ -14,6 +14,8 @@ from lifecycle.access.models import Login
 from lifecycle.journal.decisions import stay_current
 from vak_project.console.account.entering import Arrival, arrive
 
+_SAID_BY_THE_PAGE = ("account/messages/logged_in.txt", "mfa/messages/recovery_codes_generated.txt")
+
 
 class AccountAdapter(DefaultAccountAdapter):  # type: ignore[misc]
     def is_open_for_signup(self, request: HttpRequest) -> bool:
@@ -34,8 +36,7 @@ class AccountAdapter(DefaultAccountAdapter):  # type: ignore[misc]
     def add_message(
         self, request: HttpRequest, level: int, template: str | None = None, *args: Any, **kw: Any
     ) -> None:
-        """That one would put the address in a cookie, to say what the page already shows."""
-        if template != "account/messages/logged_in.txt":
+        if template not in _SAID_BY_THE_PAGE:
             super().add_message(request, level, template, *args, **kw)
 
     def set_password(self, user: Login, password: str) -> None:
