@@ -62,7 +62,7 @@ def set_up(secret: str, tenant_name: str, email: str, password: str) -> Membersh
         if not _unspent(secret).delete()[0]:
             raise NotFound(_SPENT)
         owner = create_tenant(tenant_name, email, via=Via.CONSOLE)
-        owner.login.set_password(password)
+        prove_address(owner.login).set_password(password)
         owner.login.save(update_fields=["password"])
     return owner
 

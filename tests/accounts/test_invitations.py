@@ -6,11 +6,12 @@ from click.testing import CliRunner
 
 from lifecycle.access.actor import Role, Via
 from lifecycle.access.invitations import invite
-from lifecycle.access.links import issue_sign_in_link
+from lifecycle.access.links import issue_setup_link, issue_sign_in_link
 from lifecycle.access.logins import add_user
 from lifecycle.access.models import Invitation, Login
 from lifecycle.access.revocations import remove_user, set_role
 from lifecycle.audit.models import AuditRecord
+from lifecycle.tenants.directory import create_tenant
 from tests.accounts.steps import (
     NEW_PASSWORD,
     everything_stored,
@@ -108,6 +109,14 @@ def test_the_real_holder_puts_out_whoever_claimed_their_address(acme, rival, pro
         (holder := stranger()).get(url("link", issue_sign_in_link(GUEST, actor=acme.owner)))
     assert place_of(holder) == "Acme auditor"
     assert (place_of(squatter), place_of(sign_in(GUEST))) == (None, None)
+
+
+def test_a_claim_made_in_the_demo_does_not_shut_the_first_owner_in(stores):
+    demo = create_tenant("Demo", "demo@demo.example", via=Via.CLI, is_demo=True)
+    squatter, owner = joined(invite(GUEST, Role.AUDITOR, actor=demo.actor(Via.API))[1]), stranger()
+    form = {"organization": "Acme", "email": GUEST, "password": NEW_PASSWORD}
+    owner.post(url("setup", issue_setup_link()), form)
+    assert (place_of(owner), place_of(squatter)) == ("Acme owner", None)
 
 
 @pytest.mark.parametrize("end", ["withdrawn", "replaced", "expired", "demoted", "removed", "added"])
