@@ -1,5 +1,6 @@
 """A real browser that fails the test on any script error, refused resource or outside request."""
 
+import re
 import shutil
 from contextlib import contextmanager
 from urllib.parse import urlsplit
@@ -16,8 +17,8 @@ FLAGS = [
     "--disable-sync",
     "--disable-quic",
 ]
-# A form that is shown again has this status, and the browser logs it.
-_REFUSED_FORM = "status of 400"
+# The browser logs the status of a form that is shown again, and of a page about what is gone.
+_MEANT = re.compile("status of (400|410)")
 # An address such as `data:` has no host.
 _OWN_HOSTS = ("127.0.0.1", "localhost", None)
 
@@ -30,7 +31,7 @@ def browsing():
     problems = []
 
     def note(line):
-        if line.type == "error" and _REFUSED_FORM not in line.text:
+        if line.type == "error" and not _MEANT.search(line.text):
             problems.append(line.text)
 
     def note_outside(request):

@@ -2,13 +2,19 @@
 
 import re
 
+from django.db import connection
 from playwright.sync_api import expect
 
 from erasure import saga
 from erasure.models import ErasureRequest
 from governance.retention.labels import find_label
+from governance.retention.settings import change_settings
 from lifecycle.catalog.nodes import get_node
+from lifecycle.keystore.models import Job
+from reconciler.jobs import carry_out
+from tests.backups.conftest import back_up
 from tests.console.browser import press, signed_in
+from tests.console.visitor import link_for, url
 from tests.support.company import receipt_of
 from tests.support.servers import Background
 
@@ -129,3 +135,69 @@ def test_shortening_a_label_shows_its_impact_and_needs_the_typed_word(acme, addr
         see(page, "Erased after 20 days.")
 
     assert periods() == [20, 20]
+
+
+def test_a_member_trashes_restores_and_deletes_and_nothing_shows_it_again(acme, address):
+    change_settings(members_erase=True, actor=acme.steward)
+    chat, api = acme.talk("My parcel is late", person=acme.email("member")), acme.api()
+    acme.remember("Waits for a parcel", chat)
+    acme.talk("Another parcel", person="bo")
+
+    def shown():
+        """In a search, in a recall, and to the agent that builds its prompt."""
+        items = api.get(f"/v1/conversations/{chat}/items")
+        return (
+            chat in acme.find("parcel"),
+            bool(acme.recall("parcel", scopes=[acme.scope(f"person:{acme.email('member')}")])),
+            "parcel" in items.text,
+        )
+
+    def to_the_trash():
+        page.get_by_text("Options").click()
+        press(page, "Move to trash")
+        expect(page.locator("main")).to_contain_text("30 days left")
+
+    with signed_in(acme, address, "member") as (page,):
+        press(page, "My parcel is late", "link")
+        to_the_trash()
+        assert aside(shown) == (False, False, False)
+        press(page, "Restore")
+        expect(page.locator(".chat")).to_contain_text("My parcel is late")
+        assert aside(shown) == (True, True, True)
+        to_the_trash()
+        press(page, "Delete permanently…", "link")
+        expect(page.locator("main")).to_contain_text("1 conversation with 1 message, plus 1 memory")
+        press(page, "Delete permanently")
+        expect(page.locator("main")).to_contain_text("is being deleted")
+        aside(acme.settle)
+        press(page, "Open the receipt", "link")
+        expect(page.locator("main")).to_contain_text("Acme deleted 1 conversation")
+        press(page, "Search", "link")
+        page.get_by_label("Words to find").fill("parcel")
+        press(page, "Search")
+        expect(page.locator("main")).to_contain_text("Nothing of yours has that")
+    assert (shown(), len(acme.find("parcel"))) == ((False, False, False), 1)
+
+
+def test_a_restore_applies_erasures_again(acme, address, tmp_path):
+    erased, kept = acme.talk("Regretted"), acme.talk("Wanted")
+    back_up(tmp_path / "backups")
+    acme.erase(erased)
+
+    with signed_in(acme, address, "owner") as (page,):
+        page.goto(address + url("backups"))
+        press(page, "Restore…", "link")
+        see(page, "1 finished erasure")
+        page.get_by_label("Type RESTORE to confirm").fill("RESTORE")
+        with page.expect_navigation():
+            page.locator("main").get_by_role("button", name="Restore").click()
+        page.goto("about:blank")
+        aside(lambda: carry_out(Job.objects.get().id))
+        page.goto(address + aside(lambda: link_for(acme, "owner")))
+        page.goto(address + url("backups"))
+        see(page, "Restored to")
+        page.goto(address + url("conversation", erased))
+        see(page, "This was erased on")
+        page.goto(address + url("conversation", kept))
+        expect(page.locator(".chat")).to_contain_text("Wanted")
+    connection.close()  # The restore ended it.

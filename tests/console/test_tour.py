@@ -8,14 +8,18 @@ from erasure.backups.destinations import provide_destination
 from erasure.backups.syncing import push
 from lifecycle.access.install import SHELL
 from lifecycle.access.links import issue_sign_in_link
+from lifecycle.access.models import Membership
 from lifecycle.access.tokens import create_token
+from lifecycle.catalog.models import Participant
 from lifecycle.keystore.models import DestinationKind
 from tests.backups.conftest import back_up
 from tests.console import demo, figures
 from tests.console.browser import browsing, press, serious_findings
 from tests.console.visitor import stranger, url, visit
+from tests.member import tour as member
 from tests.support.company import Api
 from vak_project.demo.company import provide_demo
+from vak_project.demo.scripts import MEMBER
 
 FORK = "Cracked fork on a Heron gravel bike"
 A_COST, A_TIME = re.compile(r"\d USD$"), re.compile(r"^\d+ \w+ \d{4}, ")
@@ -86,7 +90,15 @@ def test_each_screen_agrees_with_the_api_and_leads_to_evidence(acme, address, tm
     push(remote, actor=SHELL)
     figures.check_figures(figures.of_the_install(), visit(acme, "owner"), acme.api("owner"))
 
+    members_link = url("link", issue_sign_in_link(MEMBER, actor=actor))
+    erased_id = Participant.objects.get(
+        person=Membership.objects.get(login__email=MEMBER).person, node__state="erased"
+    ).node_id
+
     with browsing() as new_page:
+        phone = new_page(**member.PHONE)
+        phone.goto(address + members_link)
+        assert member.tour(phone, address, erased_id) == []
         page = new_page(permissions=["clipboard-read", "clipboard-write"])
         page.goto(address + second)
         page.goto(address + url("checklist"))

@@ -27,11 +27,7 @@ class GuestLinks(View):
     def post(self, request: HttpRequest) -> HttpResponse:
         """Send the person's browser to `url`. An agent's link reaches only that agent's data."""
         link = passes.make_link(**self.given(NewGuestLink), actor=self.actor)
-        url = (
-            settings.PUBLIC_URL + link.path
-            if settings.PUBLIC_URL
-            else request.build_absolute_uri(link.path)
-        )
+        url = request.build_absolute_uri(settings.PUBLIC_URL + link.path)
         return self.answer(d.GuestLinkDocument, {"url": url, "expires_at": link.expires_at}, 201)
 
 

@@ -9,7 +9,7 @@ from vak_project.console.holds.changing import PlaceHold, ReleaseHold
 from vak_project.console.holds.listing import Holds, OneHold
 from vak_project.console.nodes import moves
 from vak_project.console.nodes.urls import node_pages
-from vak_project.console.people import answering, profiles, requests
+from vak_project.console.people import answering, guests, profiles, requests
 from vak_project.console.retention import attaching, labels, overview, reviews
 
 _conversation = [
@@ -54,6 +54,7 @@ _review = [
 _person = [
     path("", profiles.OnePerson.as_view(), name="person"),
     path("link/", profiles.LinkIdentity.as_view(), name="link_identity"),
+    path("guest-link/", guests.GuestLink.as_view(), name="guest_link"),
     path("unlink/", profiles.UnlinkIdentity.as_view(), name="unlink_identity"),
 ]
 _subject_request = [

@@ -75,6 +75,8 @@ class _Company:
             (15.9, lambda: None),  # The old draft's trash window has ended.
             (15.8, lambda: None),
             (5, lambda: trash(self._scope(s.WRONG_CHAT).id, actor=steward)),
+            (10, lambda: self._erase(s.SHIFT, steward)),
+            (3, lambda: trash(self._scope(s.LUNCH).id, actor=self._staff[Role.MEMBER])),
             (5, lambda: start_rotation(actor=self._owner)),
             (2, lambda: verify_integrity(SAMPLE, actor=self._staff[Role.OPERATOR])),
             (2, lambda: verify_again(self._cast.id_of(s.CLOSED_ACCOUNT), actor=auditor)),

@@ -126,8 +126,16 @@ HOLIDAY = Script(PEOPLE_OPS, "Holiday balance", 16, [
          "You have 11 days, and can carry 5 into next year.",
          "holiday_balance", {"employee": "E-031"}, {"days": 11, "carry_over": 5}),
 ])  # fmt: skip
+SHIFT = Script(WORKSHOP, "Swapping a shift", 14, [
+    turn(MEMBER, "Can I swap Thursday for Saturday? I have a hospital appointment.",
+         "Yes, Saturday has room. I've changed the rota."),
+])  # fmt: skip
+LUNCH = Script(WORKSHOP, "Lunch order", 7, [
+    turn(MEMBER, "Where did we order lunch from last month?", "From the bakery on Mill Lane."),
+])  # fmt: skip
 
 ALL = (
     FORK, CLOSED_ACCOUNT, OLD_DRAFT, WRONG_CHAT, WINTER_HOURS, SICK_NOTE, GROUP_RIDE, WARRANTY,
     REFERENCE, DELIVERY, PARCEL, REFUND, BATTERY, FRAME_SIZE, FIRST_SERVICE, BRAKE_PADS, HOLIDAY,
+    SHIFT, LUNCH,
 )  # fmt: skip

@@ -33,12 +33,31 @@ _DELETIONS = {
     "blocked": "Not deleted",
     "cancelled": "Not deleted",
 }
+_TERMS = (
+    ("artifacts", "pieces of work"),
+    ("artifact", "piece of work"),
+    ("dispatches to", "calls to the AI provider"),
+    ("dispatch to", "call to the AI provider"),
+    ("execution", "command"),
+    ("environment", "workspace"),
+    ("inbox entries", "messages for you"),
+    ("inbox entry", "message for you"),
+    ("commitment", "promise"),
+)
 _DIFF = {"+": "added", "-": "removed", "@": "quiet"}
 
 
 @register.filter
 def plain_state(state: str) -> str:
     return _STATES.get(state, state.replace("_", " ").capitalize())
+
+
+@register.filter
+def plainly(text: str) -> str:
+    """Vak's own counts and lists, in the words of these pages."""
+    for term, words in _TERMS:
+        text = text.replace(term, words)
+    return text
 
 
 @register.filter
