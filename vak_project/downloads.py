@@ -1,10 +1,10 @@
-"""Sending files and bundles, for the API and the console alike."""
+"""Sending files and bundles, for the API and the pages alike."""
 
 from collections.abc import Iterator
 from pathlib import PureWindowsPath
 from uuid import UUID
 
-from django.http import StreamingHttpResponse
+from django.http import HttpResponse, StreamingHttpResponse
 from django.utils.http import content_disposition_header
 
 from governance.exports.requests import download, file_name, get_export
@@ -33,6 +33,11 @@ def blob_response(piece: Opened[Body], blob: Blob, name: str) -> StreamingHttpRe
     """Whatever type it was sent with, a browser can only save it."""
     name = PureWindowsPath(name).name or "file"
     return _attachment(piece.read(blob), name, blob.size, UNKNOWN_TYPE)
+
+
+def small_file(content: str | bytes, content_type: str, name: str) -> HttpResponse:
+    headers = {"Content-Disposition": content_disposition_header(True, name)}
+    return HttpResponse(content, content_type, headers=headers)
 
 
 def _attachment(

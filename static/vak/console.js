@@ -1,18 +1,4 @@
-const day = { day: "numeric", month: "short", year: "numeric" };
-const time = { hour: "2-digit", minute: "2-digit" };
-const minute = { ...day, ...time };
-const exact = { ...minute, second: "2-digit", timeZoneName: "short" };
-const styles = { day, minute, exact, time };
 const POLL_MILLISECONDS = 1000;
-
-function showLocalTimes() {
-  for (const element of document.querySelectorAll("time[data-style]")) {
-    const at = new Date(element.dateTime);
-    element.textContent = at.toLocaleString("en-GB", styles[element.dataset.style]);
-    element.title = at.toLocaleString("en-GB", exact);
-  }
-}
-showLocalTimes();
 
 // The keyboard can scroll a box only if it can reach something there.
 for (const box of document.querySelectorAll(".scroll, .sheet, .findings, details pre")) {

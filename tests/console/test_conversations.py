@@ -14,7 +14,7 @@ from lifecycle.conversations.writing import append_items, create_conversation
 from tests.console.visitor import confirm, listed, move, status_of, url, visit, words
 from tests.support.company import said
 from tests.support.factories import marker
-from vak_project.console.conversations.transcript import LONGEST_TEXT
+from vak_project.pages.transcript import LONGEST_TEXT
 
 
 def test_each_facet_narrows_the_list(acme, wait):

@@ -18,7 +18,7 @@ from lifecycle.people.identities import identities_of, plain
 from lifecycle.people.models import Person
 from lifecycle.phrases import counted, listed
 from lifecycle.tenants.models import Agent, AgentState, Space, SpaceState, Tenant
-from vak_project.console.nodes.headlines import Headline, headlines
+from vak_project.pages.headlines import Headline, headlines
 
 _THROUGH = {
     Via.API.value: "through the API",

@@ -11,7 +11,7 @@ from django.forms import Form
 from django.http import HttpRequest, HttpResponse, HttpResponseBase
 from django.shortcuts import render
 from django.urls import reverse
-from django.utils.http import content_disposition_header, url_has_allowed_host_and_scheme
+from django.utils.http import url_has_allowed_host_and_scheme
 from django.views import View
 
 from lifecycle.access.actor import Actor, Permission, Via
@@ -20,9 +20,9 @@ from lifecycle.access.models import Membership
 from lifecycle.errors import InvalidInput, NotFound, VakError
 from vak_project.console.account.fresh import Fresh, detour
 from vak_project.console.lens import By, Lens, chooser
-from vak_project.console.memberships import current_membership
 from vak_project.console.site import render_page, site
 from vak_project.console.sorting import Sorting
+from vak_project.pages.memberships import current_membership
 
 
 class Page(View):
@@ -83,11 +83,6 @@ class Page(View):
         wanted = self.request.POST.get("next") or self.request.GET.get("next", "")
         is_ours = wanted.startswith("/admin/") and url_has_allowed_host_and_scheme(wanted, None)
         return wanted if is_ours else default
-
-
-def download(content: str | bytes, content_type: str, name: str) -> HttpResponse:
-    headers = {"Content-Disposition": content_disposition_header(True, name)}
-    return HttpResponse(content, content_type, headers=headers)
 
 
 @contextmanager

@@ -9,8 +9,8 @@ from django.template.loader import render_to_string
 from erasure.requests import list_requests
 from lifecycle import errors
 from lifecycle.access.actor import Actor, Via
-from vak_project.console.memberships import current_membership
 from vak_project.console.site import render_page
+from vak_project.pages.memberships import current_membership
 from vak_project.statuses import status_of
 
 _TITLES = {

@@ -22,9 +22,9 @@ from lifecycle.tracked.models import (
     Tracked,
     Workdir,
 )
-from vak_project.console.paging import sheet_of, uncounted_sheet
 from vak_project.member.cards import Card, cards
 from vak_project.member.pages import Page
+from vak_project.pages.paging import sheet_of, uncounted_sheet
 
 _DONE = {"run": "It will run shortly.", "pause": "It is paused.", "resume": "It is on again."}
 _WHY = {

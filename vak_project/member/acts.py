@@ -26,7 +26,7 @@ from lifecycle.errors import NotFound, PreviewChanged
 from lifecycle.tracked.inbox import acknowledge
 from lifecycle.tracked.items import find_item
 from lifecycle.tracked.models import Environment
-from vak_project.console.pages import download
+from vak_project.downloads import small_file
 from vak_project.member.cards import cards
 from vak_project.member.pages import Page
 
@@ -124,7 +124,7 @@ class Receipt(Page):
     def get(self, request: HttpRequest, request_id: UUID, as_file: bool = False) -> HttpResponse:
         signed = get_receipt(request_id, actor=self.actor).signed
         if as_file:
-            return download(signed, "application/json", f"receipt-{request_id}.json")
+            return small_file(signed, "application/json", f"receipt-{request_id}.json")
         return self.show(
             "receipt.html", title="Receipt", receipt=jsontext.decode(signed)["receipt"]
         )

@@ -12,7 +12,7 @@ from lifecycle import clock
 from lifecycle.access.actor import Actor
 from lifecycle.catalog.kinds import Kind, noun
 from lifecycle.catalog.models import Node, State
-from vak_project.console.nodes.headlines import headlines
+from vak_project.pages.headlines import headlines
 
 _NOUNS: dict[str, str] = {
     Kind.ARTIFACT: "piece of work",

@@ -23,12 +23,12 @@ from lifecycle.people.links import with_linked
 from lifecycle.tracked.executions import STREAMS, outputs_of
 from lifecycle.tracked.items import get_item
 from lifecycle.tracked.kinds import MODEL_OF
-from vak_project.console.conversations.transcript import block, read_lines
-from vak_project.console.paging import sheet_of
 from vak_project.downloads import upload_response
 from vak_project.member.cards import cards
 from vak_project.member.library import artifact_facts
 from vak_project.member.pages import Page
+from vak_project.pages.paging import sheet_of
+from vak_project.pages.transcript import block, read_lines
 
 Facts = dict[str, Any]
 _MESSAGES_A_PAGE = 100

@@ -18,10 +18,10 @@ from lifecycle.errors import InvalidInput, NotFound
 from lifecycle.keystore.root import TenantKeys
 from lifecycle.people.identities import identities_of, plain
 from lifecycle.tenants.models import SHARE_ROLES
-from vak_project.console.conversations.transcript import block
 from vak_project.downloads import upload_response
 from vak_project.member.cards import cards
 from vak_project.member.pages import Page
+from vak_project.pages.transcript import block
 
 # Each verb: the role that is offered it, its button, and what is said afterwards.
 _VERBS = {

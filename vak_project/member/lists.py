@@ -17,9 +17,9 @@ from lifecycle.ids import parse_id
 from lifecycle.search.query import search
 from lifecycle.tracked.items import list_items
 from lifecycle.tracked.models import InboxEntry, InboxState
-from vak_project.console.paging import sheet_of, sheet_of_stream
 from vak_project.member.cards import cards
 from vak_project.member.pages import Page
+from vak_project.pages.paging import sheet_of, sheet_of_stream
 
 
 class List(Page):

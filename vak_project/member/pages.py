@@ -15,7 +15,7 @@ from lifecycle.access.actor import Actor, Via
 from lifecycle.errors import Damaged, Gone, NotFound, StoreRefused, VakError
 from lifecycle.guests.passes import guest_of
 from lifecycle.tenants.models import Agent, Tenant
-from vak_project.console.memberships import current_membership
+from vak_project.pages.memberships import current_membership
 from vak_project.statuses import status_of
 
 GUEST_COOKIE = "vak_guest"

@@ -11,7 +11,7 @@ from lifecycle import clock
 from lifecycle.access.factors import has_second_factor
 from lifecycle.access.models import Login
 from vak_project.console.account.fresh import note_authentication
-from vak_project.console.memberships import choose_tenant
+from vak_project.pages.memberships import choose_tenant
 
 _LINK_VOUCHES_UNTIL = "link_vouches_until"
 _VOUCH_SECONDS = 10 * 60

@@ -13,7 +13,7 @@ from lifecycle.access.models import Login, Membership
 from lifecycle.errors import NotFound
 from vak_project.console.account.pages import AccountPage, onward, show
 from vak_project.console.account.two_factor import unused_codes
-from vak_project.console.memberships import choose_tenant
+from vak_project.pages.memberships import choose_tenant
 
 
 class Home(AccountPage):

@@ -10,7 +10,7 @@ from lifecycle.access.invitations import Step
 from lifecycle.access.models import Login
 from vak_project.console.account.entering import enter
 from vak_project.console.account.pages import onward, posted, show
-from vak_project.console.memberships import choose_tenant
+from vak_project.pages.memberships import choose_tenant
 
 
 @require_http_methods(["GET", "HEAD", "POST"])

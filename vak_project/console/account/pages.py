@@ -12,8 +12,8 @@ from django.views import View
 from lifecycle import mail
 from lifecycle.access.models import Login
 from vak_project.console.account.fresh import Fresh, detour
-from vak_project.console.memberships import current_membership
 from vak_project.console.site import site
+from vak_project.pages.memberships import current_membership
 
 
 def entrance_context(request: HttpRequest) -> dict[str, Any]:

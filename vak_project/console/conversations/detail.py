@@ -10,11 +10,11 @@ from lifecycle.catalog.models import State
 from lifecycle.conversations.details import read_details
 from lifecycle.conversations.forensics import forensics_of, traces_of
 from lifecycle.conversations.opening import open_for_reading
-from vak_project.console.conversations.transcript import block, read_lines
 from vak_project.console.names import Directory
 from vak_project.console.nodes.tabs import Tab
 from vak_project.console.operating import audit
-from vak_project.console.paging import sheet_of
+from vak_project.pages.paging import sheet_of
+from vak_project.pages.transcript import block, read_lines
 
 MESSAGES_A_PAGE = 100
 

@@ -14,7 +14,7 @@ from lifecycle.jsontext import Json
 from reconciler.rechecks import list_rechecks
 from vak_project.console.names import Who
 from vak_project.console.operating.subjects import Subjects
-from vak_project.console.paging import Sheet, sheet_of
+from vak_project.pages.paging import Sheet, sheet_of
 
 _RECHECKS_A_PAGE = 5
 

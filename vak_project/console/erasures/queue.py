@@ -28,8 +28,8 @@ from vak_project.console.lens import By
 from vak_project.console.names import short_id
 from vak_project.console.nodes.rows import page_of
 from vak_project.console.pages import Page
-from vak_project.console.paging import sheet_of
 from vak_project.console.tables import Table
+from vak_project.pages.paging import sheet_of
 
 _VIEWS = {
     "": ("All", RequestStatus.values),

@@ -16,7 +16,8 @@ from lifecycle.keystore.signing import public_key_pem
 from reconciler.rechecks import list_rechecks, verify_again
 from vak_project.console.erasures.checks import later_checks, store_lines
 from vak_project.console.erasures.copies import copies_of
-from vak_project.console.pages import Page, download
+from vak_project.console.pages import Page
+from vak_project.downloads import small_file
 
 KEY_FILE = "vak-public-key.pem"
 
@@ -24,12 +25,12 @@ KEY_FILE = "vak-public-key.pem"
 class ReceiptFile(Page):
     def get(self, request: HttpRequest, request_id: UUID) -> HttpResponse:
         signed = get_receipt(request_id, actor=self.actor).signed
-        return download(signed, "application/json", _file_name(request_id))
+        return small_file(signed, "application/json", _file_name(request_id))
 
 
 class PublicKey(Page):
     def get(self, request: HttpRequest) -> HttpResponse:
-        return download(public_key_pem(), "application/x-pem-file", KEY_FILE)
+        return small_file(public_key_pem(), "application/x-pem-file", KEY_FILE)
 
 
 class PrintedReceipt(Page):
@@ -71,7 +72,7 @@ class RecheckFile(Page):
         recheck = list_rechecks(request_id, actor=self.actor).filter(pk=recheck_id).first()
         if recheck is None:
             raise NotFound("That receipt has no later check with that id.")
-        return download(recheck.signed, "application/json", f"recheck-{recheck_id}.json")
+        return small_file(recheck.signed, "application/json", f"recheck-{recheck_id}.json")
 
 
 def _file_name(request_id: UUID) -> str:

@@ -19,7 +19,7 @@ from vak_project.console.holds.rows import describe_holds
 from vak_project.console.names import short_id, tally_of
 from vak_project.console.nodes.rows import Listing, found_in, page_of
 from vak_project.console.pages import Page, errors_on
-from vak_project.console.paging import sheet_of
+from vak_project.pages.paging import sheet_of
 
 
 class Holds(Page):

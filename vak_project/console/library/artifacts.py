@@ -20,12 +20,12 @@ from lifecycle.pieces.history import history_of
 from lifecycle.pieces.models import Happened
 from vak_project.console import names
 from vak_project.console.asking import Ask, Question
-from vak_project.console.conversations.transcript import block
 from vak_project.console.nodes.provenance import happenings, people_of, sources
 from vak_project.console.nodes.tabs import ContentTab
 from vak_project.console.pages import Page, errors_on
-from vak_project.console.paging import sheet_of
 from vak_project.downloads import upload_response
+from vak_project.pages.paging import sheet_of
+from vak_project.pages.transcript import block
 
 # Each verb: the role that is offered it, what it means, and what is said afterwards.
 _VERBS = {

@@ -7,12 +7,12 @@ from django.http import HttpRequest, HttpResponse, HttpResponseBase
 from lifecycle.catalog.models import Node
 from lifecycle.checkpoints.captures import Checkpoint, file_in, get_checkpoint
 from lifecycle.objects.uploads import File, get_file
-from vak_project.console.conversations.transcript import block
 from vak_project.console.nodes.provenance import people_of, sources
 from vak_project.console.nodes.tabs import ContentTab
 from vak_project.console.pages import Page
-from vak_project.console.paging import sheet_of
 from vak_project.downloads import blob_response, upload_response
+from vak_project.pages.paging import sheet_of
+from vak_project.pages.transcript import block
 
 
 class OneFile(ContentTab[File]):

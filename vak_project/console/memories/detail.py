@@ -14,10 +14,10 @@ from lifecycle.documents.reading import (
     may_read,
     standing,
 )
-from vak_project.console.conversations.transcript import block
 from vak_project.console.nodes.provenance import happenings, people_of, sources
 from vak_project.console.nodes.tabs import ContentTab
-from vak_project.console.paging import sheet_of
+from vak_project.pages.paging import sheet_of
+from vak_project.pages.transcript import block
 
 
 def about(version: Version, actor: Actor) -> dict[str, object]:

@@ -13,7 +13,7 @@ from lifecycle.errors import InvalidInput
 from vak_project.console.nodes.finding import Facets, Finder, facet
 from vak_project.console.nodes.rows import Listing, page_of, rows_of
 from vak_project.console.pages import Page
-from vak_project.console.paging import PAGE_SIZE, sheet_of
+from vak_project.pages.paging import PAGE_SIZE, sheet_of
 
 _STATUSES = {
     "quarantined": "Quarantined",

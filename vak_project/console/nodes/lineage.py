@@ -10,7 +10,7 @@ from lifecycle.phrases import counted
 from vak_project.console.nodes import drawing
 from vak_project.console.nodes.rows import rows_of
 from vak_project.console.nodes.tabs import Tab
-from vak_project.console.paging import sheet_of
+from vak_project.pages.paging import sheet_of
 
 # How many Latin letters fit in a box.
 _ROOM = 26

@@ -18,8 +18,8 @@ from lifecycle.tracked.items import list_items
 from lifecycle.tracked.kinds import MODEL_OF
 from lifecycle.tracked.models import Tracked
 from vak_project.console import names
-from vak_project.console.nodes.headlines import headlines
-from vak_project.console.paging import Sheet, sheet_of, sheet_of_stream
+from vak_project.pages.headlines import headlines
+from vak_project.pages.paging import Sheet, sheet_of, sheet_of_stream
 
 
 class Row(NamedTuple):

@@ -29,10 +29,10 @@ from vak_project.console.holds.rows import holds_by_id
 from vak_project.console.nodes.rows import rows_of
 from vak_project.console.operating import audit
 from vak_project.console.pages import Page
-from vak_project.console.paging import sheet_of
 from vak_project.console.plans import steps_of
 from vak_project.console.refusals import why_gone
 from vak_project.console.retention.inheritance import chain_of
+from vak_project.pages.paging import sheet_of
 
 Content = TypeVar("Content")
 

@@ -19,7 +19,7 @@ from vak_project.console.lens import By
 from vak_project.console.names import Named, Who, rate
 from vak_project.console.operating.subjects import Subjects
 from vak_project.console.pages import Page
-from vak_project.console.paging import sheet_of
+from vak_project.pages.paging import sheet_of
 
 # These change no state, and would crowd out the events that do.
 NO_TRANSITION = (

@@ -20,8 +20,8 @@ from vak_project.console.fields import date_field
 from vak_project.console.names import Named
 from vak_project.console.operating.exports import KIND_LABELS, describe_exports, name_scopes
 from vak_project.console.operating.subjects import Subjects
-from vak_project.console.paging import sheet_of
 from vak_project.console.picking import Picker
+from vak_project.pages.paging import sheet_of
 
 
 def _to_preview(scope: Scope) -> HttpResponse:

@@ -28,8 +28,8 @@ from vak_project.console.lens import By
 from vak_project.console.names import Named, Who
 from vak_project.console.operating.subjects import Subjects
 from vak_project.console.pages import Page
-from vak_project.console.paging import sheet_of
 from vak_project.downloads import bundle_response
+from vak_project.pages.paging import sheet_of
 
 _REFRESH_SECONDS = 2
 _HEADINGS = {

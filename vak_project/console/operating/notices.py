@@ -16,7 +16,7 @@ from vak_project.console.erasures.rows import title_of
 from vak_project.console.names import Named
 from vak_project.console.operating.subjects import Subjects
 from vak_project.console.pages import Page
-from vak_project.console.paging import sheet_of
+from vak_project.pages.paging import sheet_of
 
 
 def _next_step(notice: Notice, names: Subjects, erasures: dict[UUID, str]) -> Named:

@@ -34,8 +34,8 @@ from vak_project.console.names import tally_of
 from vak_project.console.operating import audit
 from vak_project.console.operating.subjects import Subjects
 from vak_project.console.pages import Page
-from vak_project.console.paging import PAGE_SIZE
 from vak_project.console.plans import explained, steps_of
+from vak_project.pages.paging import PAGE_SIZE
 
 _RECENT = 10
 

@@ -21,7 +21,7 @@ from vak_project.console.account.fresh import Fresh
 from vak_project.console.confirm import Confirm, Prompt
 from vak_project.console.names import short_id
 from vak_project.console.pages import Page, errors_on
-from vak_project.console.paging import sheet_of
+from vak_project.pages.paging import sheet_of
 
 
 class TokenForm(forms.Form):

@@ -19,7 +19,7 @@ from lifecycle.errors import Conflict, InvalidInput
 from vak_project.console.account.fresh import Fresh
 from vak_project.console.confirm import Confirm, ConfirmForm, Prompt
 from vak_project.console.pages import Page, errors_on
-from vak_project.console.paging import sheet_of
+from vak_project.pages.paging import sheet_of
 
 _ROLE_CHOICES = [(role.value, role.title()) for role in USER_ROLES]
 _ROLE_TABLE = {

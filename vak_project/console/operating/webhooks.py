@@ -26,7 +26,7 @@ from vak_project.console.confirm import Confirm, Prompt
 from vak_project.console.fields import private_input
 from vak_project.console.names import short_id
 from vak_project.console.pages import Page
-from vak_project.console.paging import sheet_of
+from vak_project.pages.paging import sheet_of
 
 _EVENTS = {
     **dict(WebhookEvent.choices),

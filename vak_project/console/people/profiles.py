@@ -32,8 +32,8 @@ from vak_project.console.fields import identity_field
 from vak_project.console.holds.rows import holds_by_id
 from vak_project.console.nodes.rows import page_of
 from vak_project.console.pages import Page, errors_on
-from vak_project.console.paging import sheet_of
 from vak_project.console.people.rows import describe_subject_requests
+from vak_project.pages.paging import sheet_of
 
 
 class IdentityForm(forms.Form):

@@ -22,8 +22,8 @@ from vak_project.console.asking import Ask, Question
 from vak_project.console.erasures.rows import describe_requests
 from vak_project.console.fields import date_field, identity_field, private_input
 from vak_project.console.pages import Page
-from vak_project.console.paging import sheet_of
 from vak_project.console.people.rows import describe_subject_requests
+from vak_project.pages.paging import sheet_of
 
 
 class SubjectRequests(Page):

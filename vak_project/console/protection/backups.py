@@ -21,8 +21,8 @@ from reconciler.protection import protection
 from vak_project.console.confirm import Confirm, Prompt, TypedForm
 from vak_project.console.names import short_id
 from vak_project.console.pages import Page
-from vak_project.console.paging import sheet_of
 from vak_project.console.protection.jobs import StartJob, recent_jobs
+from vak_project.pages.paging import sheet_of
 
 
 class Backups(Page):

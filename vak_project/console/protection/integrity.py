@@ -12,7 +12,7 @@ from reconciler.models import ChoreKind
 from reconciler.strays import list_strays, path_of
 from vak_project.console.chores import following
 from vak_project.console.pages import Page
-from vak_project.console.paging import sheet_of
+from vak_project.pages.paging import sheet_of
 
 
 class Integrity(Page):

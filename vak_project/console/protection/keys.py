@@ -16,7 +16,8 @@ from lifecycle.keystore.rotation import start_rotation
 from vak_project.console.account.fresh import Fresh
 from vak_project.console.confirm import Confirm, Prompt, TypedForm
 from vak_project.console.names import Directory
-from vak_project.console.pages import Page, download
+from vak_project.console.pages import Page
+from vak_project.downloads import small_file
 
 ESCROW_FILE = "vak-escrow.json"
 
@@ -121,4 +122,4 @@ class IssueEscrow(Confirm):
 
     def act(self, given: dict[str, Any]) -> HttpResponse:
         bundle = issue_escrow(given["passphrase"], actor=self.actor)
-        return download(bundle, "application/json", ESCROW_FILE)
+        return small_file(bundle, "application/json", ESCROW_FILE)

@@ -24,9 +24,9 @@ from vak_project.console import names
 from vak_project.console.asking import Ask, AskThenConfirm, Question
 from vak_project.console.confirm import Confirm, Prompt, TypedForm
 from vak_project.console.pages import Page
-from vak_project.console.paging import sheet_of
 from vak_project.console.retention.changing import ConfirmChange
 from vak_project.console.retention.rules import LabelForm, differences, sentences
+from vak_project.pages.paging import sheet_of
 
 _HOW_RULES_COMBINE = (
     "Where several labels apply, the longest minimum and the earliest end win, and nothing ends "

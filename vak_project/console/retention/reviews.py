@@ -21,8 +21,8 @@ from vak_project.console.erasures.confirming import EraseForm, Erasing
 from vak_project.console.fields import reason_field
 from vak_project.console.nodes.rows import page_of
 from vak_project.console.pages import Page
-from vak_project.console.paging import sheet_of
 from vak_project.console.retention.attaching import AttachForm, AttachLabel
+from vak_project.pages.paging import sheet_of
 
 
 class Reviews(Page):

@@ -20,7 +20,7 @@ from vak_project.console import lens
 from vak_project.console.names import Directory, Named, short_id
 from vak_project.console.operating.charts import chart_of
 from vak_project.console.pages import Page
-from vak_project.console.paging import uncounted_sheet
+from vak_project.pages.paging import uncounted_sheet
 
 _SHOWN = 15
 

@@ -23,7 +23,7 @@ from vak_project.console.names import Named, short_id
 from vak_project.console.operating import audit
 from vak_project.console.operating.subjects import Subjects
 from vak_project.console.pages import Page
-from vak_project.console.paging import sheet_of
+from vak_project.pages.paging import sheet_of
 
 
 def _named(model: type[Endpoint | Schedule], column: str, subject_id: UUID | None) -> str:

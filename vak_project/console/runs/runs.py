@@ -32,8 +32,8 @@ from vak_project.console.names import Directory, short_id
 from vak_project.console.nodes.rows import rows_of
 from vak_project.console.nodes.tabs import erasures_of
 from vak_project.console.pages import Page
-from vak_project.console.paging import uncounted_sheet
 from vak_project.console.tables import Table
+from vak_project.pages.paging import uncounted_sheet
 
 _MOST_MADE = 100
 

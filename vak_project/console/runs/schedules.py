@@ -23,9 +23,9 @@ from vak_project.console.asking import Ask, Question
 from vak_project.console.confirm import Confirm, Prompt
 from vak_project.console.lens import By
 from vak_project.console.pages import Page
-from vak_project.console.paging import sheet_of, uncounted_sheet
 from vak_project.console.runs.runs import queued
 from vak_project.console.tables import Table
+from vak_project.pages.paging import sheet_of, uncounted_sheet
 
 
 def _next_slot(schedule: Schedule) -> str:

@@ -14,7 +14,7 @@ from lifecycle.tenants.directory import list_agents
 from vak_project.console.lens import By
 from vak_project.console.names import short_id
 from vak_project.console.pages import Page, errors_on
-from vak_project.console.paging import uncounted_sheet
+from vak_project.pages.paging import uncounted_sheet
 
 
 class Search(forms.Form):

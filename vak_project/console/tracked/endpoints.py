@@ -21,7 +21,7 @@ from vak_project.console.confirm import Confirm, Prompt, TypedForm
 from vak_project.console.fields import private_input
 from vak_project.console.lens import By
 from vak_project.console.pages import Page
-from vak_project.console.paging import sheet_of
+from vak_project.pages.paging import sheet_of
 
 
 class Endpoints(Page):

@@ -26,11 +26,11 @@ from lifecycle.tracked.kinds import MODEL_OF
 from lifecycle.tracked.models import Commitment, Tracked, Workdir
 from vak_project.console import names
 from vak_project.console.asking import Ask, Question
-from vak_project.console.conversations.transcript import block
 from vak_project.console.nodes.tabs import ContentTab
 from vak_project.console.pages import Page
 from vak_project.console.tracked.verbs import VERBS
 from vak_project.downloads import upload_response
+from vak_project.pages.transcript import block
 
 
 def _links(row: Tracked, actor: Actor) -> dict[str, names.Named]:

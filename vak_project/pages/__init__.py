@@ -1,0 +1,1 @@
+"""What the console and the member pages both build their pages from."""
