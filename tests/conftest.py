@@ -16,7 +16,7 @@ from django.utils.module_loading import import_string
 from django_q.models import OrmQ
 
 from lifecycle import clock
-from lifecycle.importers.files import import_files
+from lifecycle.importers.importing import import_files
 from lifecycle.journal.pinning import pin_together
 from reconciler import tasks
 from tests.support.company import Company, said

@@ -11,9 +11,11 @@ from lifecycle.conversations.details import check_metadata
 from lifecycle.conversations.entries import item_problem
 from lifecycle.errors import InvalidInput
 from lifecycle.importers.records import read_records
-from lifecycle.importers.shape import Incoming, Problem
+from lifecycle.importers.shape import Format, Incoming, Problem
 from lifecycle.jsontext import Json, check_depth
 from lifecycle.people.identities import normalise
+
+OPENAI = Format("OpenAI messages")
 
 _canonical = msgspec.json.Encoder(order="sorted").encode
 
@@ -59,7 +61,9 @@ def _conversation(record: Any, default_person: str | None) -> Incoming:
         details["source"] = record
     named = _person(details)
     person = normalise(named) if named else default_person
-    return Incoming(sha256(content).digest(), person, items, details, len(content), not named)
+    return Incoming(
+        sha256(content).digest(), person, items, details, len(content), not named, OPENAI
+    )
 
 
 def _person(details: Json) -> str | None:

@@ -1,22 +1,86 @@
 """The one shape that every reader gives and the writer takes."""
 
-from typing import NamedTuple
+from collections.abc import Callable, Sequence
+from enum import StrEnum
+from typing import IO, NamedTuple
+
+import msgspec
 
 from lifecycle.jsontext import Json
 
 
-class Incoming(NamedTuple):
-    """One conversation, checked and ready to store."""
+class Split(StrEnum):
+    DAY = "day"
+    MONTH = "month"
 
-    # The same record has the same import id every time that it is read.
+
+class Options(NamedTuple):
+    # A normalised identity, for the conversations that name nobody.
+    person: str | None = None
+    # Cuts each Slack, Telegram or Discord channel into one conversation a period, in UTC.
+    split: Split | None = None
+
+
+class File(NamedTuple):
+    """A file on disk, in an archive or uploaded. Each `open` gives a new stream from its start."""
+
+    name: str
+    size: int
+    open: Callable[[], IO[bytes]]
+
+
+class Format(NamedTuple):
+    name: str
+    # The outside service that keeps its own copy of what it exported.
+    service: str | None = None
+
+
+class Turn(msgspec.Struct, gc=False):
+    """What is known of an item besides its content."""
+
+    # Unique in its conversation, and the same in every export. It is content: store only a digest.
+    key: str
+    # A normalised identity, or None for unattributed. An assistant's reply is its asker's.
+    person: str | None
+    # Since 1970 in UTC, or None if the source doesn't say. Times need not be in order.
+    millis: int | None
+    # The attachments that came with the export. The item describes these, and any that didn't.
+    files: Sequence[File] = ()
+    # It had been retracted when Vak exported it.
+    retracted: bool = False
+
+
+class Incoming(NamedTuple):
+    """One conversation, or a part of a long one, checked and ready to store.
+
+    A long one comes as several of these with one `import_id`, each of a few MB at most and not
+    always next to each other. The first one's `person` and `details` count.
+    """
+
+    # The same conversation has the same import id every time that it is read.
     import_id: bytes
-    # A normalised identity, or None for unattributed.
+    # Whose `details` are, and the items too if there are no `turns`. None is unattributed.
     person: str | None
     items: list[Json]
     details: Json
+    # About how many bytes of JSON it is.
     size: int
     # Whether the record itself has no person, so that another import could give it another.
     names_nobody: bool
+    format: Format
+    # One for each item. None for a record without ids or times, which is known by its content and
+    # its person, comes whole and never grows. With turns it is known by `import_id` alone, and a
+    # later export may have more items, or lack earlier ones.
+    turns: list[Turn] | None = None
+    # It is a further part of a conversation that this reading has already given.
+    continues: bool = False
+    # When the source says that it began.
+    millis: int | None = None
+    # It was in the trash when Vak exported it.
+    trashed: bool = False
+    # The same record read as plain OpenAI messages, as earlier versions read Vak's own exports.
+    # If that is stored or erased, so is this.
+    formerly: "Incoming | None" = None
 
 
 class Problem(NamedTuple):
@@ -25,3 +89,13 @@ class Problem(NamedTuple):
     file: str
     line: int
     message: str
+
+
+class Note(NamedTuple):
+    """Something that the user should know and that is no failure, such as a file passed over."""
+
+    file: str
+    message: str
+
+
+Found = Incoming | Problem | Note

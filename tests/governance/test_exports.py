@@ -22,7 +22,7 @@ from lifecycle.conversations.models import Segment
 from lifecycle.conversations.retractions import retract_item
 from lifecycle.conversations.writing import append_items, set_metadata
 from lifecycle.errors import Damaged, Gone, InvalidInput, NotAllowed, NotFound
-from lifecycle.importers.files import import_files
+from lifecycle.importers.importing import import_files
 from lifecycle.keystore.keys import live_keys
 from lifecycle.keystore.signing import public_key_pem
 from lifecycle.objects.files import path_of

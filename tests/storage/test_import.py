@@ -9,7 +9,7 @@ from lifecycle.catalog.states import trash
 from lifecycle.conversations.details import read_details
 from lifecycle.conversations.opening import open_for_reading
 from lifecycle.errors import NotAllowed
-from lifecycle.importers import files, records, writer
+from lifecycle.importers import importing, records, writer
 from lifecycle.keystore.models import DataKey
 from reconciler.integrity import verify_integrity
 from tests.support.company import said
@@ -27,8 +27,8 @@ def load(acme, tmp_path):
             path = tmp_path / "chats.jsonl"
             path.write_bytes(content.encode() if isinstance(content, str) else content)
         load.problems = []
-        return files.import_files(
-            files.files_under(path), on_problem=load.problems.append, actor=acme.owner, **options
+        return importing.import_files(
+            [path], on_problem=load.problems.append, actor=acme.owner, **options
         )
 
     return load
@@ -136,7 +136,7 @@ def test_an_import_cut_off_after_its_keys_were_made_loses_nothing(acme, load, mo
 
 
 def test_a_long_conversation_over_several_batches(acme, load, monkeypatch):
-    monkeypatch.setattr(files, "_BATCH_CONVERSATIONS", 2)
+    monkeypatch.setattr(importing, "_BATCH_CONVERSATIONS", 2)
     long = [said(f"m{n}") for n in range(2500)]
     load(LINES + "\n" + json.dumps({"messages": long}), agent="helper", space="Care")
     node = Node.objects.latest("id")
@@ -146,7 +146,7 @@ def test_a_long_conversation_over_several_batches(acme, load, monkeypatch):
 
 def test_only_an_owner_imports(acme):
     with pytest.raises(NotAllowed):
-        files.import_files([], on_problem=print, actor=acme.steward)
+        importing.import_files([], on_problem=print, actor=acme.steward)
 
 
 def test_indented_lines_after_a_bad_one_are_read(load):

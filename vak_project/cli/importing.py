@@ -5,7 +5,7 @@ from pathlib import Path
 import click
 from tqdm import tqdm
 
-from lifecycle.importers.files import files_under, import_files
+from lifecycle.importers.importing import import_files
 from lifecycle.importers.shape import Problem
 from lifecycle.phrases import counted
 from vak_project.cli.calls import Call, printable, with_call
@@ -28,13 +28,12 @@ def import_(
     What is already here, or was erased, is skipped. A bad record is reported and the rest are
     stored; the exit status is then 1.
     """
-    files, actor = files_under(path), call.actor
+    actor = call.actor
     problems: list[Problem] = []
     failed = 0
-    size = sum(file.stat().st_size for file in files)
     # Into a pipe or a file, the bar is drawn seldom.
     interval = 0.1 if sys.stderr.isatty() else 10
-    with tqdm(total=size, unit="B", unit_scale=True, desc="Importing", mininterval=interval) as bar:
+    with tqdm(unit="B", unit_scale=True, desc="Importing", mininterval=interval) as bar:
 
         def report(problem: Problem) -> None:
             nonlocal failed
@@ -44,13 +43,17 @@ def import_(
                 printable(f"{problem.file}, line {problem.line}: {problem.message}"), sys.stderr
             )
 
+        def advance(done: int, size: int) -> None:
+            bar.total = size
+            bar.update(done - bar.n)
+
         totals = import_files(
-            files,
+            [path],
             person=person,
             agent=agent,
             space=space,
             on_problem=report,
-            on_progress=bar.update,
+            on_progress=advance,
             actor=actor,
         )
     people = counted(totals.people, "new person", "new people")
