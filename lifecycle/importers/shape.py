@@ -3,6 +3,7 @@
 from collections.abc import Callable, Sequence
 from enum import StrEnum
 from typing import IO, NamedTuple
+from uuid import UUID
 
 import msgspec
 
@@ -38,7 +39,7 @@ class Format(NamedTuple):
 class Turn(msgspec.Struct, gc=False):
     """What is known of an item besides its content."""
 
-    # Unique in its conversation, and the same in every export. It is content: store only a digest.
+    # The same in every export, so it comes twice if files overlap. Store only a digest of it.
     key: str
     # A normalised identity, or None for unattributed. An assistant's reply is its asker's.
     person: str | None
@@ -81,6 +82,11 @@ class Incoming(NamedTuple):
     # The same record read as plain OpenAI messages, as earlier versions read Vak's own exports.
     # If that is stored or erased, so is this.
     formerly: "Incoming | None" = None
+    # The id that it had in the Vak that exported it, which may be this one.
+    exported_as: UUID | None = None
+    # For a channel, the import id that it has without `split`. Its messages' keys are the same
+    # however it is cut.
+    channel_id: bytes | None = None
 
 
 class Problem(NamedTuple):
