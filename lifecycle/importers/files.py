@@ -1,29 +1,114 @@
-"""Listing the files of an export."""
+"""Listing the files of an export, and telling those to read from their attachments."""
 
-from functools import partial
+import posixpath
+import re
+from contextlib import ExitStack
 from pathlib import Path
 
 from lifecycle.errors import InvalidInput
+from lifecycle.importers.archives import is_archive, open_archive
 from lifecycle.importers.shape import File
 
 SUFFIXES = (".json", ".jsonl", ".ndjson")
+_HIDDEN = re.compile(r"(^|/)(\.|__MACOSX/)")
+# Where each service puts what people uploaded, and a file that shows that the folder is its
+# export. An upload can be JSON or ZIP too, and is not history.
+_UPLOADS = [
+    (re.compile(inside, re.IGNORECASE), signs)
+    for inside, signs in (
+        (r"(?:[^/]+/)*file[-_][a-z0-9]{6}", ("conversations.json", "conversations-000.json")),
+        (r"__uploads/|[^/]+/attachments/", ("channels.json",)),
+        (r"(?:chats/[^/]+/)?files/", ("result.json",)),
+        (r"activity/", ("messages/index.json", "Messages/index.json")),
+    )
+]
+
+
+class Tree:
+    """The files of one folder or archive, or a single file, by their paths."""
+
+    def __init__(self, name: str, files: dict[str, File], on_disk: Path | None = None) -> None:
+        self.name = name
+        # The folder that the paths start from.
+        self.on_disk = on_disk
+        self.files = dict(sorted(files.items(), key=lambda one: one[0].split("/")))
+        self.to_read = list(self.files)
+        self.used: set[str] = set()
+
+    def take(self, folder: str, path: str) -> File | None:
+        """Only what is listed can be found, so a record can't name a file elsewhere."""
+        path = posixpath.normpath(posixpath.join(folder, path.replace("\\", "/")))
+        if file := self.files.get(path):
+            self.used.add(path)
+        return file
+
+    def history(self, suffixes: tuple[str, ...]) -> list[str]:
+        """The paths with one of these endings that aren't uploads."""
+        uploads = [
+            (pattern, folders)
+            for pattern, signs in _UPLOADS
+            if (folders := self._folders_with(signs))
+        ]
+        return [
+            path
+            for path in self.files
+            if path.lower().endswith(suffixes)
+            and ".json_Files/" not in path
+            and not any(
+                path.startswith(folder) and pattern.match(path, len(folder))
+                for pattern, folders in uploads
+                for folder in folders
+            )
+        ]
+
+    def _folders_with(self, signs: tuple[str, ...]) -> list[str]:
+        return [
+            path.removesuffix(sign)
+            for sign in signs
+            for path in self.files
+            if path == sign or path.endswith(f"/{sign}")
+        ]
 
 
 def on_disk(path: Path) -> File:
-    return File(str(path), path.stat().st_size, partial(open, path, "rb"))
+    return File(str(path), path.stat().st_size if path.is_file() else 0, lambda: path.open("rb"))
 
 
-def files_under(path: Path) -> list[File]:
-    """The file itself, or a folder's JSON files apart from hidden ones."""
-    if not path.is_dir():
-        return [on_disk(path)]
-    files = [
-        on_disk(file)
-        for file in sorted(path.rglob("*"))
-        if file.suffix.lower() in SUFFIXES
-        and file.is_file()
-        and not any(part.startswith(".") for part in file.relative_to(path).parts)
-    ]
-    if not files:
-        raise InvalidInput(f"{path} has no file that ends in {', '.join(SUFFIXES)}.")
-    return files
+def open_trees(source: Path | File, stack: ExitStack) -> list[Tree]:
+    """A folder gives its own tree, and one for each archive in it."""
+    if isinstance(source, Path) and source.is_dir():
+        folder = _tree(str(source), _files_under(source), source)
+        archives = [folder.files.pop(path) for path in folder.history((".zip",))]
+        trees = [folder, *(_archive(file, stack) for file in archives)]
+    elif is_archive(file := on_disk(source) if isinstance(source, Path) else source):
+        trees = [_archive(file, stack)]
+    else:
+        beside = source.parent if isinstance(source, Path) else None
+        return [Tree(file.name, {Path(file.name).name: file}, beside)]
+    if not any(tree.to_read for tree in trees):
+        message = f"{trees[0].name} has no file that ends in {', '.join(SUFFIXES)}."
+        if any(tree.history((".zip",)) for tree in trees):
+            message += " Unpack it, and import the archives that are in it."
+        raise InvalidInput(message)
+    return trees
+
+
+def _archive(file: File, stack: ExitStack) -> Tree:
+    return _tree(file.name, stack.enter_context(open_archive(file)))
+
+
+def _tree(name: str, files: dict[str, File], folder: Path | None = None) -> Tree:
+    tree = Tree(
+        name, {path: one for path, one in files.items() if not _HIDDEN.search(path)}, folder
+    )
+    tree.to_read = tree.history(SUFFIXES)
+    return tree
+
+
+def _files_under(folder: Path) -> dict[str, File]:
+    # A link could make an attachment of any file on this machine.
+    return {
+        path.relative_to(folder).as_posix(): on_disk(path)
+        for path in folder.rglob("*")
+        if path.is_file() and (path.suffix.lower() in SUFFIXES or not path.is_symlink())
+    }

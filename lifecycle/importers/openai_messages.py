@@ -1,17 +1,19 @@
 """Reading OpenAI chat messages: records with `messages`, or with tau-bench's `traj`."""
 
-from collections import Counter
 from collections.abc import Iterator
 from hashlib import sha256
-from typing import Any, TextIO
+from typing import Any
 
 import msgspec
 
 from lifecycle.conversations.details import check_metadata
 from lifecycle.conversations.entries import item_problem
 from lifecycle.errors import InvalidInput
-from lifecycle.importers.records import read_records
-from lifecycle.importers.shape import Format, Incoming, Problem
+from lifecycle.importers import records
+from lifecycle.importers.fields import NOT_TEXT
+from lifecycle.importers.reader import Reader, Spot
+from lifecycle.importers.records import Long
+from lifecycle.importers.shape import Format, Found, Incoming
 from lifecycle.jsontext import Json, check_depth
 from lifecycle.people.identities import normalise
 
@@ -20,50 +22,77 @@ OPENAI = Format("OpenAI messages")
 _canonical = msgspec.json.Encoder(order="sorted").encode
 
 
-def read_conversations(file: TextIO, name: str, person: str | None) -> Iterator[Incoming | Problem]:
-    """`person` is for the records that name nobody."""
-    # These records have no id, so each is known by its content and by which copy of that it is.
-    copies: Counter[bytes] = Counter()
-    record = None
-    for record in read_records(file):
-        try:
-            if record.problem:
-                raise InvalidInput(record.problem)
-            incoming = _conversation(record.value, person)
-        except InvalidInput as error:
-            yield Problem(name, record.line, str(error))
-            continue
-        copies[incoming.import_id] += 1
-        yield incoming._replace(
-            import_id=b"%b:%d" % (incoming.import_id, copies[incoming.import_id])
-        )
-    if record is None:
-        yield Problem(name, 1, "the file has no records")
+class OpenAIMessages(Reader):
+    format = OPENAI
+
+    def claims(self, record: Json) -> bool:
+        return "messages" in record or "traj" in record
+
+    def read(self, record: Json, spot: Spot) -> Iterator[Found]:
+        field = "messages" if "messages" in record else "traj"
+        record = held(record, spot)
+        if not isinstance(record[field], list):
+            raise InvalidInput("expected an object with a `messages` or `traj` array")
+        digest, items = content_digest(record), record.pop(field)
+        for index, item in enumerate(items):
+            if problem := item_problem(item):
+                raise InvalidInput(f"{field}[{index}] {problem}")
+        yield known_by_content(digest, items, record, self.format, self.export.options.person, spot)
 
 
-def _conversation(record: Any, default_person: str | None) -> Incoming:
-    field = "traj" if isinstance(record, dict) and "messages" not in record else "messages"
-    if not isinstance(record, dict) or not isinstance(record.get(field), list):
-        raise InvalidInput("expected an object with a `messages` or `traj` array")
+def held(record: Json, spot: Spot) -> Json:
+    """The whole record in memory, checked."""
+    if spot.size > records.MAX_RECORD_CHARS:
+        raise records.too_large()
+    record = {name: list(one) if type(one) is Long else one for name, one in record.items()}
     check_depth(record)
+    return record
+
+
+def content_digest(record: Json) -> bytes:
+    """The SHA-256 of its JSON with sorted keys and no spaces."""
+    digest = sha256()
     try:
-        content = _canonical(record)
+        for piece in _pieces(record):
+            digest.update(piece)
     except UnicodeEncodeError:
-        raise InvalidInput("the text is not UTF-8, or has half of a surrogate pair") from None
-    items = record.pop(field)
-    for index, item in enumerate(items):
-        if problem := item_problem(item):
-            raise InvalidInput(f"{field}[{index}] {problem}")
+        raise InvalidInput(NOT_TEXT) from None
+    except TypeError:  # It has a `Long` further in.
+        raise InvalidInput("a field is too long for this format") from None
+    return digest.digest()
+
+
+def _pieces(record: Json) -> Iterator[bytes]:
+    if Long not in map(type, record.values()):
+        yield _canonical(record)
+        return
+    for number, (name, value) in enumerate(sorted(record.items())):
+        yield (b"," if number else b"{") + _canonical(name) + b":"
+        if type(value) is Long:
+            yield b"["
+            yield from (b"," * bool(index) + _canonical(one) for index, one in enumerate(value))
+            yield b"]"
+        else:
+            yield _canonical(value)
+    yield b"}"
+
+
+def known_by_content(
+    digest: bytes, items: list[Json], others: Json, format_: Format, person: str | None, spot: Spot
+) -> Incoming:
+    """A record without an id is known by its content, and by which copy of that it is.
+
+    `others` are its other fields, and `person` is for a record that names nobody.
+    """
     details: Json = {}
-    if isinstance(record.get("metadata"), dict):
-        details["metadata"] = check_metadata(record.pop("metadata"))
-    if record:
-        details["source"] = record
+    if isinstance(others.get("metadata"), dict):
+        details["metadata"] = check_metadata(others.pop("metadata"))
+    if others:
+        details["source"] = others
     named = _person(details)
-    person = normalise(named) if named else default_person
-    return Incoming(
-        sha256(content).digest(), person, items, details, len(content), not named, OPENAI
-    )
+    person = normalise(named) if named else person
+    import_id = b"%b:%d" % (digest, spot.copies.add(digest))
+    return Incoming(import_id, person, items, details, spot.size, not named, format_)
 
 
 def _person(details: Json) -> str | None:

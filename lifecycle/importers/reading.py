@@ -1,36 +1,177 @@
 """Reading an export, whatever its format and however it is packed."""
 
-import io
-from collections.abc import Iterator
-from contextlib import contextmanager
+import re
+from collections.abc import Iterable, Iterator
+from contextlib import ExitStack, contextmanager
+from itertools import chain
 from pathlib import Path
+from typing import Any
 
-from lifecycle.importers.files import files_under
-from lifecycle.importers.openai_messages import read_conversations
-from lifecycle.importers.shape import File, Found, Options, Problem
+from lifecycle.errors import InvalidInput
+from lifecycle.importers import records as streaming
+from lifecycle.importers.archives import DAMAGE
+from lifecycle.importers.bundles import Bundle
+from lifecycle.importers.chatgpt import ChatGPT
+from lifecycle.importers.claude import Claude
+from lifecycle.importers.discord import Discord, DiscordPackage
+from lifecycle.importers.files import Tree, open_trees
+from lifecycle.importers.openai_messages import OpenAIMessages
+from lifecycle.importers.reader import Export, Reader, Spot
+from lifecycle.importers.records import Record, Records
+from lifecycle.importers.shape import File, Found, Note, Options, Problem
+from lifecycle.importers.sharegpt import ShareGPT
+from lifecycle.importers.slack import Slack
+from lifecycle.importers.tally import Tally
+from lifecycle.importers.telegram import Telegram
+from lifecycle.jsontext import TOO_DEEP
+from lifecycle.phrases import counted
+
+# The first to claim a record reads it. Several formats have `messages`, so the plainest is late.
+READERS: tuple[type[Reader], ...] = (
+    *(Bundle, Discord, Telegram, ChatGPT, Claude),
+    *(ShareGPT, OpenAIMessages, Slack, DiscordPackage),
+)
+_UNKNOWN = (
+    "is in no format that Vak reads: expected an object with a `messages` or `traj` array, or a "
+    "ChatGPT, Claude, Slack, Telegram, Discord or ShareGPT record"
+)
+# A file is given up when this many records have come and no format has claimed any.
+_PATIENCE = 1000
+# What the services call their files of history. One of these is never taken for a side file.
+_HISTORY = re.compile(r"(^|/)(conversations(-\d+)?|result|\d{4}-\d\d-\d\d)\.jsonl?$")
+_NAMES_SHOWN = 10
 
 
 class Reading:
     """Gives the same things in the same order each time, and touches no database."""
 
-    def __init__(self, files: list[File], options: Options) -> None:
-        self._files, self._options = files, options
+    def __init__(self, trees: list[Tree], options: Options) -> None:
+        self._trees, self._options = trees, options
         # How many bytes there are to read, and how many have been.
-        self.size = sum(file.size for file in files)
+        self.size = sum(tree.files[path].size for tree in trees for path in tree.to_read)
         self.done = 0
 
     def __iter__(self) -> Iterator[Found]:
-        for file in self._files:
-            before = self.done
-            try:
-                # Bytes that aren't UTF-8 become lone surrogates, and spoil only their own record.
-                with io.TextIOWrapper(file.open(), "utf-8-sig", errors="surrogateescape") as text:
-                    for one in read_conversations(text, file.name, self._options.person):
-                        self.done = before + (text.buffer.tell() if text.seekable() else 0)
-                        yield one
-            except OSError as error:
-                yield Problem(file.name, 0, f"can't be read: {error.strerror}")
-            self.done = before + file.size
+        given, self.done = Tally(), 0
+        for tree in self._trees:
+            export = Export(tree, self._options, given)
+            sorter = _Sorter(export)
+            for path in tree.to_read:
+                spot, before = Spot(path, tree.files[path]), self.done
+                try:
+                    with Records(spot.file) as records:
+                        for one in sorter.read(records, spot):
+                            self.done = max(self.done, before + records.done)
+                            yield one
+                except OSError as error:
+                    yield spot.problem(f"can't be read: {error.strerror or error}")
+                except DAMAGE as error:
+                    yield spot.problem(f"is damaged, and was not read to its end: {error}")
+                self.done = before + spot.file.size
+            yield from sorter.finish()
+
+
+class _Sorter:
+    """Hands each record to its format's reader, and accounts for the files that none reads."""
+
+    def __init__(self, export: Export) -> None:
+        self._export = export
+        self._readers = [reader(export) for reader in READERS]
+        self._has_side_files = False
+        # The files of sound JSON in which no format claimed anything, each with its first record.
+        self._unclaimed: dict[str, Problem] = {}
+
+    def read(self, records: Iterable[Record], spot: Spot) -> Iterator[Found]:
+        waiting: list[Problem] | None = []
+        is_sound = True
+        for record in _with_bare_messages_gathered(iter(records)):
+            spot.line, spot.size = record.line, record.size
+            if reader := self._reader_of(record.value):
+                if waiting is not None:
+                    yield from waiting
+                    waiting = None
+                    self._export.tree.used.add(spot.path)
+                    self._has_side_files |= bool(reader.format.service) or type(reader) is Bundle
+                try:
+                    yield from reader.read(record.value, spot)
+                except InvalidInput as error:
+                    yield spot.problem(error)
+                except RecursionError:
+                    yield spot.problem(TOO_DEEP)
+                continue
+            problem = spot.problem(record.problem or f"the record {_UNKNOWN}")
+            if waiting is None:
+                yield problem
+                continue
+            waiting.append(problem)
+            is_sound = is_sound and not record.problem
+            if len(waiting) == _PATIENCE:
+                waiting = [waiting[0]._replace(message=f"the file {_UNKNOWN}")]
+                break
+        if waiting is None:
+            return
+        if is_sound and not (waiting and _HISTORY.search(spot.path)):
+            empty = Problem(spot.file.name, 1, "the file has no records")
+            first = waiting[0]._replace(message=f"the file {_UNKNOWN}") if waiting else empty
+            if spot.file.size or not _HISTORY.search(spot.path):
+                self._unclaimed[spot.path] = first
+                return
+            waiting = [empty]
+        self._export.tree.used.add(spot.path)
+        yield from waiting
+
+    def finish(self) -> Iterator[Found]:
+        export, tree = self._export, self._export.tree
+        for reader in self._readers:
+            yield from reader.finish()
+        if not self._has_side_files:
+            yield from self._unclaimed.values()
+            tree.used.update(self._unclaimed)
+        yield from export.notes.values()
+        if absent := export.absent_attachments:
+            yield Note(tree.name, f"names {counted(absent, 'attachment')} that it doesn't include")
+        if left := [path for path in tree.files if path not in tree.used]:
+            names = ", ".join(left[:_NAMES_SHOWN]) + ", …" * (len(left) > _NAMES_SHOWN)
+            files = counted(len(left), "file")
+            yield Note(
+                tree.name, f"has {files} with no conversation or attachment to store: {names}"
+            )
+
+    def _reader_of(self, value: Any) -> Reader | None:
+        if type(value) is dict:
+            for reader in self._readers:
+                if reader.claims(value):
+                    return reader
+        return None
+
+
+def _is_message(value: Any) -> bool:
+    return (
+        type(value) is dict and "role" in value and "content" in value and "messages" not in value
+    )
+
+
+def _with_bare_messages_gathered(records: Iterator[Record]) -> Iterator[Record]:
+    """A file that starts with a chat message is one conversation, as is an array on a line."""
+    first = next(records, None)
+    if first is None:
+        return
+    records = chain([first], records)
+    if _is_message(first.value):
+        items, size, after = [], 0, []
+        for record in records:
+            if record.problem:
+                yield record
+            elif type(record.value) is not dict or "messages" in record.value:
+                after.append(record)
+                break
+            elif (size := size + record.size) <= streaming.MAX_RECORD_CHARS:
+                items.append(record.value)
+        yield Record(first.line, {"messages": items}, None, size)
+        records = chain(after, records)
+    for record in records:
+        is_chat = type(record.value) is list and record.value and _is_message(record.value[0])
+        yield record._replace(value={"messages": record.value}) if is_chat else record
 
 
 @contextmanager
@@ -40,4 +181,9 @@ def read_export(source: Path | File, options: Options) -> Iterator[Reading]:
     What is refused as a whole raises `InvalidInput` or `TooLarge` here, before anything is given.
     Attachments can be opened until the block ends.
     """
-    yield Reading(files_under(source) if isinstance(source, Path) else [source], options)
+    with ExitStack() as stack:
+        try:
+            trees = open_trees(source, stack)
+        except OSError as error:
+            raise InvalidInput(f"{error.filename} can't be read: {error.strerror}.") from None
+        yield Reading(trees, options)

@@ -1,0 +1,97 @@
+"""Reading ShareGPT records: `conversations` of `from` and `value`."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import msgspec
+
+from lifecycle.conversations.entries import item_problem
+from lifecycle.errors import InvalidInput
+from lifecycle.importers.fields import array, tool_call, typed
+from lifecycle.importers.openai_messages import content_digest, held, known_by_content
+from lifecycle.importers.reader import Reader, Spot
+from lifecycle.importers.shape import Format, Found
+from lifecycle.jsontext import Json, decode
+
+_ROLES = {
+    **dict.fromkeys(("human", "user"), "user"),
+    **dict.fromkeys(("gpt", "assistant", "chatgpt", "bing", "bard", "model", "bot"), "assistant"),
+    **dict.fromkeys(("function_call", "function-call", "tool_call"), "call"),
+    **dict.fromkeys(("observation", "tool", "function_response", "function-response"), "tool"),
+    "system": "system",
+}
+
+
+class _Turn(msgspec.Struct):
+    speaker: str = msgspec.field(name="from")
+    value: str | list[Any] | Json | None
+
+
+class ShareGPT(Reader):
+    format = Format("ShareGPT")
+
+    def claims(self, record: Json) -> bool:
+        return _field(record) is not None
+
+    def read(self, record: Json, spot: Spot) -> Iterator[Found]:
+        field, record = _field(record) or "", held(record, spot)
+        digest = content_digest(record)
+        items: list[Json] = []
+        unanswered: list[str] = []
+        for index, turn in enumerate(array(record, field)):
+            try:
+                items.append(_item(turn, index, unanswered))
+            except InvalidInput as error:
+                raise InvalidInput(f"{field}[{index}]: {error}") from None
+            if problem := item_problem(items[-1]):
+                raise InvalidInput(f"{field}[{index}] {problem}")
+        del record[field]
+        yield known_by_content(digest, items, record, self.format, self.export.options.person, spot)
+
+
+def _field(record: Json) -> str | None:
+    """Where its turns are. Data sets differ in that."""
+    if "conversations" in record and "messages" not in record and "traj" not in record:
+        return "conversations"
+    for name in ("conversation", "items", "messages"):
+        turns = record.get(name)
+        first = turns[0] if type(turns) is list and turns else None
+        if type(first) is dict and "from" in first and "value" in first and "role" not in first:
+            return name
+    return None
+
+
+def _item(turn: Any, index: int, unanswered: list[str]) -> Json:
+    if type(turn) is dict and "role" in turn and "from" not in turn:
+        return turn
+    said = typed(turn, _Turn)
+    item = {name: value for name, value in turn.items() if name not in ("from", "value")}
+    role = _ROLES.get(said.speaker.lower())
+    if role == "call" and (calls := _calls(said.value, index)):
+        unanswered[:] = [call["id"] for call in calls]
+        return item | {"role": "assistant", "content": None, "tool_calls": calls}
+    if role is None or role == "call":
+        item["name"], role = said.speaker, "assistant" if role else "user"
+    if role == "tool" and unanswered:
+        item["tool_call_id"] = unanswered.pop(0)
+    is_text = isinstance(said.value, str | None) or (role != "tool" and type(said.value) is list)
+    content = said.value if is_text else msgspec.json.encode(said.value).decode()
+    return item | {"role": role, "content": content}
+
+
+def _calls(value: Any, index: int) -> list[Json]:
+    """None unless the turn is nothing but calls, so that any other text is kept as it is."""
+    try:
+        found = decode(value) if isinstance(value, str) else value
+    except (msgspec.DecodeError, RecursionError):
+        return []
+    found = found if type(found) is list else [found]
+    if not all(
+        type(one) is dict and type(one.get("name")) is str and one.keys() <= {"name", "arguments"}
+        for one in found
+    ):
+        return []
+    return [
+        tool_call(f"call_{index}_{number}", one["name"], one.get("arguments", {}))
+        for number, one in enumerate(found)
+    ]

@@ -1,0 +1,168 @@
+"""Reading Telegram Desktop's JSON export, of one chat or of a whole account."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import msgspec
+
+from lifecycle.errors import InvalidInput
+from lifecycle.importers.fields import (
+    Id,
+    Time,
+    array,
+    filled,
+    identity,
+    millis,
+    rest,
+    typed,
+)
+from lifecycle.importers.reader import Reader, Spot
+from lifecycle.importers.shape import File, Format, Found, Turn
+from lifecycle.importers.transcripts import Said, Transcript, heading, numbered
+from lifecycle.jsontext import Json
+
+# These are named after the other side, and have that side's id in every account.
+_DIRECT = ("personal_chat", "bot_chat")
+_KINDS = (
+    *_DIRECT,
+    *("saved_messages", "replies", "verification_codes", "private_group"),
+    *("private_supergroup", "public_supergroup", "private_channel", "public_channel"),
+)
+_SECTIONS = ("chats", "left_chats")
+_QUARTER_HOUR = 900_000
+
+
+class _Chat(msgspec.Struct):
+    id: Id | None = None
+    name: str | None = None
+    type: str | None = None
+
+
+class _Owner(msgspec.Struct):
+    user_id: Id | None = None
+
+
+class _Account(msgspec.Struct):
+    personal_information: _Owner | None = None
+    chats: Json | None = None
+    left_chats: Json | None = None
+
+
+class _Entity(msgspec.Struct):
+    text: str = ""
+    href: str | None = None
+
+
+class _Message(msgspec.Struct):
+    id: Id
+    type: str | None = None
+    date: Time = None
+    date_unixtime: Time = None
+    sender: str | None = msgspec.field(name="from", default=None)
+    from_id: Id | None = None
+    actor: str | None = None
+    actor_id: Id | None = None
+    text: str | list[str | _Entity] | None = None
+    reply_to_message_id: Id | None = None
+    reply_to_peer_id: Id | None = None
+    photo: str | None = None
+    file: str | None = None
+    file_name: str | None = None
+    reactions: list[Json] | None = None
+
+
+# Besides those above: the text over again, and copies of other messages.
+_NOT_KEPT = {
+    *_Message.__struct_encode_fields__,
+    *("text_entities", "thumbnail", "quote", "reply_to_message", "pinned_message"),
+}
+
+
+class Telegram(Reader):
+    format = Format("Telegram", "Telegram")
+
+    def claims(self, record: Json) -> bool:
+        if "messages" in record:
+            return record.get("type") in _KINDS or _has_dated_messages(record)
+        return any(type(one := record.get(name)) is dict and "list" in one for name in _SECTIONS)
+
+    def read(self, record: Json, spot: Spot) -> Iterator[Found]:
+        if "messages" in record:
+            yield from self._chat(record, "", None, spot)
+            return
+        account = typed(record, _Account)
+        owner = _peer((account.personal_information or _Owner()).user_id)
+        if others := sorted(rest(record, (*_SECTIONS, "about"))):
+            self.export.note(f"has parts that are not chats and were left: {', '.join(others)}")
+        for section in filter(record.get, _SECTIONS):
+            for place, chat in numbered(f"{section}.list", array(record[section], "list")):
+                try:
+                    yield from self._chat(chat, f"{place}.", owner, spot)
+                except InvalidInput as error:
+                    yield spot.problem(f"{place}: {error}")
+
+    def _chat(self, chat: Any, place: str, owner: str | None, spot: Spot) -> Iterator[Found]:
+        about = typed(chat, _Chat)
+        messages = array(chat, "messages")
+        known_by = [str(about.name if about.id is None else about.id)]
+        if is_direct := about.type in _DIRECT:
+            # Two accounts' chats with the same friend or bot are two conversations.
+            authors = (_peer(one.get("from_id")) for one in messages if type(one) is dict)
+            others = (one for one in authors if one and one != _peer(about.id))
+            known_by.append(owner or next(others, ""))
+        source = rest(chat, ("messages", "name"))
+        head = heading(self.format, known_by, None if is_direct else about.name, source, spot)
+        yield from Transcript(self.export, head, is_channel=True).read(
+            numbered(f"{place}messages", messages), lambda raw: self._said(raw, spot), spot
+        )
+
+    def _said(self, raw: Any, spot: Spot) -> Said:
+        message = typed(raw, _Message)
+        time = millis(message.date_unixtime or message.date)
+        if time is None:
+            raise InvalidInput("the message has no `date`")
+        if not message.date_unixtime:
+            self.export.note("has times without a zone, which were taken as UTC")
+        text, source = message.text or "", rest(raw, _NOT_KEPT)
+        if not isinstance(text, str):
+            filled(source, links=[one.href for one in text if type(one) is _Entity and one.href])
+            text = "".join(one if isinstance(one, str) else one.text for one in text)
+        if message.reactions:
+            source["reactions"] = [rest(one, ("recent",)) for one in message.reactions]
+        role = "system" if message.type == "service" else "user"
+        if role == "system" and not text:
+            text = str(raw.get("action") or "").replace("_", " ")
+        item = filled(
+            {"id": str(message.id), "role": role, "content": text},
+            name=message.sender or message.actor,
+        )
+        if (parent := message.reply_to_message_id) and message.reply_to_peer_id:
+            item["quotes"] = [{"id": str(parent), "channel": message.reply_to_peer_id}]
+        elif parent:
+            item["parent"] = str(parent)
+        files: list[File] = []
+        for path in (message.photo, message.file):
+            if path:
+                self.export.attach(
+                    self.export.tree.take(spot.folder, path), message.file_name, files
+                )
+                described = filled({"path": path}, name=message.file_name)
+                item.setdefault("attachments", []).append(described)
+        author = _peer(message.from_id or message.actor_id)
+        # Each account numbers a small group's messages in its own way, so an id alone could be
+        # another message's. The time past the quarter hour is the same in every zone.
+        key = f"{message.id} {author} {time % _QUARTER_HOUR}"
+        return filled(item, source=source), Turn(key, identity("telegram", author), time, files)
+
+
+def _peer(peer: Any) -> str | None:
+    """Older exports give a user's id as a bare number."""
+    if not peer:
+        return None
+    return f"user{peer}" if str(peer).isdigit() else str(peer)
+
+
+def _has_dated_messages(record: Json) -> bool:
+    messages = record["messages"]
+    first = messages[0] if type(messages) is list and messages else None
+    return type(first) is dict and "role" not in first and "date" in first and "text" in first
