@@ -22,6 +22,7 @@ MOST_TIMES = 1000
 _WHAT = {
     Way.DELIVERY: ("delivery", "deliveries"),
     Way.DISPATCH: ("dispatch", "dispatches"),
+    Way.SOURCE: ("imported conversation", "imported conversations"),
     WORKDIR: ("working folder", "working folders"),
 }
 # A prompt in a conversation that loses one person's turns may have quoted those.
@@ -52,9 +53,9 @@ _ANY = """
 
 
 def handed_over(tenant_id: UUID, reach: Reach | None) -> list[Json]:
-    """One entry for each channel, provider and kind of working folder. None means all the tenant's.
+    """One entry for each channel, provider, source and kind of working folder.
 
-    Ask before the purge, which takes these records too.
+    None means all the tenant's. Ask before the purge, which takes these records too.
     """
     if not sql.run(_ANY, [])[0][0]:
         return []
@@ -87,6 +88,8 @@ def copy_in_words(copy: Json) -> str:
     what = counted(copy["count"], *_WHAT[copy["kind"]])
     if copy["kind"] == WORKDIR:
         return f"{what} of {copy['processor']}s, which the runtime had yet to remove"
+    if copy["kind"] == Way.SOURCE:
+        return f"what {copy['processor']} itself has of {what}"
     return f"{what} to {copy['processor'] or 'an unnamed provider'}"
 
 

@@ -15,6 +15,9 @@ class DueDates(Protocol):
     def for_new(self, kind: str, place: Place, now: datetime) -> dict[str, Any]:
         """The retention columns of a node that is made now."""
 
+    def end_of_cooling(self, tenant_id: UUID, changed_at: datetime) -> datetime:
+        """The first time that policy may act on what a change has made due."""
+
     def end_of_history(
         self, kind: str, place: Place, node_id: UUID, since: datetime
     ) -> datetime | None:

@@ -19,6 +19,7 @@ from lifecycle.checkpoints.models import Capture
 from lifecycle.conversations.models import Details, Retraction, Segment
 from lifecycle.evidence.models import EvidenceEvent
 from lifecycle.guests.models import GuestPass
+from lifecycle.importers.models import ImportedTurns
 from lifecycle.journal.models import Install, JournalCursor
 from lifecycle.ledgers.models import Handover, LedgerEntry, LedgerSegment
 from lifecycle.people.models import Link, Person
@@ -47,6 +48,7 @@ __all__ = [
     "Execution",
     "GuestPass",
     "Handover",
+    "ImportedTurns",
     "InboxEntry",
     "Install",
     "Invitation",

@@ -16,10 +16,10 @@ from django.utils.module_loading import import_string
 from django_q.models import OrmQ
 
 from lifecycle import clock
-from lifecycle.importers.importing import import_files
 from lifecycle.journal.pinning import pin_together
 from reconciler import tasks
 from tests.support.company import Company, said
+from tests.support.importing import imported
 from tests.support.install import NO_SAMPLE, Install
 from vak_project.server.install import prepare
 from vak_project.server.postgres import Postgres
@@ -106,7 +106,9 @@ def load(acme, tmp_path):
     def load(*texts, **options):
         path = tmp_path / "chats.jsonl"
         path.write_text("\n".join(json.dumps({"messages": [said(t), said("more")]}) for t in texts))
-        return import_files([path], on_problem=pytest.fail, actor=acme.owner, **options)
+        report = imported(acme, path, **options)
+        assert report.problems == []
+        return report.totals
 
     return load
 

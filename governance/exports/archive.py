@@ -2,23 +2,21 @@
 
 import csv
 import io
-import tempfile
 import unicodedata
 import zipfile
 import zlib
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
+from functools import cached_property
 from hashlib import sha256
 from pathlib import Path
-from typing import Any, Protocol
-
-from django.conf import settings
+from typing import IO, Any, Protocol
 
 from lifecycle.errors import InvalidInput
 from lifecycle.jsontext import Json
 from lifecycle.keystore import signing
-from lifecycle.keystore.keys import passing_key
-from lifecycle.objects.streams import CHUNK_BYTES, SealingWriter, opened_chunks
+from lifecycle.objects.passing import PassingFile
+from lifecycle.objects.streams import CHUNK_BYTES
 
 MANIFEST = "manifest.json"
 _LARGEST_MANIFEST = 64 * 1024 * 1024
@@ -74,34 +72,17 @@ class Archive:
         self._zip.close()
 
 
-class Spool:
-    """Keeps one file of a bundle while another is written, encrypted so that none of it lingers."""
+class Spool(PassingFile):
+    """Keeps one file of a bundle while another is written."""
 
-    def __init__(self) -> None:
-        self._file = tempfile.TemporaryFile(dir=settings.VAK_HOME.objects)  # noqa: SIM115
-        self._key = passing_key()
-        self._writer = SealingWriter(self._file, self._key)
-        self._chunks: Iterator[bytes] | None = None
-        self._rest = b""
-        self.size = 0
-
-    def write(self, data: bytes) -> None:
-        self.size += self._writer.write(data)
+    @cached_property
+    def _stream(self) -> IO[bytes]:
+        return self.open()
 
     def take(self, size: int) -> Iterator[bytes]:
         """The next so many bytes, from the start. It ends the writing."""
-        if self._chunks is None:
-            self._writer.finish()
-            self._file.seek(0)
-            self._chunks = opened_chunks(self._file, self._key)
-        while size:
-            self._rest = self._rest or next(self._chunks)
-            piece, self._rest = self._rest[:size], self._rest[size:]
-            size -= len(piece)
-            yield piece
-
-    def close(self) -> None:
-        self._file.close()
+        for done in range(0, size, CHUNK_BYTES):
+            yield self._stream.read(min(CHUNK_BYTES, size - done))
 
 
 def csv_line(cells: Iterable[object]) -> bytes:

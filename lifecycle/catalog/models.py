@@ -173,7 +173,7 @@ class Node(TenantOwned):
     size = models.BigIntegerField(default=0)
     created_at = models.DateTimeField()
     last_activity = models.DateTimeField()
-    # Its dates are then those of the import, and it may be any older.
+    # Whether it was imported without times. Its dates are then the import's, and it may be older.
     imported = models.BooleanField(default=False, db_default=False)
     trashed_at = models.DateTimeField(null=True)
     # What its labels come to, copied here so that retention is a matter of set operations. Both

@@ -32,10 +32,12 @@ _INSERT_EMPTY = INSERT.format(contents="0, 0, 0, false")
 _AGENTS_SPACE = "SELECT space_id FROM lifecycle_agent WHERE id = %s"
 
 
-def create_node(kind: Kind, place: Place, *, person_id: UUID | None = None) -> UUID:
+def create_node(
+    kind: Kind, place: Place, *, person_id: UUID | None = None, node_id: UUID | None = None
+) -> UUID:
     """Add a node, inside the transaction that writes its content."""
     lock_ancestors(place, [person_id] if person_id else [], growing=True)
-    node_id, now = new_id(), clock.now()
+    node_id, now = node_id or new_id(), clock.now()
     own = {"node_id": node_id, "person_id": person_id, "at": now}
     sql.run(_INSERT_EMPTY, own | new_columns(kind, place, now))
     return node_id

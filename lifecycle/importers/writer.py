@@ -1,8 +1,7 @@
-"""Storing a batch of imported conversations: sealed, indexed, and all or none."""
+"""Storing what is new in a batch of imported conversations: sealed, and all or none."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
-from datetime import datetime
+from contextlib import contextmanager
 from uuid import UUID
 
 from django.db import transaction
@@ -12,138 +11,114 @@ from lifecycle.access.actor import Actor
 from lifecycle.audit import log
 from lifecycle.audit.events import Event
 from lifecycle.catalog.kinds import Kind
-from lifecycle.catalog.meters import charge
-from lifecycle.catalog.models import Node, Participant, Place, State
+from lifecycle.catalog.models import Node, Place
 from lifecycle.catalog.states import NodeMoved
-from lifecycle.conversations.details import seal_details
-from lifecycle.conversations.entries import MAX_ITEMS, NONCE_LENGTH, Entry, make_entries
-from lifecycle.conversations.models import Details
 from lifecycle.conversations.retractions import ItemRetracted
-from lifecycle.conversations.segments import pack_blocks, write_segments
 from lifecycle.conversations.speakers import key_spec
+from lifecycle.importers.additions import Addition
+from lifecycle.importers.attachments import Waiting
+from lifecycle.importers.dates import Dates
+from lifecycle.importers.rows import Keys, Rows
 from lifecycle.importers.shape import Incoming
+from lifecycle.importers.sifting import Sifter
+from lifecycle.importers.totals import Tally
 from lifecycle.journal.decisions import apply_again
-from lifecycle.jsontext import encode
 from lifecycle.keystore import database, fingerprints
-from lifecycle.keystore.keys import Key, erased_among, provide_keys
+from lifecycle.keystore.keys import Source, provide_keys
 from lifecycle.keystore.root import TenantKeys
-from lifecycle.people.identities import provide_people
-from lifecycle.search.index import Fingerprinter, write_entries
-from lifecycle.search.texts import data_text, item_text
-from lifecycle.search.words import distinct_words
+from lifecycle.people.identities import absent_people, provide_people
+from lifecycle.search.index import Fingerprinter
 from lifecycle.tenants.admission import lock_ancestors
-
-_NODE_COLUMNS = {
-    **dict.fromkeys(("tenant_id", "space_id", "agent_id", "id", "person_id"), "uuid"),
-    **dict.fromkeys(("kind", "state", "restores_to"), "text"),
-    **dict.fromkeys(("created_at", "last_activity"), "timestamptz"),
-    **dict.fromkeys(("revision", "size", "length", "sealed"), "int8"),
-    "head": "bytea",
-    "retracted": "int4",
-    "index_due": "bool",
-    "expired": "bool",
-    "imported": "bool",
-    "retain_days": "int4",
-    "expire_days": "int4",
-    "on_expiry": "text",
-    "due_at": "timestamptz",
-}
-_PARTICIPANT_COLUMNS = dict.fromkeys(("tenant_id", "node_id", "key_id", "person_id"), "uuid")
-_DETAILS_COLUMNS = {
-    **dict.fromkeys(("tenant_id", "node_id", "key_id", "id"), "uuid"),
-    "revision": "int8",
-    "body": "bytea",
-}
-
-
-@dataclass
-class Totals:
-    conversations: int = 0
-    messages: int = 0
-    people: int = 0
-    skipped: int = 0
 
 
 class Writer:
     def __init__(self, place: Place, actor: Actor) -> None:
-        self.totals = Totals()
-        self._place = place
-        self._actor = actor
+        self._place, self._actor = place, actor
         self._tenant = TenantKeys(actor.tenant_id)
+        self._sifter = Sifter(self._tenant, place)
         self._printer = Fingerprinter.newest(self._tenant)
+        self._supposed_people: set[str] = set()
+        self.tally = Tally(Dates(Kind.CONVERSATION, place, clock.now()))
 
-    def write(self, batch: Sequence[Incoming]) -> None:
-        tenant_id = self._place.tenant_id
+    @sql.retrying_deadlocks
+    def write(self, batch: Sequence[Incoming]) -> list[Waiting]:
+        """Gives the attachments, which are stored one by one so that none holds a lock for long."""
+        with self._sifted(batch) as additions:
+            new = [one for one in additions if one]
+            people, new_people = provide_people(self._tenant, _identities(new))
+            for place in {self._place, *map(self._place_of, new)}:
+                lock_ancestors(place, people.values(), growing=True)
+            waiting = self._store(new, people) if new else []
+        self.tally.add(additions, new_people)
+        return waiting
+
+    def rehearse(self, batch: Sequence[Incoming]) -> None:
+        """Count what `write` and its attachments would store."""
+        with self._sifted(batch) as additions:
+            new = [one for one in additions if one]
+            people = absent_people(self._tenant, _identities(new) - self._supposed_people)
+        self._sifter.suppose_stored(new)
+        self._supposed_people.update(people)
+        self.tally.add(additions, len(people))
+        self.tally.totals.files += sum(len(one.files) for one in new)
+
+    @contextmanager
+    def _sifted(self, batch: Sequence[Incoming]) -> Iterator[list[Addition]]:
         with transaction.atomic(durable=True):
-            sql.lock(sql.Lock.IMPORT, tenant_id)
+            sql.lock(sql.Lock.IMPORT, self._place.tenant_id)
             lock_ancestors(self._place, growing=True)
-            new, dropped = self._not_yet_stored(batch)
-            people, new_people = provide_people(
-                self._tenant, {one.person for one in new.values() if one.person}
-            )
-            lock_ancestors(self._place, people.values(), growing=True)
-            if new:
-                self._store(self._with_keys(new, people))
-                self._record(len(new), dropped)
-        self.totals.conversations += len(new)
-        self.totals.messages += sum(len(one.items) for one in new.values())
-        self.totals.people += new_people
-        self.totals.skipped += len(batch) - len(new)
+            yield self._sifter.sift(batch)
 
-    def _print(self, incoming: Incoming, *, for_anyone: bool = False) -> UUID:
-        """A record that names nobody is a separate conversation for each person who gets it."""
-        whose = () if for_anyone else (incoming.person,)
-        return self._tenant.fingerprint(b"import", encode((incoming.import_id, *whose)))
+    def _place_of(self, addition: Addition) -> Place:
+        """A conversation that is already here stays where it is."""
+        return addition.node.place if addition.node else self._place
 
-    def _not_yet_stored(self, batch: Sequence[Incoming]) -> tuple[dict[UUID, Incoming], set[UUID]]:
-        """Leave out what is here, or was erased under whichever person it was given to.
-
-        A known fingerprint with neither a node nor a tombstone was cut off by a crash or dropped
-        by a restore. It is stored again, with the id and key that it had. Those ids come second.
-        """
-        by_print = {self._print(one): one for one in batch}
-        loose = {
-            p: self._print(one, for_anyone=True) for p, one in by_print.items() if one.names_nobody
-        }
-        known = fingerprints.look_up([*by_print, *loose.values()])
-        erased = erased_among(known.values())
-        done = erased.union(Node.objects.filter(pk__in=known.values()).values_list("id", flat=True))
-        new = {
-            print_: one
-            for print_, one in by_print.items()
-            if known.get(print_) not in done and known.get(loose.get(print_, print_)) not in erased
-        }
-        return new, {known[print_] for print_ in new if print_ in known}
+    def _store(self, new: Sequence[Addition], people: dict[str, UUID]) -> list[Waiting]:
+        rows = Rows(self._place, Dates(Kind.CONVERSATION, self._place, clock.now()))
+        waiting, trashed = [], []
+        for one, (node_id, keys) in zip(new, self._with_keys(new, people), strict=True):
+            if one.node:
+                rows.extend(one.node, one, keys)
+            else:
+                rows.create(node_id, one, keys)
+                trashed += [node_id] * one.incoming.trashed
+            for attached in one.files:
+                key = keys[attached.turn.person]
+                source = Source(node_id, key.id)
+                waiting.append(Waiting(attached, self._place_of(one), key.person_id, source))
+        rows.write(self._printer)
+        dropped = {one.node_id for one in new if one.node_id and not one.node}
+        self._record(len(new), dropped, trashed)
+        return waiting
 
     def _with_keys(
-        self, new: dict[UUID, Incoming], people: dict[str, UUID]
-    ) -> list[tuple[UUID, Key, Incoming]]:
-        tenant_id = self._place.tenant_id
+        self, new: Sequence[Addition], people: dict[str, UUID]
+    ) -> list[tuple[UUID, Keys]]:
+        """What a crash cut off or a restore dropped gets the id and the keys that it had."""
+        tenant_id, authors = self._place.tenant_id, [one.authors for one in new]
         with database.writing(tenant_id):
-            node_ids = fingerprints.claim(tenant_id, new)
-            fingerprints.point(
-                tenant_id,
-                {
-                    self._print(one, for_anyone=True): node_ids[p]
-                    for p, one in new.items()
-                    if one.names_nobody
-                },
-            )
+            claimed = fingerprints.claim(tenant_id, [one.print_ for one in new])
+            node_ids = [claimed[one.print_] for one in new]
+            loose = {one.loose_print: claimed[one.print_] for one in new if one.loose_print}
+            fingerprints.point(tenant_id, loose)
             specs = [
-                key_spec(self._place, node_ids[print_], people.get(one.person or ""))
-                for print_, one in new.items()
+                key_spec(self._place_of(one), node_id, people.get(who or ""))
+                for one, node_id, own in zip(new, node_ids, authors, strict=True)
+                for who in own
             ]
-            keys = provide_keys(self._tenant, specs)
-        return list(zip((spec.subject_id for spec in specs), keys, new.values(), strict=True))
+            keys = iter(provide_keys(self._tenant, specs))
+        return [
+            (node_id, {who: next(keys) for who in own})
+            for node_id, own in zip(node_ids, authors, strict=True)
+        ]
 
-    def _record(self, stored: int, dropped: set[UUID]) -> None:
+    def _record(self, stored: int, dropped: set[UUID], trashed: list[UUID]) -> None:
         """What was trashed or retracted before a restore dropped it must come back hidden."""
         tenant_id, space_id, agent_id = self._place
-        repeated = []
-        if dropped:
-            repeated = apply_again(tenant_id, (NodeMoved, ItemRetracted), dropped)
-            back = Node.objects.filter(id__among=dropped)
-            hooks.due_dates.reschedule(tenant_id, back, clock.now())
+        repeated = apply_again(tenant_id, (NodeMoved, ItemRetracted), dropped) if dropped else []
+        if dropped or trashed:
+            moved = Node.objects.filter(id__among=dropped.union(trashed))
+            hooks.due_dates.reschedule(tenant_id, moved, clock.now())
         fact = log.Fact(
             Event.IMPORTED,
             "space",
@@ -155,62 +130,6 @@ class Writer:
         log.record(self._actor, fact)
         log.append(tenant_id, repeated)
 
-    def _store(self, batch: list[tuple[UUID, Key, Incoming]]) -> None:
-        tenant_id, now = self._place.tenant_id, clock.now()
-        terms = hooks.due_dates.for_new(Kind.CONVERSATION, self._place, now)
-        retention = [terms[name] for name in _NODE_COLUMNS if name in terms]
-        nodes, segments, details, stored = [], [], [], 0
-        for node_id, key, incoming in batch:
-            blocks = list(pack_blocks(_entries(incoming, key, now), {key.id.bytes: key}, 0, b""))
-            segments += [(node_id, block) for block in blocks]
-            size = sum(len(block.packed.body) for block in blocks)
-            if incoming.details:
-                details_id, body = seal_details(key, incoming.details)
-                details.append((tenant_id, node_id, key.id, details_id, 0, body))
-                size += len(body)
-            stored += size
-            length, head = len(incoming.items), blocks[-1].link if blocks else b""
-            named = key.person_id if incoming.details.get("metadata", {}).get("person") else None
-            nodes.append(
-                (
-                    *self._place,
-                    node_id,
-                    named,
-                    Kind.CONVERSATION,
-                    State.ACTIVE,
-                    State.ACTIVE,
-                    now,
-                    now,
-                    0,
-                    size,
-                    length,
-                    length,
-                    head,
-                    0,
-                    False,
-                    False,
-                    True,
-                    *retention,
-                )
-            )
-        parts = ((tenant_id, node_id, key.id, key.person_id) for node_id, key, _ in batch)
-        sql.copy_rows(Node, _NODE_COLUMNS, nodes)
-        sql.copy_rows(Participant, _PARTICIPANT_COLUMNS, parts)
-        sql.copy_rows(Details, _DETAILS_COLUMNS, details)
-        write_segments(tenant_id, segments)
-        # A generator, so that PostgreSQL indexes one row while we split the next into words.
-        words = ((node_id, len(one.items), 0, self._words(one)) for node_id, _, one in batch)
-        write_entries(tenant_id, self._printer, words)
-        charge(self._place, stored)
 
-    def _words(self, incoming: Incoming) -> bytes:
-        text = "\n".join([*map(item_text, incoming.items), data_text(incoming.details)])
-        return self._printer.array(distinct_words(text))
-
-
-def _entries(incoming: Incoming, key: Key, at: datetime) -> Iterator[Entry]:
-    for start in range(0, len(incoming.items), MAX_ITEMS):
-        items = incoming.items[start : start + MAX_ITEMS]
-        # Not random, so that an item stored again after a restore has the id that it had.
-        nonce = key.fingerprint(b"import:%d" % start, NONCE_LENGTH // 2).hex()
-        yield from make_entries(items, nonce, at, key.id.bytes)
+def _identities(additions: Sequence[Addition]) -> set[str]:
+    return {who for one in additions for who in one.authors if who}

@@ -41,10 +41,10 @@ def claim_living(tenant_id: UUID, prints: Collection[UUID]) -> dict[UUID, UUID]:
         return claim(tenant_id, prints)
 
 
-def ever_named(print_: UUID) -> list[UUID]:
-    """Every subject that it has named, erased ones too."""
-    former = FormerFingerprint.objects.filter(fingerprint=print_)
-    return [*former.values_list("subject_id", flat=True), *look_up([print_]).values()]
+def ever_named(prints: Collection[UUID]) -> list[tuple[UUID, UUID]]:
+    """Each fingerprint with every subject that it has named, erased ones first."""
+    former = FormerFingerprint.objects.filter(fingerprint__among=prints)
+    return [*former.values_list("fingerprint", "subject_id"), *look_up(prints).items()]
 
 
 def point(tenant_id: UUID, subjects: Mapping[UUID, UUID]) -> dict[UUID, UUID]:

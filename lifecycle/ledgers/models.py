@@ -81,6 +81,8 @@ class Way(models.TextChoices):
 
     DELIVERY = "channel_delivery"
     DISPATCH = "provider_dispatch"
+    # It never left: the service that it was exported from has the original.
+    SOURCE = "import_source"
 
 
 class Handover(NodeOwned):
@@ -91,7 +93,7 @@ class Handover(NodeOwned):
 
     fate = Fate(DataClass.RECORD, Ends.WITH_NODE)
 
-    # A delivery's has that delivery's id.
+    # A delivery's has that delivery's id, and an import's its conversation's.
     id = models.UUIDField(primary_key=True)
     # The key of the turns that a delivery was part of. A prompt may have anyone's.
     turn_key_id = models.UUIDField(null=True)

@@ -4,6 +4,7 @@ A chunk is bound to its number and to whether it is the last, so none can be mov
 """
 
 import io
+import os
 import struct
 from collections.abc import Iterator
 from itertools import count
@@ -15,6 +16,8 @@ from lifecycle.objects.drafts import Draft
 
 CHUNK_BYTES = 256 * 1024
 _HEAD = struct.Struct(">I?")
+# A whole chunk that isn't compressed, with its head, format byte, nonce and tag.
+_STRIDE = _HEAD.size + 1 + 12 + CHUNK_BYTES + 16
 
 
 class SealingWriter(io.RawIOBase):
@@ -56,6 +59,13 @@ def opened_chunks(file: IO[bytes], key: Key) -> Iterator[bytes]:
         yield key.open(file.read(min(size, 2 * CHUNK_BYTES)), _place(number, last))
         if last:
             return
+
+
+def chunk_at(file: IO[bytes], key: Key, number: int) -> bytes:
+    """Any one chunk of a stream that isn't compressed."""
+    stored = os.pread(file.fileno(), _STRIDE, number * _STRIDE)
+    _, last = _HEAD.unpack_from(stored)
+    return key.open(stored[_HEAD.size :], _place(number, last))
 
 
 def _place(number: int, last: bool) -> bytes:

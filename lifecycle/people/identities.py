@@ -46,7 +46,13 @@ def person_by_id(tenant_id: UUID, text: str) -> UUID | None:
 
 def people_ever_named(tenant: TenantKeys, identity: str) -> list[UUID]:
     """Whoever has had this identity, erased people too."""
-    return fingerprints.ever_named(_fingerprint(tenant, normalise(identity)))
+    return [*people_of_each(tenant, [normalise(identity)])]
+
+
+def people_of_each(tenant: TenantKeys, identities: Collection[str]) -> dict[UUID, str]:
+    """Whoever has had any of these normalised identities, with that identity."""
+    prints = {_fingerprint(tenant, identity): identity for identity in identities}
+    return {person_id: prints[print_] for print_, person_id in fingerprints.ever_named(prints)}
 
 
 def reserve_person(tenant: TenantKeys, identity: str) -> UUID:
@@ -64,11 +70,9 @@ def provide_people(tenant: TenantKeys, identities: Collection[str]) -> tuple[dic
     """Find or create the person of each normalised identity. Also says how many were new."""
     prints = {identity: _fingerprint(tenant, identity) for identity in identities}
     ids = fingerprints.look_up(prints.values())
-    stored = {row[0] for row in sql.run(_LIVING, [list(ids.values())])}
     # A fingerprint without its row is left by a crash or a restore. It keeps its id and key.
     # One whose person was erased gets a new person.
-    new = sorted(identity for identity, one in prints.items() if ids.get(one) not in stored)
-    if new:
+    if new := _without_person(prints, ids):
         with database.writing(tenant.tenant_id):
             ids |= fingerprints.claim_living(
                 tenant.tenant_id, [prints[identity] for identity in new]
@@ -87,6 +91,17 @@ def provide_people(tenant: TenantKeys, identities: Collection[str]) -> tuple[dic
             ignore_conflicts=True,
         )
     return {identity: ids[one] for identity, one in prints.items()}, len(new)
+
+
+def absent_people(tenant: TenantKeys, identities: Collection[str]) -> list[str]:
+    """The normalised identities that `provide_people` would create a person for."""
+    prints = {identity: _fingerprint(tenant, identity) for identity in identities}
+    return _without_person(prints, fingerprints.look_up(prints.values()))
+
+
+def _without_person(prints: dict[str, UUID], ids: dict[UUID, UUID]) -> list[str]:
+    stored = {row[0] for row in sql.run(_LIVING, [list(ids.values())])}
+    return sorted(identity for identity, one in prints.items() if ids.get(one) not in stored)
 
 
 def identities_of(tenant: TenantKeys, person_ids: Collection[UUID]) -> dict[UUID, str]:

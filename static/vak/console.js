@@ -51,6 +51,49 @@ if (covers) {
   addEventListener("pageshow", showFieldsOfChoice);
 }
 
+// An import answers with a line for each step. Without this, the form still works, but in silence.
+document.addEventListener("submit", (event) => {
+  const form = event.target;
+  if (!form.matches("[data-import]")) return;
+  event.preventDefault();
+  const [sending, report, stopped] = form.querySelectorAll("[data-sending], [data-report], [data-stopped]");
+  const request = new XMLHttpRequest();
+  const body = new FormData(form, event.submitter);
+  const busy = (is) => form.querySelectorAll("button").forEach((button) => (button.disabled = is));
+  const isLines = () => request.getResponseHeader("Content-Type")?.includes("ndjson");
+  let seen = 0;
+  let last = {};
+  function follow() {
+    if (!isLines()) return;
+    const end = request.responseText.lastIndexOf("\n") + 1;
+    for (const line of request.responseText.slice(seen, end).split("\n").filter(Boolean)) {
+      last = JSON.parse(line);
+      if (last.markup) report.innerHTML = last.markup;
+    }
+    seen = end;
+    sending.hidden = true;
+  }
+  request.upload.onprogress = ({ loaded, total }) => (sending.querySelector("progress").value = loaded / total);
+  request.onprogress = follow;
+  request.onloadend = () => {
+    follow();
+    busy(false);
+    sending.hidden = true;
+    if (last.finished || (request.status && !isLines() && showPage(request.responseText))) return;
+    report.querySelector(".actions")?.remove();
+    const why = last.error ?? (request.status && !isLines() ? "It was refused. Reload this page." : "The connection was lost.");
+    stopped.textContent = `${why} What was stored stays. Import the same file again to go on.`;
+    stopped.hidden = false;
+  };
+  busy(true);
+  report.replaceChildren();
+  stopped.hidden = true;
+  sending.hidden = false;
+  request.open("POST", location.href);
+  request.setRequestHeader("Accept", "application/x-ndjson");
+  request.send(body);
+});
+
 async function keepUpToDate() {
   const { pulse, pulseFrom } = document.querySelector("[data-pulse]")?.dataset ?? {};
   if (!pulse) return;
@@ -58,17 +101,17 @@ async function keepUpToDate() {
     const answer = document.hidden ? null : await fetch(pulseFrom, { redirect: "manual" });
     // The sign-in has ended, and the page that says so has to be loaded whole.
     if (answer && !answer.ok && answer.status < 500) return location.reload();
-    if (answer?.ok && (await answer.text()) !== pulse) await replacePage();
+    if (answer?.ok && (await answer.text()) !== pulse) showPage(await (await fetch(location.href)).text());
   } catch {
     // The server may be restarting, and the next poll will tell.
   }
   setTimeout(keepUpToDate, POLL_MILLISECONDS);
 }
 
-async function replacePage() {
-  const markup = await (await fetch(location.href)).text();
+function showPage(markup) {
   const fresh = new DOMParser().parseFromString(markup, "text/html").querySelector("main.page");
   if (fresh) document.querySelector("main.page").replaceWith(fresh);
   showLocalTimes();
+  return Boolean(fresh);
 }
 setTimeout(keepUpToDate, POLL_MILLISECONDS);

@@ -83,6 +83,7 @@ ROUTES = {
     "DELETE files/{file}": (READERS, None),
     "GET files/{file}/content": (READERS, None),
     "GET checkpoints": (READERS | OUTSIDERS, None),
+    "POST imports?dry_run=true": (OWNER | F, {"messages": [said("more")]}),
     "POST checkpoints": (WRITERS - MEMBERS, {"conversation": "{chat}", "files": {}}),
     "GET checkpoints/{checkpoint}": (READERS - MEMBERS, None),
     "GET checkpoints/{checkpoint}/files/{a}": (READERS - MEMBERS, None),

@@ -22,7 +22,6 @@ from lifecycle.conversations.models import Segment
 from lifecycle.conversations.retractions import retract_item
 from lifecycle.conversations.writing import append_items, set_metadata
 from lifecycle.errors import Damaged, Gone, InvalidInput, NotAllowed, NotFound
-from lifecycle.importers.importing import import_files
 from lifecycle.keystore.keys import live_keys
 from lifecycle.keystore.signing import public_key_pem
 from lifecycle.objects.files import path_of
@@ -33,6 +32,7 @@ from tests.support.backups import back_up
 from tests.support.company import receipt_of
 from tests.support.factories import marker
 from tests.support.files import found_in_files
+from tests.support.importing import imported
 from tests.support.servers import Pause
 
 
@@ -132,7 +132,7 @@ def test_what_is_exported_imports_again_as_it_was_written(acme, rival, tmp_path)
     call = {"type": "function_call", "call_id": "c", "name": "f", "arguments": "{}", "odd": [1]}
     append_items(node_id, [call], actor=acme.agent)
     (tmp_path / "c.jsonl").write_text(acme.export(node_id)["conversations.jsonl"])
-    import_files([tmp_path / "c.jsonl"], on_problem=pytest.fail, actor=rival.owner)
+    assert imported(rival, tmp_path / "c.jsonl").problems == []
     assert rival.items(rival.find("电池")[0]) == acme.items(node_id)
     assert rival.erase("person:ana").erased["conversations"] == 1
 

@@ -9,10 +9,12 @@ from lifecycle.catalog.states import trash
 from lifecycle.conversations.details import read_details
 from lifecycle.conversations.opening import open_for_reading
 from lifecycle.errors import NotAllowed
-from lifecycle.importers import importing, records, writer
+from lifecycle.importers import importing, records, rows
+from lifecycle.importers.totals import Totals
 from lifecycle.keystore.models import DataKey
 from reconciler.integrity import verify_integrity
 from tests.support.company import said
+from tests.support.importing import imported
 from tests.support.install import sample
 
 CHATS = [{"messages": [said(f"héllo {n}"), said("hi\u2028there", "assistant")]} for n in range(3)]
@@ -26,10 +28,9 @@ def load(acme, tmp_path):
         if isinstance(content, str | bytes):
             path = tmp_path / "chats.jsonl"
             path.write_bytes(content.encode() if isinstance(content, str) else content)
-        load.problems = []
-        return importing.import_files(
-            [path], on_problem=load.problems.append, actor=acme.owner, **options
-        )
+        report = imported(acme, path, **options)
+        load.problems = report.problems
+        return report.totals
 
     return load
 
@@ -43,17 +44,17 @@ def stored(acme):
 def test_tau_bench_comes_back_equal(acme, load):
     folder = sample("openai-messages/tau-bench")
     runs = json.loads((folder / "gpt-4o-airline.json").read_text())
-    assert load(folder) == writer.Totals(200, 5308, 34, 0)
+    assert load(folder) == Totals(200, 5308, 34, 0)
     assert stored(acme) == [run["traj"] for run in runs]
     assert verify_integrity(actor=acme.owner).findings == []
     hers = list_nodes(actor=acme.owner, scope=parse_scope("person:mia_li_3668", actor=acme.owner))
     assert hers.count() == sum(run["info"]["task"]["user_id"] == "mia_li_3668" for run in runs)
     assert len(acme.find("HAT136")) == sum("HAT136" in json.dumps(run) for run in runs)
-    assert load(folder) == writer.Totals(0, 0, 0, 200)
+    assert load(folder) == Totals(0, 0, 0, 200)
 
 
 def test_the_cookbook_files(acme, load):
-    assert load(sample("openai-messages/openai-cookbook")) == writer.Totals(108, 328, 0, 0)
+    assert load(sample("openai-messages/openai-cookbook")) == Totals(108, 328, 0, 0)
     first = open_for_reading(Node.objects.earliest("id").id, actor=acme.owner)
     assert read_details(first)["source"].keys() == {"tools", "parallel_tool_calls"}
 
@@ -121,17 +122,17 @@ def test_twins_are_two_and_nothing_hidden_comes_back(acme, load):
     assert load(text).conversations == 4
     acme.erase(acme.find("1")[0])
     trash(acme.find("2")[0], actor=acme.owner)
-    assert load(text) == writer.Totals(skipped=4)
+    assert load(text) == Totals(skipped=4)
     assert len(acme.find("hello")) == 2
 
 
 def test_an_import_cut_off_after_its_keys_were_made_loses_nothing(acme, load, monkeypatch):
     with monkeypatch.context() as patch:
-        patch.setattr(writer, "write_entries", lambda *_: 1 / 0)
+        patch.setattr(rows, "write_entries", lambda *_: 1 / 0)
         with pytest.raises(ZeroDivisionError):
             load(LINES, person="ana")
     assert (Node.objects.count(), DataKey.objects.count()) == (0, 4)
-    assert load(LINES, person="ana") == writer.Totals(3, 6, 1, 0)
+    assert load(LINES, person="ana") == Totals(3, 6, 1, 0)
     assert (len(stored(acme)), DataKey.objects.count()) == (3, 4)
 
 
@@ -144,9 +145,9 @@ def test_a_long_conversation_over_several_batches(acme, load, monkeypatch):
     assert len({item["id"] for item in acme.items(node.id)}) == 2500
 
 
-def test_only_an_owner_imports(acme):
+def test_only_an_owner_imports(acme, tmp_path):
     with pytest.raises(NotAllowed):
-        importing.import_files([], on_problem=print, actor=acme.steward)
+        imported(acme, tmp_path, actor=acme.steward)
 
 
 def test_indented_lines_after_a_bad_one_are_read(load):

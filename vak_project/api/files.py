@@ -16,7 +16,6 @@ from lifecycle.catalog.listing import list_nodes
 from lifecycle.catalog.models import Edge
 from lifecycle.catalog.states import trash
 from lifecycle.checkpoints import captures
-from lifecycle.errors import InvalidInput
 from lifecycle.ids import parse_id
 from lifecycle.objects import uploads
 from lifecycle.pieces.sources import Cited, Origin
@@ -82,8 +81,7 @@ class Files(Receiving):
 
     def _upload(self, request: HttpRequest) -> HttpResponse:
         given, media_type = self.checked(NewFile, request.GET), request.META.get("CONTENT_TYPE")
-        if (media_type or "").lower().startswith("multipart/form-data"):
-            raise InvalidInput("Send the file itself as the body, as `curl --data-binary` does.")
+        self.refuse_form()
         name = self.header("Vak-File-Name") or given.get("name", "")
         person = one_person(given.get("person"), self.header("Vak-Person"))
         cited = [

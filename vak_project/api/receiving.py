@@ -22,6 +22,10 @@ class Receiving(View):
                     break
             raise
 
+    def refuse_form(self) -> None:
+        if self.request.META.get("CONTENT_TYPE", "").lower().startswith("multipart/form-data"):
+            raise InvalidInput("Send the file itself as the body, as `curl --data-binary` does.")
+
     def declared(self, size: int | None) -> int | None:
         """The web server ends a chunked body that was cut off just as it ends a whole one."""
         if size is not None:

@@ -1,17 +1,14 @@
 import sys
-from dataclasses import asdict
 from pathlib import Path
 
 import click
 from tqdm import tqdm
 
-from lifecycle.importers.importing import import_files
-from lifecycle.importers.shape import Problem
-from lifecycle.phrases import counted
+from lifecycle.importers.importing import Choices, run_import
+from lifecycle.importers.reports import remark_in_words
+from lifecycle.importers.shape import Note, Problem, Split
 from vak_project.cli.calls import Call, printable, with_call
-
-# --json lists this many bad records. Standard error has them all.
-_PROBLEMS_LISTED = 1000
+from vak_project.documents.imports import Import
 
 
 @click.command("import")
@@ -19,53 +16,41 @@ _PROBLEMS_LISTED = 1000
 @click.option("--person", metavar="ID", help="Whose the conversations are, where they don't say.")
 @click.option("--agent", metavar="NAME", help="The agent that gets them. A new name creates it.")
 @click.option("--space", metavar="NAME", help="The space that gets them. A new name creates it.")
+@click.option(
+    "--split",
+    type=click.Choice([one.value for one in Split]),
+    help="Cut each channel into a conversation a day or a month, which retention can end.",
+)
+@click.option("--dry-run", is_flag=True, help="Show the counts and what retention will do.")
 @with_call
 def import_(
-    call: Call, path: Path, person: str | None, agent: str | None, space: str | None
+    call: Call,
+    path: Path,
+    person: str | None,
+    agent: str | None,
+    space: str | None,
+    split: str | None,
+    dry_run: bool,
 ) -> None:
-    """Import OpenAI chat messages from a JSON Lines file, a JSON array, or a folder of them.
+    """Import an export of ChatGPT, Claude, Slack, Telegram, Discord or Vak, or ShareGPT or OpenAI
+    messages. PATH is a ZIP archive, a folder or a file.
 
     What is already here, or was erased, is skipped. A bad record is reported and the rest are
     stored; the exit status is then 1.
     """
     actor = call.actor
-    problems: list[Problem] = []
-    failed = 0
+    choices = Choices(person, agent, space, Split(split) if split else None, dry_run)
     # Into a pipe or a file, the bar is drawn seldom.
     interval = 0.1 if sys.stderr.isatty() else 10
-    with tqdm(unit="B", unit_scale=True, desc="Importing", mininterval=interval) as bar:
+    doing = "Reading" if dry_run else "Importing"
+    with tqdm(unit="B", unit_scale=True, desc=doing, mininterval=interval) as bar:
 
-        def report(problem: Problem) -> None:
-            nonlocal failed
-            failed += 1
-            problems.extend([problem][: _PROBLEMS_LISTED - len(problems)])
-            bar.write(
-                printable(f"{problem.file}, line {problem.line}: {problem.message}"), sys.stderr
-            )
+        def tell(remark: Problem | Note) -> None:
+            bar.write(printable(remark_in_words(remark)), sys.stderr)
 
-        def advance(done: int, size: int) -> None:
-            bar.total = size
-            bar.update(done - bar.n)
-
-        totals = import_files(
-            [path],
-            person=person,
-            agent=agent,
-            space=space,
-            on_problem=report,
-            on_progress=advance,
-            actor=actor,
-        )
-    people = counted(totals.people, "new person", "new people")
-    lines = [
-        f"Imported {counted(totals.conversations, 'conversation')} with "
-        f"{counted(totals.messages, 'message')} and {people}."
-    ]
-    if totals.skipped:
-        lines.append(f"Skipped {totals.skipped:,} already here or erased.")
-    if failed:
-        lines.append(f"Could not read {counted(failed, 'record')}.")
-    listed = [{**one._asdict(), "file": printable(one.file)} for one in problems]
-    call.show(asdict(totals) | {"failed": failed, "problems": listed}, lines)
-    if failed:
+        for report in run_import(path, choices, on_remark=tell, actor=actor):
+            bar.total = report.size
+            bar.update(report.read - bar.n)
+    call.show(Import.of(report), report.sentences())
+    if report.failed:
         raise click.exceptions.Exit(1)

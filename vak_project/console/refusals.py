@@ -22,13 +22,14 @@ _TITLES = {
     500: "Stored data is damaged",
     503: "Vak is unavailable",
 }
+_NO_ANSWER = "A store isn't answering. Try again in a moment."
 
 logger = logging.getLogger(__name__)
 
 
 def page_for(request: HttpRequest, error: Exception) -> HttpResponse | None:
     if isinstance(error, OperationalError | InterfaceError):
-        status, message = 503, "A store isn't answering. Try again in a moment."
+        status, message = 503, _NO_ANSWER
     elif isinstance(error, errors.VakError):
         status = status_of(error)
         message = str(error)
@@ -47,6 +48,14 @@ def page_for(request: HttpRequest, error: Exception) -> HttpResponse | None:
     elif isinstance(error, errors.StoreUnavailable):
         context |= {"title": "A store is unavailable", "outage": error}
     return render_page(request, membership, "console/refusal.html", context, status)
+
+
+def in_words(error: Exception) -> str:
+    """For an answer that has begun, and so can't become a page."""
+    if isinstance(error, errors.VakError):
+        return str(error)
+    logger.error("A page failed", exc_info=error)
+    return _NO_ANSWER if isinstance(error, OperationalError | InterfaceError) else "Vak failed."
 
 
 def plain(status: int, message: str) -> HttpResponse:

@@ -46,6 +46,9 @@ OIDC_NAME = _provider["name"] if _provider else ""
 SOCIALACCOUNT_ADAPTER = "vak_project.console.account.oidc.ProviderAdapter"
 SOCIALACCOUNT_PROVIDERS = {"openid_connect": {"APPS": [_provider] if _provider else []}}
 
+# Django's own would write an upload out in the clear. The one page that takes files has its own.
+FILE_UPLOAD_HANDLERS: list[str] = []
+
 # `PageGuard` loosens this under /admin/, as far as unfold needs.
 CONTENT_SECURITY_POLICY = {
     "DIRECTIVES": {

@@ -38,6 +38,7 @@ _NAVIGATION = {
         Entry("Runs", "play_circle", "admin:runs", Permission.OVERSEE),
         Entry("Executions", "terminal", "admin:executions", Permission.OVERSEE),
         Entry("Commitments", "handshake", "admin:commitments"),
+        Entry("Import", "upload", "admin:import", Permission.IMPORT),
         Entry("Exports", "download", "admin:exports"),
     ],
     "Governance": [

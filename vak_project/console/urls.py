@@ -3,7 +3,7 @@ from django.views.generic import RedirectView
 
 from lifecycle.catalog.kinds import Kind
 from vak_project.console import sign_in
-from vak_project.console.conversations import detail, listing
+from vak_project.console.conversations import detail, importing, listing
 from vak_project.console.erasures import confirming, queue, receipts, starting
 from vak_project.console.holds.changing import PlaceHold, ReleaseHold
 from vak_project.console.holds.listing import Holds, OneHold
@@ -76,6 +76,7 @@ _console: list[URLPattern | URLResolver] = [
     path("logout/", sign_in.sign_out, name="logout"),
     path("conversations/", listing.Conversations.as_view(), name="conversations"),
     node_pages("conversations/", Kind.CONVERSATION, detail.Transcript, *_conversation),
+    path("import/", importing.ImportPage.as_view(), name="import"),
     path("memories/", include("vak_project.console.memories.urls")),
     path("library/", include("vak_project.console.library.urls")),
     path("move/", moves.Move.as_view(), name="move"),

@@ -1,0 +1,222 @@
+"""Working out what in a batch is new. It writes nothing, so a dry run does just the same."""
+
+from collections import defaultdict
+from collections.abc import Collection, Iterable, Sequence
+from uuid import UUID
+
+from lifecycle.catalog.models import Node, Place, State
+from lifecycle.conversations.entries import NONCE_LENGTH
+from lifecycle.importers.additions import PRINT_BYTES, Addition, Attached, own_name
+from lifecycle.importers.erased import ErasedAuthors
+from lifecycle.importers.models import ImportedTurns
+from lifecycle.importers.shape import Incoming, Turn
+from lifecycle.jsontext import Json, encode
+from lifecycle.keystore import fingerprints
+from lifecycle.keystore.cipher import fingerprint
+from lifecycle.keystore.keys import erased_among
+from lifecycle.keystore.models import Tombstone
+from lifecycle.keystore.root import TenantKeys
+from lifecycle.tenants.admission import lock_ancestors
+
+_ROWS_AT_ONCE = 50
+
+
+class Sifter:
+    def __init__(self, tenant: TenantKeys, place: Place) -> None:
+        self._tenant, self._place = tenant, place
+        # Conversations that are here under another name, whose later parts don't say so.
+        self._twins: set[UUID] = set()
+        # In a dry run: each conversation's and file's print, with the prints of its messages.
+        self._supposed: dict[UUID, bytes] = {}
+
+    def sift(self, batch: Sequence[Incoming]) -> list[Addition]:
+        """One for each conversation, empty if it has nothing new.
+
+        Call it in the transaction that stores them. It locks their people and their nodes, so
+        that no erasure comes between.
+        """
+        additions: dict[UUID, Addition] = {}
+        parts: dict[UUID, list[Incoming]] = defaultdict(list)
+        for part in batch:
+            print_, loose = self._prints(part)
+            if print_ not in additions:
+                additions[print_] = Addition(print_, loose, part)
+            elif not part.continues:
+                additions[print_].repeats += 1
+            parts[print_].append(part)
+        identities = {turn.person for one in batch for turn in one.turns or ()}
+        identities.update(one.person for one in batch)
+        erased = ErasedAuthors(self._tenant, [*filter(None, identities)])
+        lock_ancestors(self._place, erased.person_ids, growing=False)
+        self._find_twins(additions.values())
+        growing = self._locate([one for one in additions.values() if one.print_ not in self._twins])
+        erased.load([one.node_id for one in growing if one.node_id])
+        digests = {one.print_: self._digests(parts[one.print_]) for one in growing}
+        seen = self._already_stored(growing, digests)
+        for one in growing:
+            own = one.print_
+            _fill(self._tenant, one, parts[own], digests[own], seen[own], erased)
+        self._drop_stored_files(growing)
+        for one in growing:
+            is_absent = one.node is None and one.print_ not in self._supposed
+            _open(one, is_absent, erased)
+        return [*additions.values()]
+
+    def suppose_stored(self, additions: Iterable[Addition]) -> None:
+        for one in additions:
+            self._supposed[one.print_] = self._supposed.get(one.print_, b"") + one.prints
+            self._supposed |= {file.print_: b"" for file in one.files}
+
+    def _prints(self, incoming: Incoming) -> tuple[UUID, UUID | None]:
+        """A record that has no id and names nobody is another conversation for each person."""
+        if incoming.turns is not None:
+            return self._tenant.fingerprint(b"import-id", incoming.import_id), None
+        own = self._tenant.fingerprint(b"import", encode((incoming.import_id, incoming.person)))
+        if not incoming.names_nobody:
+            return own, None
+        return own, self._tenant.fingerprint(b"import", encode((incoming.import_id,)))
+
+    def _find_twins(self, additions: Collection[Addition]) -> None:
+        """Vak's own export may be of this very tenant, or may have been read as plain messages."""
+        originals = {i: one.print_ for one in additions if (i := one.incoming.exported_as)}
+        if originals:
+            own = {"tenant_id": self._place.tenant_id, "pk__among": originals}
+            for model in (Node, Tombstone):
+                found = model.objects.filter(**own).values_list("pk", flat=True)
+                self._twins.update(originals[node_id] for node_id in found)
+        former = {
+            one.print_: Addition(*self._prints(one.incoming.formerly), one.incoming.formerly)
+            for one in additions
+            if one.incoming.formerly
+        }
+        absent = {one.print_ for one in self._locate(former.values())} if former else set()
+        self._twins.update(own for own, one in former.items() if one.print_ not in absent)
+
+    def _locate(self, additions: Collection[Addition]) -> list[Addition]:
+        """Give each its node, and leave out those that can take nothing."""
+        known = fingerprints.look_up(
+            [print_ for one in additions for print_ in (one.print_, one.loose_print) if print_]
+        )
+        erased = erased_among(known.values())
+        for one in additions:
+            one.node_id = known.get(one.print_)
+        whole = [one.node_id for one in additions if one.node_id and one.incoming.turns is None]
+        done = erased.union(Node.objects.filter(id__among=whole).values_list("id", flat=True))
+        others = Node.objects.filter(id__among=set(known.values()).difference(whole, erased))
+        nodes = {node.id: node for node in others.order_by("id").select_for_update(no_key=True)}
+        growing = []
+        for one in additions:
+            one.node = nodes.get(one.node_id) if one.node_id else None
+            if one.node_id in done or known.get(one.loose_print or one.print_) in erased:
+                continue
+            if one.incoming.turns is None and one.print_ in self._supposed:
+                continue
+            if one.node is None or _takes_more(one.node, one.incoming):
+                growing.append(one)
+        return growing
+
+    def _digests(self, parts: Sequence[Incoming]) -> list[bytes]:
+        if parts[0].turns is None:
+            return []
+        secret = self._tenant.fingerprint(b"import-turns", parts[0].import_id).bytes
+        return [
+            fingerprint(secret, turn.key.encode(errors="surrogatepass"), NONCE_LENGTH // 2)
+            for part in parts
+            for turn in part.turns or ()
+        ]
+
+    def _already_stored(
+        self, additions: Sequence[Addition], digests: dict[UUID, list[bytes]]
+    ) -> dict[UUID, set[int]]:
+        """Which of these messages each conversation has. Its own prints only stream past."""
+        seen: dict[UUID, set[int]] = defaultdict(set)
+        present = [one.print_ for one in additions if one.node or one.print_ in self._supposed]
+        asked = {print_: set(_numbers(digests[print_])) for print_ in present}
+        for print_ in asked.keys() & self._supposed.keys():
+            seen[print_] = asked[print_].intersection(memoryview(self._supposed[print_]).cast("q"))
+        if prints := {one.node.id: one.print_ for one in additions if one.node}:
+            rows = ImportedTurns.objects.filter(node_id__among=prints)
+            for node_id, stored in rows.values_list("node_id", "prints").iterator(_ROWS_AT_ONCE):
+                print_ = prints[node_id]
+                seen[print_] |= asked[print_].intersection(memoryview(stored).cast("q"))
+        return seen
+
+    def _drop_stored_files(self, additions: Sequence[Addition]) -> None:
+        """A file is known apart from its message, since an earlier export may have lacked it."""
+        for one in additions:
+            if one.files:
+                known = fingerprints.look_up([file.print_ for file in one.files])
+                stored = Node.objects.filter(id__among=known.values()).values_list("id", flat=True)
+                done = erased_among(known.values()).union(stored) if known else set()
+                one.files = [
+                    file
+                    for file in {file.print_: file for file in one.files}.values()
+                    if known.get(file.print_) not in done and file.print_ not in self._supposed
+                ]
+
+
+def _takes_more(node: Node, incoming: Incoming) -> bool:
+    """What arrives in the trash may go on arriving there."""
+    return node.is_readable or (
+        incoming.trashed and node.state == State.TRASHED and node.erasure_id is None
+    )
+
+
+def _numbers(digests: Iterable[bytes]) -> Iterable[int]:
+    return memoryview(b"".join([digest[:PRINT_BYTES] for digest in digests])).cast("q")
+
+
+def _fill(
+    tenant: TenantKeys,
+    addition: Addition,
+    parts: Sequence[Incoming],
+    digests: list[bytes],
+    seen: set[int],
+    erased: ErasedAuthors,
+) -> None:
+    node_id, first = addition.node_id, addition.incoming
+    if first.turns is None:
+        if erased.covers(node_id, first.person, None):
+            addition.withheld = len(first.items)
+        else:
+            addition.items = first.items
+        return
+    items: list[Json] = [item for part in parts for item in part.items]
+    turns = [turn for part in parts for turn in _dated(part)]
+    for item, turn, digest, number in zip(items, turns, digests, _numbers(digests), strict=True):
+        if erased.covers(node_id, turn.person, turn.millis):
+            addition.withheld += 1
+            continue
+        if number not in seen:
+            seen.add(number)
+            addition.items.append(item)
+            addition.turns.append(turn)
+            addition.digests.append(digest)
+        elif turn.files and erased.lost_part(node_id, turn.person):
+            continue
+        for file in turn.files:
+            name = f"{file.size} {own_name(file)}".encode(errors="surrogatepass")
+            print_ = tenant.fingerprint(b"import-file", digest + name)
+            addition.files.append(Attached(print_, turn, file))
+
+
+def _dated(part: Incoming) -> list[Turn]:
+    """A turn without a time takes that of the one before it, or else the first that is known."""
+    turns = part.turns or []
+    last = next((turn.millis for turn in turns if turn.millis is not None), None)
+    for turn in turns:
+        if turn.millis is None:
+            turn.millis = last
+        last = turn.millis
+    return turns
+
+
+def _open(addition: Addition, is_absent: bool, erased: ErasedAuthors) -> None:
+    """A conversation whose every message stays out isn't made, nor an erased person's title."""
+    incoming = addition.incoming
+    times = [incoming.millis, *(turn.millis for turn in (incoming.turns or ())[:1])]
+    began = next((millis for millis in times if millis is not None), None)
+    owner_erased = erased.covers(addition.node_id, incoming.person, began)
+    addition.creates = is_absent and bool(addition.items or not (addition.withheld or owner_erased))
+    has_own = bool(incoming.details or incoming.person or incoming.turns is None)
+    addition.opens = addition.creates and has_own and not owner_erased
