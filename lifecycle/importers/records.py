@@ -119,6 +119,7 @@ class _Stream:
 
     def elements(self) -> Iterator[None]:
         """Stop at the start of each element of an array, for the caller to read it."""
+        self.peek()
         self._at += 1
         while (next_character := self.peek()) != "]":
             if not next_character:
