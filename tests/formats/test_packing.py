@@ -171,9 +171,9 @@ def test_a_list_of_bare_messages_is_one_conversation(file):
 
 def test_a_pipe_is_read_once(small_window):
     out, into = os.pipe()
-    with open(into, "wb") as stream:
+    with os.fdopen(into, "wb") as stream:
         stream.write(json.dumps(discord(9)).encode())
-    with open(out, "rb"):
+    with os.fdopen(out, "rb"):
         assert len(read(Path(f"/dev/fd/{out}")).items) == 9
 
 
