@@ -70,6 +70,7 @@ INSTALLED_APPS = [
     "allauth.socialaccount",
     "allauth.socialaccount.providers.openid_connect",
     "django_q",
+    "drf_spectacular_sidecar",
     "guardian",
     "lifecycle",
     "lifecycle.keystore",
@@ -139,6 +140,7 @@ REST_FRAMEWORK = {
 }
 SPECTACULAR_SETTINGS = {
     "TITLE": "Vak",
+    "DESCRIPTION": "To try a route, press Authorize and give a token from `vak tokens create`.",
     "VERSION": "1",
     "SCHEMA_PATH_PREFIX": "/v1",
     "APPEND_COMPONENTS": {"securitySchemes": {"token": {"type": "http", "scheme": "bearer"}}},

@@ -18,6 +18,7 @@ from lifecycle.access.invitations import invite
 from lifecycle.access.logins import add_user
 from lifecycle.access.tokens import issue_token
 from lifecycle.artifacts.writing import review
+from lifecycle.catalog.kinds import KINDS, TRACKED
 from lifecycle.catalog.models import Node
 from lifecycle.channels import deliveries
 from lifecycle.channels.models import Sender
@@ -39,6 +40,26 @@ from tests.backups.conftest import back_up
 from tests.support.factories import marker
 from tests.support.operations import endpoint, make
 
+KIND_OF_ROUTE = {KINDS[kind].plural: kind for kind in TRACKED} | {"inbox": "inbox_entry"}
+OF_PIECES = ("nodes", "memories", "documents", "files", "checkpoints", "library")
+
+
+def subjects_of(route, acme, secret, request):
+    """Start what the route needs, and make something for it to list."""
+    path = route.split()[1]
+    if "webhooks" in route:
+        acme.receiver = request.getfixturevalue("receiver")
+    acme.folder = request.getfixturevalue("tmp_path")
+    if "replay" in route:
+        request.getfixturevalue("clickhouse")
+    made = Subjects(acme, secret)
+    assert made["chat"]
+    if path.split("/")[0] in OF_PIECES:
+        assert all(made[name] for name in ("memory", "artifact", "checkpoint"))
+    if kind := KIND_OF_ROUTE.get(path):
+        assert made[kind]
+    return made
+
 
 class Subjects(dict):
     """What a route names, each made when first asked for. Conversations are the member's."""
@@ -48,6 +69,11 @@ class Subjects(dict):
 
     def __missing__(self, name):
         return self.setdefault(name, getattr(self, name)())
+
+    def fill(self, body):
+        return body and {
+            k: v.format_map(self) if isinstance(v, str) else v for k, v in body.items()
+        }
 
     def a(self):
         return "a"

@@ -7,13 +7,13 @@ import pytest
 from lifecycle.access.models import Token
 from lifecycle.access.revocations import remove_user, revoke_token
 from lifecycle.audit.models import AuditRecord
-from lifecycle.catalog.kinds import KINDS, TRACKED
 from lifecycle.errors import Conflict
 from lifecycle.keystore.models import JournalEntry
 from lifecycle.ledgers.models import Ledger
-from tests.api.subjects import Subjects
+from tests.api.subjects import Subjects, subjects_of
 from tests.support.company import Api, said
 from tests.support.factories import marker
+from tests.support.schema import schema_faults
 from vak_project.api.urls import urlpatterns
 
 OVERSEERS = {"owner", "steward", "operator", "auditor"}
@@ -31,7 +31,6 @@ SCOPE = {"scope": "conversation:{chat}"}
 AGENT, IN_CHAT = {"agent"}, {"conversation": "{chat}"}
 FIRST = {"expected_revision": 1}
 SHARE = {"user": "member@acme.example", "role": "viewer"}
-KIND_OF_ROUTE = {KINDS[kind].plural: kind for kind in TRACKED} | {"inbox": "inbox_entry"}
 # Each route, who gets through, and a body. Everyone else must get 403 or 404.
 ROUTES = {
     "GET conversations": (EVERYONE, None),
@@ -411,39 +410,20 @@ def test_who_gets_through(acme, rival, route, request):
     secret = marker()
     apis = {who: rival.api("owner") if who == "foreign" else acme.api(who) for who in EVERYONE}
     apis |= {"no token": Api(None), "unknown token": Api("vak_unknown")}
-    if "webhooks" in route:
-        acme.receiver = request.getfixturevalue("receiver")
-    acme.folder = request.getfixturevalue("tmp_path")
-    if "replay" in route:
-        request.getfixturevalue("clickhouse")
-    made = Subjects(acme, secret)
-    assert made["chat"]
-    if route.split("/")[0].split()[1] in (
-        "nodes",
-        "memories",
-        "documents",
-        "files",
-        "checkpoints",
-        "library",
-    ):
-        assert all(made[name] for name in ("memory", "artifact", "checkpoint"))
-    if kind := KIND_OF_ROUTE.get(path):
-        assert made[kind]
+    made = subjects_of(route, acme, secret, request)
     journal = JournalEntry.objects.filter(tenant_id=acme.id)
 
     # Those who must be refused go first, while the subjects are untouched.
     for who in sorted(apis, key=lambda who: (who in allowed, who)):
         if who in allowed - OUTSIDERS and method != "GET" and "{" in route + str(body):
             made = Subjects(acme, secret)
-        filled = body and {
-            k: v.format_map(made) if isinstance(v, str) else v for k, v in body.items()
-        }
-        url = f"/v1/{path.format_map(made)}"
+        filled, url = made.fill(body), f"/v1/{path.format_map(made)}"
         decisions = journal.count()
         answer = apis[who].call(method, url, filled)
         text = answer.getvalue().decode(errors="replace")
         if who in allowed:
             assert answer.status_code < 300, (who, text)
+            assert not schema_faults(method, url, answer.status_code, text), who
         else:
             assert answer.status_code in ((401,) if "token" in who else (403, 404)), (who, text)
         if who not in allowed - F:
@@ -487,8 +467,5 @@ def test_a_stewards_reads_are_on_the_record_and_an_agents_are_not(acme):
     ]
 
 
-def test_the_schema_describes_every_route(stores, capsys):
-    schema = Api(None).get("/v1/schema").json()
-    assert sum(map(len, schema["paths"].values())) == len(ROUTES)
-    assert capsys.readouterr().err == ""
+def test_health_needs_no_token(stores):
     assert Api(None).get("/healthz").json() == {"status": "ok"}

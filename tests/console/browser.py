@@ -49,7 +49,7 @@ def browsing():
         browser = playwright.chromium.launch(executable_path=chromium, args=FLAGS)
         yield new_page
         browser.close()
-    assert problems == []
+    assert not problems, problems
 
 
 def serious_findings(page):

@@ -13,7 +13,7 @@ from lifecycle.access.install import require_for_install
 from lifecycle.ids import parse_id
 from lifecycle.keystore.models import Destination, DestinationKind, JobKind
 from reconciler import jobs
-from vak_project.api.base import Input, Paging, View, list_of
+from vak_project.api.base import Input, OptionalPaging, Paging, View, list_of
 from vak_project.documents import backups as d
 
 _JOB = {202: d.InstallJobDocument}
@@ -95,10 +95,10 @@ class Restore(_Starting):
 
 
 class Destinations(View):
-    @extend_schema(responses=list_of(d.DestinationDocument))
+    @extend_schema(parameters=[OptionalPaging], responses=list_of(d.DestinationDocument))
     def get(self, request: HttpRequest) -> HttpResponse:
         found = destinations.list_destinations(None, actor=self.actor)
-        return self.whole_list(d.DestinationDocument, found)
+        return self.short_list(d.DestinationDocument, found)
 
 
 class SetSchedule(View):
@@ -110,9 +110,13 @@ class SetSchedule(View):
 
 
 class Sync(View):
-    @extend_schema(responses=list_of(d.RemoteDocument))
+    @extend_schema(parameters=[OptionalPaging], responses=list_of(d.RemoteDocument))
     def get(self, request: HttpRequest) -> HttpResponse:
-        return self.whole_list(d.RemoteDocument, syncing.remote_statuses(actor=self.actor))
+        return self.short_list(
+            d.RemoteDocument,
+            syncing.remote_statuses(actor=self.actor),
+            lambda one: one["remote"]["id"],
+        )
 
 
 class Push(_Starting):

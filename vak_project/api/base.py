@@ -1,13 +1,15 @@
 """What every API view shares: the token, the body, and paging."""
 
 from collections.abc import Callable, Iterable, Sequence
-from functools import cached_property
+from functools import cache, cached_property
+from operator import itemgetter
 from typing import Any, TypeVar
 from urllib.parse import unquote
 from uuid import UUID
 
 from django.db.models import Model, Q, QuerySet
 from django.http import HttpRequest, HttpResponse
+from drf_spectacular.utils import PolymorphicProxySerializer
 from rest_framework import serializers
 from rest_framework.exceptions import MethodNotAllowed
 from rest_framework.views import APIView
@@ -47,6 +49,12 @@ class Input(serializers.Serializer[Any]):
 class Paging(Input):
     limit = serializers.IntegerField(min_value=1, max_value=MAX_LIMIT, default=100)
     after = serializers.CharField(required=False, help_text="The last page's `last_id`.")
+
+
+class OptionalPaging(Paging):
+    limit = serializers.IntegerField(
+        min_value=1, max_value=MAX_LIMIT, required=False, help_text="Without it, all that is left."
+    )
 
 
 class Narrowed(Paging):
@@ -106,6 +114,13 @@ def list_of(document: type[Document]) -> type[Document]:
 
 
 _pages: dict[type[Document], type[Document]] = {}
+
+
+@cache
+def or_preview(document: type[Document], preview: type[Document]) -> PolymorphicProxySerializer:
+    """The schema of a route that answers otherwise when asked for a preview."""
+    name = f"{document.__name__}Or{preview.__name__}"
+    return PolymorphicProxySerializer(name, [document, preview], resource_type_field_name=None)
 
 
 class View(APIView):
@@ -211,9 +226,22 @@ class View(APIView):
             {"object": "list", "data": data, "has_more": len(rows) > limit, "last_id": last_id}
         )
 
-    def whole_list(self, document: type[Document], rows: Iterable[object]) -> HttpResponse:
-        data = document.list_of(list(rows), self.actor)
-        return json_response({"object": "list", "data": data, "has_more": False, "last_id": None})
+    def short_list(
+        self,
+        document: type[Document],
+        rows: Iterable[object],
+        cursor: Callable[[Json], str] = itemgetter("id"),
+    ) -> HttpResponse:
+        """A list that is short enough to read whole, and to give whole unless asked for less."""
+        given = self.checked(OptionalPaging, self.request.GET)
+        rest = document.list_of(list(rows), self.actor)
+        if "after" in given:
+            cursors = [cursor(one) for one in rest]
+            if given["after"] not in cursors:
+                raise InvalidInput("`after` is not in this list.", param="after")
+            rest = rest[cursors.index(given["after"]) + 1 :]
+        data = rest[: given.get("limit")]
+        return json_response(Page(data, len(rest) > len(data), cursor(data[-1]) if data else None))
 
     def rows_after(
         self, rows: QuerySet[Row], given: Json, by: str = "created_at", *, descending: bool = True

@@ -16,9 +16,11 @@ from lifecycle.tenants.effects import effects_of
 from lifecycle.tenants.models import AgentState, Space, SpaceState, TenantState
 from vak_project.api.base import (
     Input,
+    OptionalPaging,
     Previewable,
     View,
     list_of,
+    or_preview,
 )
 from vak_project.api.errors import json_response
 from vak_project.documents import directory as d
@@ -72,33 +74,33 @@ class _SwitchView(View):
 
 
 class TenantSwitch(_SwitchView):
-    @extend_schema(request=Previewable, responses=d.TenantDocument)
+    @extend_schema(request=Previewable, responses=or_preview(d.TenantDocument, d.EffectsDocument))
     def post(self, request: HttpRequest, state: TenantState) -> HttpResponse:
         return self.switch(settings_of(actor=self.actor), state, d.TenantDocument)
 
 
 class SpaceSwitch(_SwitchView):
-    @extend_schema(request=Previewable, responses=d.SpaceDocument)
+    @extend_schema(request=Previewable, responses=or_preview(d.SpaceDocument, d.EffectsDocument))
     def post(self, request: HttpRequest, name: str, state: SpaceState) -> HttpResponse:
         return self.switch(directory.find_space(name, actor=self.actor), state, d.SpaceDocument)
 
 
 class AgentSwitch(_SwitchView):
-    @extend_schema(request=Previewable, responses=d.AgentDocument)
+    @extend_schema(request=Previewable, responses=or_preview(d.AgentDocument, d.EffectsDocument))
     def post(self, request: HttpRequest, name: str, state: AgentState) -> HttpResponse:
         return self.switch(directory.find_agent(name, actor=self.actor), state, d.AgentDocument)
 
 
 class Agents(View):
-    @extend_schema(responses=list_of(d.AgentDocument))
+    @extend_schema(parameters=[OptionalPaging], responses=list_of(d.AgentDocument))
     def get(self, request: HttpRequest) -> HttpResponse:
-        return self.whole_list(d.AgentDocument, directory.list_agents(actor=self.actor))
+        return self.short_list(d.AgentDocument, directory.list_agents(actor=self.actor))
 
 
 class Spaces(View):
-    @extend_schema(responses=list_of(d.SpaceDocument))
+    @extend_schema(parameters=[OptionalPaging], responses=list_of(d.SpaceDocument))
     def get(self, request: HttpRequest) -> HttpResponse:
-        return self.whole_list(d.SpaceDocument, directory.list_spaces(actor=self.actor))
+        return self.short_list(d.SpaceDocument, directory.list_spaces(actor=self.actor))
 
     @extend_schema(request=Named, responses=d.SpaceDocument)
     def post(self, request: HttpRequest) -> HttpResponse:
@@ -122,9 +124,9 @@ class BindingChange(View):
 
 
 class Users(View):
-    @extend_schema(responses=list_of(d.UserDocument))
+    @extend_schema(parameters=[OptionalPaging], responses=list_of(d.UserDocument))
     def get(self, request: HttpRequest) -> HttpResponse:
-        return self.whole_list(d.UserDocument, logins.list_users(actor=self.actor))
+        return self.short_list(d.UserDocument, logins.list_users(actor=self.actor))
 
     @extend_schema(request=NewUser, responses={201: d.UserDocument})
     def post(self, request: HttpRequest) -> HttpResponse:
@@ -154,9 +156,9 @@ class OneUser(View):
 
 
 class Tokens(View):
-    @extend_schema(responses=list_of(d.TokenDocument))
+    @extend_schema(parameters=[OptionalPaging], responses=list_of(d.TokenDocument))
     def get(self, request: HttpRequest) -> HttpResponse:
-        return self.whole_list(d.TokenDocument, tokens.list_tokens(actor=self.actor))
+        return self.short_list(d.TokenDocument, tokens.list_tokens(actor=self.actor))
 
     @extend_schema(request=NewToken, responses={201: IssuedToken})
     def post(self, request: HttpRequest) -> HttpResponse:

@@ -18,7 +18,7 @@ from lifecycle.jsontext import Json
 from lifecycle.keystore.signing import public_key_pem
 from lifecycle.sql import drop_lost_connections
 from reconciler.rechecks import list_rechecks, verify_again
-from vak_project.api.base import Input, Paging, ScopeOrFilter, View, list_of
+from vak_project.api.base import Input, OptionalPaging, Paging, ScopeOrFilter, View, list_of
 from vak_project.api.errors import json_response, raw_json_response
 from vak_project.documents.base import Document
 from vak_project.documents.erasures import JobDocument, PreviewDocument, RequestDocument
@@ -134,11 +134,15 @@ class ErasureReceipt(View):
 
 
 class Rechecks(View):
-    @extend_schema(responses=list_of(SignedReceipt))
+    @extend_schema(parameters=[OptionalPaging], responses=list_of(SignedReceipt))
     def get(self, request: HttpRequest, id: str) -> HttpResponse:
         """Each time that its receipt was verified again, newest first."""
         found = list_rechecks(parse_id(id), actor=self.actor)
-        return self.whole_list(SignedReceipt, (jsontext.decode(one.signed) for one in found))
+        return self.short_list(
+            SignedReceipt,
+            (jsontext.decode(one.signed) for one in found),
+            lambda one: one["signature"].encode().hex()[:32],
+        )
 
     @extend_schema(request=None, responses=SignedReceipt)
     def post(self, request: HttpRequest, id: str) -> HttpResponse:

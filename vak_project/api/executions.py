@@ -10,7 +10,7 @@ from governance import workdirs
 from lifecycle.ids import parse_id
 from lifecycle.tracked import environments, executions
 from lifecycle.tracked.models import LIVE, Environment, Execution
-from vak_project.api.base import IdField, View, list_of
+from vak_project.api.base import IdField, OptionalPaging, View, list_of
 from vak_project.api.files import BYTES
 from vak_project.api.receiving import Receiving
 from vak_project.api.tracked import InTurn, Nothing, routes
@@ -67,10 +67,10 @@ class Output(Receiving):
 
 
 class Removals(View):
-    @extend_schema(responses=list_of(RemovalDocument))
+    @extend_schema(parameters=[OptionalPaging], responses=list_of(RemovalDocument))
     def get(self, request: HttpRequest) -> HttpResponse:
         """The oldest 1,000 executions to scrub and environments to remove, erased ones too."""
-        return self.whole_list(RemovalDocument, workdirs.list_removals(actor=self.actor))
+        return self.short_list(RemovalDocument, workdirs.list_removals(actor=self.actor))
 
 
 class Removed(View):

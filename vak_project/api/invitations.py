@@ -7,7 +7,7 @@ from rest_framework import serializers as s
 from lifecycle.access import invitations
 from lifecycle.access.actor import Role
 from lifecycle.ids import parse_id
-from vak_project.api.base import View, list_of
+from vak_project.api.base import OptionalPaging, View, list_of
 from vak_project.api.directory import NewUser
 from vak_project.api.errors import json_response
 from vak_project.documents.directory import InvitationDocument
@@ -19,9 +19,9 @@ class NewInvitation(InvitationDocument):
 
 
 class Invitations(View):
-    @extend_schema(responses=list_of(InvitationDocument))
+    @extend_schema(parameters=[OptionalPaging], responses=list_of(InvitationDocument))
     def get(self, request: HttpRequest) -> HttpResponse:
-        return self.whole_list(InvitationDocument, invitations.list_invitations(actor=self.actor))
+        return self.short_list(InvitationDocument, invitations.list_invitations(actor=self.actor))
 
     @extend_schema(request=NewUser, responses={201: NewInvitation})
     def post(self, request: HttpRequest) -> HttpResponse:

@@ -142,7 +142,7 @@ class Documents(DocumentView):
 
         return self.node_page(nodes, given, shown)
 
-    @described(NewDocument, d.Written, 201)
+    @described(NewDocument, d.Written, 201, 200)
     def post(self, request: HttpRequest, kind: str | None) -> HttpResponse:
         given = self.read(NewDocument)
         origin, kind = origin_of(given, self.header("Vak-Person")), _kind(kind, given.kind)

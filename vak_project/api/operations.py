@@ -1,11 +1,9 @@
 """Status, the reconciler, the audit log, and notices."""
 
 from collections.abc import Callable
-from functools import cache
 from uuid import UUID
 
 from django.http import HttpRequest, HttpResponse
-from django.utils.module_loading import import_string
 from drf_spectacular.utils import extend_schema
 from rest_framework import serializers as s
 
@@ -22,7 +20,7 @@ from reconciler.health import data_health
 from reconciler.integrity import catalog_staleness, last_verification, verify_integrity
 from reconciler.plan import pending_plan
 from reconciler.strays import list_strays
-from vak_project.api.base import Input, Paging, View, list_of
+from vak_project.api.base import Input, OptionalPaging, Paging, View, list_of
 from vak_project.api.errors import json_response
 from vak_project.documents import operations as d
 from vak_project.documents.backups import StrayDocument
@@ -61,16 +59,6 @@ def healthz(request: HttpRequest) -> HttpResponse:
     return json_response({"status": "ok"})
 
 
-@cache
-def _openapi() -> object:
-    generator = import_string("drf_spectacular.generators.SchemaGenerator")
-    return generator(urlconf="vak_project.api.urls").get_schema(public=True)
-
-
-def schema(request: HttpRequest) -> HttpResponse:
-    return json_response(_openapi())
-
-
 class DataStatus(View):
     @extend_schema(responses=d.HealthDocument)
     def get(self, request: HttpRequest) -> HttpResponse:
@@ -84,10 +72,10 @@ class Checklist(View):
 
 
 class Chores(View):
-    @extend_schema(responses=list_of(d.ChoreDocument))
+    @extend_schema(parameters=[OptionalPaging], responses=list_of(d.ChoreDocument))
     def get(self, request: HttpRequest) -> HttpResponse:
         """The latest tick, checks and rebuild that were asked for in the console."""
-        return self.whole_list(d.ChoreDocument, list(list_chores(actor=self.actor)))
+        return self.short_list(d.ChoreDocument, list(list_chores(actor=self.actor)))
 
 
 class PendingPlan(View):

@@ -11,7 +11,7 @@ from governance import own
 from lifecycle.guests import passes
 from lifecycle.ids import parse_id
 from lifecycle.runs import routines
-from vak_project.api.base import Paging, View, list_of
+from vak_project.api.base import OptionalPaging, Paging, View, list_of
 from vak_project.api.tracked import Nothing
 from vak_project.documents import own as d
 from vak_project.documents.runs import RunDocument
@@ -32,9 +32,11 @@ class GuestLinks(View):
 
 
 class Kept(View):
-    @extend_schema(responses=list_of(d.KeptDocument))
+    @extend_schema(parameters=[OptionalPaging], responses=list_of(d.KeptDocument))
     def get(self, request: HttpRequest) -> HttpResponse:
-        return self.whole_list(d.KeptDocument, own.what_is_kept(actor=self.actor))
+        return self.short_list(
+            d.KeptDocument, own.what_is_kept(actor=self.actor), lambda one: one["kind"]
+        )
 
 
 class TrashAll(View):
@@ -50,9 +52,9 @@ class AskToBeErased(View):
 
 
 class Routines(View):
-    @extend_schema(responses=list_of(d.RoutineDocument))
+    @extend_schema(parameters=[OptionalPaging], responses=list_of(d.RoutineDocument))
     def get(self, request: HttpRequest) -> HttpResponse:
-        return self.whole_list(d.RoutineDocument, routines.list_routines(actor=self.actor))
+        return self.short_list(d.RoutineDocument, routines.list_routines(actor=self.actor))
 
 
 class RoutineRuns(View):

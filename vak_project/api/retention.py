@@ -20,12 +20,14 @@ from lifecycle.ids import parse_id
 from lifecycle.jsontext import Json
 from vak_project.api.base import (
     Input,
+    OptionalPaging,
     Paging,
     Previewable,
     Reasoned,
     ScopeField,
     View,
     list_of,
+    or_preview,
 )
 from vak_project.api.erasures import accepted
 from vak_project.api.errors import json_response
@@ -123,9 +125,11 @@ class Retention(View):
 
 
 class Labels(_ChangeView):
-    @extend_schema(operation_id="list_labels", responses=list_of(d.LabelDocument))
+    @extend_schema(
+        operation_id="list_labels", parameters=[OptionalPaging], responses=list_of(d.LabelDocument)
+    )
     def get(self, request: HttpRequest) -> HttpResponse:
-        return self.whole_list(d.LabelDocument, labels.list_labels(actor=self.actor))
+        return self.short_list(d.LabelDocument, labels.list_labels(actor=self.actor))
 
     @extend_schema(request=NewLabel, responses={201: d.LabelDocument, 200: d.ChangePreviewDocument})
     def post(self, request: HttpRequest) -> HttpResponse:
@@ -138,7 +142,7 @@ class OneLabel(_ChangeView):
         """A label goes by its id or its name."""
         return self.answer(d.LabelDocument, labels.find_label(id, actor=self.actor))
 
-    @extend_schema(request=NewLabel, responses=d.LabelDocument)
+    @extend_schema(request=NewLabel, responses=or_preview(d.LabelDocument, d.ChangePreviewDocument))
     def put(self, request: HttpRequest, id: str) -> HttpResponse:
         """Replace it. With `preview`, the answer has `preview` and `confirm_digest` instead."""
         return self.save(labels.find_label(id, actor=self.actor).id)
@@ -154,7 +158,9 @@ class OneLabel(_ChangeView):
 
 
 class AttachLabel(_ChangeView):
-    @extend_schema(request=Attachment, responses=d.EffectiveDocument)
+    @extend_schema(
+        request=Attachment, responses=or_preview(d.EffectiveDocument, d.ChangePreviewDocument)
+    )
     def post(self, request: HttpRequest, id: str) -> HttpResponse:
         """With `preview`, the answer has `preview` and `confirm_digest` instead."""
         given, label = self.given(Attachment), labels.find_label(id, actor=self.actor)
@@ -163,7 +169,9 @@ class AttachLabel(_ChangeView):
 
 
 class DetachLabel(_ChangeView):
-    @extend_schema(request=Detachment, responses=d.EffectiveDocument)
+    @extend_schema(
+        request=Detachment, responses=or_preview(d.EffectiveDocument, d.ChangePreviewDocument)
+    )
     def post(self, request: HttpRequest, id: str) -> HttpResponse:
         given, label = self.given(Detachment), labels.find_label(id, actor=self.actor)
         scope = parse_scope(given["scope"], actor=self.actor)

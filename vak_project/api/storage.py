@@ -16,6 +16,7 @@ from lifecycle.fates import DataClass
 from lifecycle.tenants.models import QuotaClass
 from vak_project.api.base import (
     Input,
+    OptionalPaging,
     ScopeField,
     View,
     list_of,
@@ -78,9 +79,13 @@ class Telemetry(View):
 
 
 class Quotas(View):
-    @extend_schema(responses=list_of(d.QuotaDocument))
+    @extend_schema(parameters=[OptionalPaging], responses=list_of(d.QuotaDocument))
     def get(self, request: HttpRequest) -> HttpResponse:
-        return self.whole_list(d.QuotaDocument, quotas.list_quotas(actor=self.actor))
+        return self.short_list(
+            d.QuotaDocument,
+            quotas.list_quotas(actor=self.actor),
+            "{0[scope]}:{0[data_class]}".format,
+        )
 
     @extend_schema(request=NewQuota, responses=list_of(d.QuotaDocument))
     def post(self, request: HttpRequest) -> HttpResponse:

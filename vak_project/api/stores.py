@@ -12,7 +12,7 @@ from lifecycle.evidence import relay
 from lifecycle.evidence.reports import Reports, report
 from lifecycle.jsontext import check_text
 from reconciler.doctor import diagnose
-from vak_project.api.base import Input, ScopeField, View, list_of
+from vak_project.api.base import Input, OptionalPaging, ScopeField, View, list_of
 from vak_project.api.structs import schema_of
 from vak_project.api.webhooks import Queued
 from vak_project.documents import stores as d
@@ -74,9 +74,11 @@ class Replay(View):
 
 
 class RateLimits(View):
-    @extend_schema(responses=list_of(d.RateLimitDocument))
+    @extend_schema(parameters=[OptionalPaging], responses=list_of(d.RateLimitDocument))
     def get(self, request: HttpRequest) -> HttpResponse:
-        return self.whole_list(d.RateLimitDocument, rates.list_rate_limits(actor=self.actor))
+        return self.short_list(
+            d.RateLimitDocument, rates.list_rate_limits(actor=self.actor), lambda one: one["scope"]
+        )
 
     @extend_schema(request=NewRateLimit, responses=list_of(d.RateLimitDocument))
     def post(self, request: HttpRequest) -> HttpResponse:

@@ -99,8 +99,10 @@ def schema_of(struct: Any) -> Json:
 
 
 def described(
-    request: Any, response: Any, status: int = 200, **more: Any
+    request: Any, response: Any, *statuses: int, **more: Any
 ) -> Callable[[Handler], Handler]:
     """Declare a route's body and answer."""
     body = request and {"application/json": schema_of(request)}
-    return extend_schema(request=body, responses={status: schema_of(response)}, **more)
+    return extend_schema(
+        request=body, responses=dict.fromkeys(statuses or [200], schema_of(response)), **more
+    )

@@ -20,6 +20,7 @@ from vak_project.api import (
     catalog,
     channels,
     conversations,
+    description,
     directory,
     erasures,
     executions,
@@ -247,6 +248,6 @@ urlpatterns = [
     path("v1/deletions/<str:id>", erasures.deletion_job),
     path("v1/offboarded/<str:id>", erasures.offboarding_receipt),
     path("v1/published/<str:secret>", artifacts.published),
-    path("v1/schema", operations.schema),
+    path("v1/schema", description.schema),
     path("healthz", operations.healthz),
 ]

@@ -7,7 +7,7 @@ from rest_framework import serializers as s
 from governance.models import WebhookEvent
 from governance.webhooks import deliveries, endpoints
 from lifecycle.ids import parse_id
-from vak_project.api.base import Input, Paging, View, list_of
+from vak_project.api.base import Input, OptionalPaging, Paging, View, list_of
 from vak_project.api.errors import json_response
 from vak_project.documents.base import Document
 from vak_project.documents.stores import DeliveryDocument, WebhookDocument
@@ -36,9 +36,13 @@ class Queued(Document):
 
 
 class Webhooks(View):
-    @extend_schema(operation_id="list_webhooks", responses=list_of(WebhookDocument))
+    @extend_schema(
+        operation_id="list_webhooks",
+        parameters=[OptionalPaging],
+        responses=list_of(WebhookDocument),
+    )
     def get(self, request: HttpRequest) -> HttpResponse:
-        return self.whole_list(WebhookDocument, endpoints.list_webhooks(actor=self.actor))
+        return self.short_list(WebhookDocument, endpoints.list_webhooks(actor=self.actor))
 
     @extend_schema(request=NewWebhook, responses=WebhookWithSecret)
     def post(self, request: HttpRequest) -> HttpResponse:
