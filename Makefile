@@ -8,7 +8,7 @@ run: .venv/.run
 	@exec $(BIN)/vak serve --port $(PORT)
 
 test: .venv/.dev
-	$(BIN)/pytest -n 2
+	$(BIN)/pytest -n 2 --dist worksteal
 
 lint: .venv/.dev
 	$(BIN)/ruff check .

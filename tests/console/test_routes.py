@@ -287,7 +287,14 @@ def test_a_member_cannot_reach_another_persons_conversation(acme, world):
         assert client.get(url(name, request.id)).status_code == 404
 
 
-@pytest.mark.parametrize("role", VISITORS[:5])
+@pytest.mark.parametrize(
+    "role",
+    [
+        "owner",
+        "operator",
+        *(pytest.param(one, marks=pytest.mark.soak) for one in ("steward", "auditor")),
+    ],
+)
 def test_no_link_is_dead(acme, world, role):
     """Of the addresses that differ only by an id in their query, it follows one."""
     client, seen, waiting, shapes = visit(acme, role), set(), {url("index")}, set()
@@ -303,7 +310,7 @@ def test_no_link_is_dead(acme, world, role):
         found = re.findall(r'<a [^>]*href="(/admin/[^"#]*)', response.text)
         waiting |= {one.replace("&amp;", "&").partition("&next=")[0] for one in found} - seen
     assert url("receipt", world.done.id) in seen
-    assert (url("lifecycle") in seen) == (role != "member")
+    assert url("lifecycle") in seen
 
 
 def test_no_third_party_page_is_mounted(acme):

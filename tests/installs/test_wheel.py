@@ -44,7 +44,7 @@ def python_for_anyone():
     return python
 
 
-@pytest.mark.parametrize("user", ["this", "ordinary"])
+@pytest.mark.parametrize("user", [pytest.param("this", marks=pytest.mark.soak), "ordinary"])
 def test_it_serves_pages_and_static_files(unpacked, user):
     place = unpacked / user
     place.mkdir()

@@ -36,6 +36,12 @@ def _components():
     return _as_json_schema(served_schema()["components"])
 
 
+@cache
+def _validator(shape):
+    whole = _as_json_schema(json.loads(shape)) | {"components": _components()}
+    return jsonschema_rs.Draft4Validator(whole)
+
+
 def schema_faults(method, url, status, text):
     responses = served_schema()["paths"][described_path(url)][method.lower()]["responses"]
     if status >= 400:
@@ -45,6 +51,5 @@ def schema_faults(method, url, status, text):
     shape = response.get("content", {}).get("application/json", {}).get("schema")
     if shape is None or shape.get("format") == "binary":
         return []
-    whole = _as_json_schema(shape) | {"components": _components()}
-    errors = jsonschema_rs.Draft4Validator(whole).iter_errors(json.loads(text))
+    errors = _validator(json.dumps(shape)).iter_errors(json.loads(text))
     return [f"{error.instance_path}: {error.message}" for error in errors]
