@@ -5,7 +5,7 @@ import re
 import zipfile
 import zlib
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from functools import partial
 from typing import IO, Any, cast
 
@@ -19,7 +19,7 @@ MAX_RATIO = 500
 _SMALL = 16 * 1024**2
 _LARGEST_DIRECTORY = 32 * 1024**2
 _CLIMBS = re.compile(r"^/|^[A-Za-z]:|(^|/)\.\.(/|$)")
-_ENCRYPTED = 1
+_ENCRYPTED, _UTF_8 = 1, 1 << 11
 
 # What reading a damaged archive raises.
 DAMAGE = (zipfile.BadZipFile, zlib.error, EOFError, NotImplementedError, UnicodeError)
@@ -28,12 +28,12 @@ DAMAGE = (zipfile.BadZipFile, zlib.error, EOFError, NotImplementedError, Unicode
 class _Bounded(io.BufferedReader):
     """`ZipFile` reads and lists the whole directory before its entries can be counted."""
 
+    listing = True
+
     def read(self, size: int | None = -1, /) -> bytes:
         if self.listing and size and size > _LARGEST_DIRECTORY:
             raise TooLarge(f"The archive's list of files is over {_LARGEST_DIRECTORY >> 20} MiB.")
         return super().read(size)
-
-    listing = True
 
 
 def is_archive(file: File) -> bool:
@@ -89,6 +89,9 @@ def _check_size(file: File, entries: list[zipfile.ZipInfo]) -> None:
 
 def _checked_path(file: File, entry: zipfile.ZipInfo) -> str:
     path = entry.filename.replace("\\", "/")
+    if not entry.flag_bits & _UTF_8:
+        with suppress(UnicodeError):  # Slack and macOS write UTF-8 names without saying so.
+            path = path.encode("cp437").decode()
     if _CLIMBS.search(path):
         raise InvalidInput(f"{file.name} has a path that climbs out of it: {path[:200]!r}.")
     if entry.flag_bits & _ENCRYPTED:

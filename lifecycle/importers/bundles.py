@@ -6,6 +6,7 @@ from uuid import UUID
 
 import msgspec
 
+from lifecycle.catalog.kinds import KINDS, PIECED
 from lifecycle.catalog.models import State
 from lifecycle.conversations.details import check_metadata
 from lifecycle.errors import InvalidInput
@@ -17,6 +18,7 @@ from lifecycle.importers.shape import Format, Found, Turn
 from lifecycle.importers.transcripts import Said, Transcript, heading, numbered
 from lifecycle.jsontext import Json
 from lifecycle.people.identities import normalise
+from lifecycle.phrases import listed
 
 
 class _Conversation(msgspec.Struct):
@@ -43,6 +45,7 @@ class Bundle(Reader):
         return is_listed and str(record.get("id")).startswith(CONVERSATION_PREFIX)
 
     def read(self, record: Json, spot: Spot) -> Iterator[Found]:
+        self._note_other_kinds(spot)
         about = typed(record, _Conversation)
         items, turns = array(record, "messages"), array(record, "turns")
         if len(items) != len(turns):
@@ -75,3 +78,10 @@ class Bundle(Reader):
 
         pairs = numbered("messages", zip(items, turns, strict=True))
         yield from Transcript(self.export, head).read(pairs, said, spot)
+
+    def _note_other_kinds(self, spot: Spot) -> None:
+        if spot.line == 1:
+            names = (KINDS[kind].plural for kind in PIECED)
+            take = self.export.tree.take
+            if others := [name for name in names if take(spot.folder, f"{name}.jsonl")]:
+                self.export.note(f"also has {listed(others)}, but only conversations are imported")

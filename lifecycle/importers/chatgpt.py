@@ -182,13 +182,14 @@ class _Branches:
             self._in_use.add(current)
             current = above.get(current)
         children = defaultdict(list)
-        for node_id in sorted(nodes, key=self._in_use.__contains__):
+        order = sorted(nodes, key=lambda one: (one in self._in_use, _written_at(nodes[one]), one))
+        for node_id in order:
             children[above.get(node_id)].append(node_id)
         # Each node that has a message, with the nearest one above it that has too.
         self.parents: dict[str, str | None] = {}
         seen = set()
         # No root leads to the nodes of a loop, so every node is tried after the roots.
-        stack: list[tuple[str, str | None]] = [(one, None) for one in [*children[None], *nodes]]
+        stack: list[tuple[str, str | None]] = [(one, None) for one in [*children[None], *order]]
         stack.reverse()
         while stack:
             node_id, parent = stack.pop()
@@ -201,6 +202,12 @@ class _Branches:
 
     def is_abandoned(self, node_id: str) -> bool:
         return bool(self._in_use) and node_id not in self._in_use
+
+
+def _written_at(node: Any) -> float:
+    message = node.get("message") if type(node) is dict else None
+    time = message.get("create_time") if type(message) is dict else None
+    return time if isinstance(time, int | float) else 0
 
 
 def _parents(nodes: Json) -> dict[str, str]:

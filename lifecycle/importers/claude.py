@@ -5,16 +5,7 @@ from typing import Any
 
 import msgspec
 
-from lifecycle.importers.fields import (
-    Id,
-    Time,
-    filled,
-    identity,
-    millis,
-    rest,
-    tool_call,
-    typed,
-)
+from lifecycle.importers.fields import Id, Time, filled, identity, millis, rest, tool_call, typed
 from lifecycle.importers.openai_messages import content_digest
 from lifecycle.importers.reader import Export, Reader, Spot
 from lifecycle.importers.shape import Format, Found, Turn

@@ -7,15 +7,7 @@ from urllib.parse import unquote
 
 import msgspec
 
-from lifecycle.importers.fields import (
-    Id,
-    array,
-    filled,
-    identity,
-    millis,
-    rest,
-    typed,
-)
+from lifecycle.importers.fields import Id, array, filled, first_of, identity, millis, rest, typed
 from lifecycle.importers.reader import Reader, Spot
 from lifecycle.importers.shape import File, Format, Found, Incoming, Turn
 from lifecycle.importers.transcripts import FolderReader, Said, Transcript, heading, numbered
@@ -90,7 +82,8 @@ class Discord(Reader):
     format = DISCORD
 
     def claims(self, record: Json) -> bool:
-        return "messages" in record and "guild" in record and "channel" in record
+        is_channel = "messages" in record and "guild" in record and "channel" in record
+        return is_channel and "role" not in first_of(record["messages"])
 
     def read(self, record: Json, spot: Spot) -> Iterator[Found]:
         about, messages = typed(record, _Export), array(record, "messages")

@@ -37,6 +37,12 @@ def array(record: Json, name: str) -> list[Any] | Long:
     return found
 
 
+def first_of(values: Any) -> Json:
+    """An array's first object, to tell formats apart by. Empty if it starts with none."""
+    first = next(iter(values), None) if isinstance(values, list | Long) else None
+    return first if type(first) is dict else {}
+
+
 def checked_size(value: Any) -> int:
     """How many bytes it takes as JSON, if it can be stored."""
     try:

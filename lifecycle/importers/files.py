@@ -2,6 +2,7 @@
 
 import posixpath
 import re
+import unicodedata
 from contextlib import ExitStack
 from pathlib import Path
 
@@ -16,7 +17,7 @@ _HIDDEN = re.compile(r"(^|/)(\.|__MACOSX/)")
 _UPLOADS = [
     (re.compile(inside, re.IGNORECASE), signs)
     for inside, signs in (
-        (r"(?:[^/]+/)*file[-_][a-z0-9]{6}", ("conversations.json", "conversations-000.json")),
+        (r"(?:[^/]+/){0,3}file[-_][a-z0-9]{16}", ("conversations.json", "conversations-000.json")),
         (r"__uploads/|[^/]+/attachments/", ("channels.json",)),
         (r"(?:chats/[^/]+/)?files/", ("result.json",)),
         (r"activity/", ("messages/index.json", "Messages/index.json")),
@@ -38,36 +39,25 @@ class Tree:
     def take(self, folder: str, path: str) -> File | None:
         """Only what is listed can be found, so a record can't name a file elsewhere."""
         path = posixpath.normpath(posixpath.join(folder, path.replace("\\", "/")))
-        if file := self.files.get(path):
+        if file := self.files.get(path := _composed(path)):
             self.used.add(path)
         return file
 
     def history(self, suffixes: tuple[str, ...]) -> list[str]:
         """The paths with one of these endings that aren't uploads."""
-        uploads = [
-            (pattern, folders)
-            for pattern, signs in _UPLOADS
-            if (folders := self._folders_with(signs))
-        ]
         return [
             path
             for path in self.files
-            if path.lower().endswith(suffixes)
-            and ".json_Files/" not in path
-            and not any(
-                path.startswith(folder) and pattern.match(path, len(folder))
-                for pattern, folders in uploads
-                for folder in folders
-            )
+            if path.lower().endswith(suffixes) and not self._is_upload(path)
         ]
 
-    def _folders_with(self, signs: tuple[str, ...]) -> list[str]:
-        return [
-            path.removesuffix(sign)
-            for sign in signs
-            for path in self.files
-            if path == sign or path.endswith(f"/{sign}")
-        ]
+    def _is_upload(self, path: str) -> bool:
+        starts = [0, *(at + 1 for at, character in enumerate(path) if character == "/")]
+        return ".json_Files/" in path or any(
+            pattern.match(path, start) and any(path[:start] + sign in self.files for sign in signs)
+            for start in starts
+            for pattern, signs in _UPLOADS
+        )
 
 
 def on_disk(path: Path) -> File:
@@ -99,10 +89,17 @@ def _archive(file: File, stack: ExitStack) -> Tree:
 
 def _tree(name: str, files: dict[str, File], folder: Path | None = None) -> Tree:
     tree = Tree(
-        name, {path: one for path, one in files.items() if not _HIDDEN.search(path)}, folder
+        name,
+        {_composed(path): one for path, one in files.items() if not _HIDDEN.search(path)},
+        folder,
     )
     tree.to_read = tree.history(SUFFIXES)
     return tree
+
+
+def _composed(path: str) -> str:
+    """macOS stores an accent apart from its letter, and the records don't."""
+    return unicodedata.normalize("NFC", path)
 
 
 def _files_under(folder: Path) -> dict[str, File]:

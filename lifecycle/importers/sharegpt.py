@@ -7,7 +7,7 @@ import msgspec
 
 from lifecycle.conversations.entries import item_problem
 from lifecycle.errors import InvalidInput
-from lifecycle.importers.fields import array, tool_call, typed
+from lifecycle.importers.fields import array, first_of, tool_call, typed
 from lifecycle.importers.openai_messages import content_digest, held, known_by_content
 from lifecycle.importers.reader import Reader, Spot
 from lifecycle.importers.shape import Format, Found
@@ -51,12 +51,12 @@ class ShareGPT(Reader):
 
 def _field(record: Json) -> str | None:
     """Where its turns are. Data sets differ in that."""
-    if "conversations" in record and "messages" not in record and "traj" not in record:
+    if "traj" in record or "role" in first_of(record.get("messages")):
+        return None
+    if "conversations" in record and "messages" not in record:
         return "conversations"
     for name in ("conversation", "items", "messages"):
-        turns = record.get(name)
-        first = turns[0] if type(turns) is list and turns else None
-        if type(first) is dict and "from" in first and "value" in first and "role" not in first:
+        if first_of(record.get(name)).keys() >= {"from", "value"}:
             return name
     return None
 

@@ -80,7 +80,7 @@ class Slack(FolderReader):
     def claims(self, record: Json) -> bool:
         if record.get("type") == "message":
             return "ts" in record or "user" in record
-        return "ts" in record and "text" in record and "role" not in record
+        return "ts" in record and ("text" in record or "user" in record) and "role" not in record
 
     def channel(self, spot: Spot) -> Incoming:
         tree = self.export.tree

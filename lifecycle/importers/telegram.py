@@ -11,6 +11,7 @@ from lifecycle.importers.fields import (
     Time,
     array,
     filled,
+    first_of,
     identity,
     millis,
     rest,
@@ -163,6 +164,5 @@ def _peer(peer: Any) -> str | None:
 
 
 def _has_dated_messages(record: Json) -> bool:
-    messages = record["messages"]
-    first = messages[0] if type(messages) is list and messages else None
-    return type(first) is dict and "role" not in first and "date" in first and "text" in first
+    first = first_of(record["messages"])
+    return "role" not in first and "date" in first and "text" in first

@@ -241,6 +241,18 @@ def test_a_slack_channel_has_one_id_however_much_is_given(tmp_path):
         assert read(path).keys == whole.keys
 
 
+def test_a_channels_folder_is_found_however_its_name_is_encoded(file):
+    whole = read(zipped(file, slack([slack_message(0)], name="café")))
+    files = slack([slack_message(0)], "cafe??") | {"channels.json": [{"id": "C1", "name": "café"}]}
+    unmarked = zipped(file, files).read_bytes().replace(b"cafe??", "cafe\u0301".encode())
+    assert read(save(file, unmarked)).keys == whole.keys
+
+
+def test_plain_messages_stay_so_whatever_their_other_fields(file):
+    others = {"guild": 1, "channel": 2, "mapping": 3, "conversations": 4}
+    assert read(save(file, openai() | others)).parts[0].details == {"source": others}
+
+
 def test_a_tally_counts_each_key():
     tally = Tally()
     assert [tally.add(b"a") for _ in range(9)] + [tally.add(b"b")] == [*range(1, 10), 1]

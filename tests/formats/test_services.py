@@ -44,9 +44,14 @@ def test_chatgpt_keeps_every_branch_with_the_one_in_use_last(file):
     assert {turn.person for turn in found.turns} == {"bo"}
 
 
+def test_chatgpt_without_a_branch_in_use_goes_by_time(file):
+    later, earlier = (node("root", "user", "hi", create_time=NOON + n) for n in (2, 1))
+    assert read(save(file, chatgpt(a=later, b=earlier))).each("id") == ["b", "a"]
+
+
 def test_chatgpt_tools_uploads_and_owner(file):
     picture = {"content_type": "image_asset_pointer", "asset_pointer": "sediment://file_00000abc"}
-    upload = {"attachments": [{"id": "file-Abc123", "name": "data.json"}]}
+    upload = {"attachments": [{"id": "file-Abc123Abc123Abc123", "name": "data.json"}]}
     thoughts = {"content_type": "thoughts", "thoughts": [{"summary": "Hm", "content": "So"}]}
     tree = chatgpt(
         a=node("root", "user", {"parts": [picture, "look"]}, metadata=upload),
@@ -57,7 +62,7 @@ def test_chatgpt_tools_uploads_and_owner(file):
     files = {
         "conversations.json": [tree],
         "user.json": {"id": "user-1", "email": "Ana@Example.com"},
-        "file-Abc123-data.json": b"{not history",
+        "file-Abc123Abc123Abc123-data.json": b"{not history",
         "user-1/file_00000abc-x.png": b"png",
     }
     found = read(zipped(file, files), person="bo")
@@ -227,7 +232,7 @@ def test_a_bundle_keeps_whose_turn_it_was_and_what_was_hidden(file):
     assert (found.problems, found.items) == ([], record["messages"])
     assert [(turn.person, turn.retracted) for turn in found.turns] == [("ana", False), ("bo", True)]
     assert found.parts[0].details == {"metadata": {"title": "Trip"}, "source": {"tools": []}}
-    assert (found.parts[0].trashed, "memories.jsonl" in found.notes) == (True, True)
+    assert (found.parts[0].trashed, "also has memories" in found.notes) == (True, True)
 
 
 @pytest.mark.parametrize(
