@@ -6,6 +6,8 @@ from datetime import timedelta
 
 import pytest
 
+from erasure.subjects import open_request
+from governance.holds import place_hold
 from governance.retention import telemetry
 from lifecycle import clock
 from lifecycle.runs.requests import run_now
@@ -174,3 +176,30 @@ def test_a_large_count_of_spans_is_not_taken_on_each_view(acme, monkeypatch):
         send_spans(acme, {})
         counts.append(client.get(url("traces")).context["telemetry"].records)
     assert counts == [1, 2, 2]
+
+
+def test_sealed_text_is_searched_only_by_those_who_may_read_it(acme):
+    for name in ("Kestrel", "Osprey"):
+        place_hold(acme.scope(acme.talk("a")), "A suit", matter=name, actor=acme.steward)
+        open_request("access", "ana", f"{name}-1", actor=acme.steward)
+    for screen in ("holds", "subject_requests"):
+        found = words(visit(acme, "steward").post(url(screen), {"words": "ospre"}))
+        assert ("Osprey" in found, "Kestrel" in found) == (True, False)
+        blind = visit(acme, "operator").post(url(screen), {"words": "ospre"})
+        assert "Nothing matches" in words(blind)
+
+
+def test_agents_are_found_by_name(acme):
+    acme.actor("agent"), acme.actor("agent2")
+    found = visit(acme, "auditor").post(url("agents"), {"words": "T2"})
+    assert [row.place.name for row in found.context["rows"]] == ["agent2"]
+
+
+def test_the_next_page_of_a_search_keeps_it(acme):
+    acme.actor("agent")
+    for task in ["other", *["digest"] * 26]:
+        create_schedule("agent", "0 0 1 1 *", task=task, actor=acme.owner)
+    client = visit(acme, "operator")
+    first = client.post(url("schedules"), {"words": "digest"})
+    assert 'form="same-search" name="page" value="2"' in first.text
+    assert "26 to 26 of 26" in words(client.post(url("schedules"), {"words": "digest", "page": 2}))

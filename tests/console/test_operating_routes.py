@@ -80,7 +80,7 @@ def routes(w):
         "audit_export": Route(
             OVERSEERS, "302 302 403 403 403 400 in", data={"covers": f"agent:{w.agent.id}"}
         ),
-        "exports": Route(EVERYONE, NO_METHOD),
+        "exports": Route(EVERYONE, EVERYONE),
         "new_export": Route("200 200 403 200 403 404 in", "302 302 403 302 403 404 in", query=own),
         "export": Route(OUR_EXPORT, NO_METHOD, export),
         "export_bundle": Route("200 200 403 404 403 404 in", NO_METHOD, export),

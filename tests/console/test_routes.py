@@ -115,7 +115,7 @@ def routes(w):
         "receipt_file": Route(THIS_TENANT, NO_METHOD, (w.done.id,)),
         "verify_again": Route(NO_METHOD_OVERSEERS, "302 302 302 403 302 404 in", (w.done.id,)),
         "recheck_file": Route(OVERSEERS_HERE, NO_METHOD, (w.done.id, w.recheck.id)),
-        "holds": Route(OVERSEERS, NO_METHOD_OVERSEERS),
+        "holds": Route(OVERSEERS, OVERSEERS),
         "hold": Route(OVERSEERS_HERE, STEWARDS_HERE, (w.hold.id,), data={"words": "hello"}),
         "place_hold": Route(
             STEWARDS_HERE,
@@ -173,7 +173,7 @@ def people_routes(w, why):
         "guest_link": Route(STEWARDS_NO_METHOD, STEWARDS_HERE, (w.person_id,)),
         "link_identity": Route(STEWARDS_HERE, STEWARDS_ACT_HERE, (w.asker_id,), data=alias),
         "unlink_identity": Route(STEWARDS_NO_METHOD, STEWARDS_ACT_HERE, (w.asker_id,), data=alias),
-        "subject_requests": Route(OVERSEERS, NO_METHOD_OVERSEERS),
+        "subject_requests": Route(OVERSEERS, OVERSEERS),
         "new_subject_request": Route(STEWARDS, STEWARDS_ACT, data=opened),
         "subject_request": Route(OVERSEERS_HERE, NO_METHOD_OVERSEERS, access),
         "subject_check": Route(

@@ -1,10 +1,12 @@
 """A list of rows that aren't nodes, with a search box for their ids and names."""
 
 from abc import ABC, abstractmethod
-from typing import ClassVar
+from collections.abc import Iterable
+from typing import Any, ClassVar
+from uuid import UUID
 
 from django import forms
-from django.db.models import Q
+from django.db.models import Q, QuerySet
 from django.http import HttpRequest, HttpResponse
 
 from lifecycle.tenants.models import LONGEST_NAME
@@ -41,14 +43,21 @@ class Table(Page, ABC):
                 return rows.none()
             words = terms.cleaned_data["words"]
             anywhere = {f"{field}__icontains": words for field in self.searches}
-            rows = rows.filter(Q(**anywhere, _connector=Q.OR))
+            sealed = self.sealed_texts(rows)
+            found = [pk for pk, text in sealed if words.casefold() in text.casefold()]
+            rows = rows.filter(Q(**anywhere, pk__in=found, _connector=Q.OR))
         return self.sorting.apply(rows)
+
+    def sealed_texts(self, rows: QuerySet[Any]) -> Iterable[tuple[UUID, str]]:
+        """What else the search box looks in, as far as this user may read it."""
+        return ()
 
     def show(self, template: str, status: int = 200, **context: object) -> HttpResponse:
         terms = self._terms()
-        # A heading is a link, which would lose the search.
-        sorting = UNSORTED if terms.is_bound else self.sorting
-        return super().show(template, status, terms=terms, sorting=sorting, **context)
+        if terms.is_bound:
+            # A heading is a link, which would lose the search.
+            context["sorting"] = UNSORTED
+        return super().show(template, status, terms=terms, **context)
 
     def _terms(self) -> Lookup:
         terms = Lookup(self.request.POST if self.request.POST.get("words") else None)

@@ -1,14 +1,15 @@
 """The holds of each matter, and what one hold covers."""
 
+from collections.abc import Iterable
 from itertools import groupby
 from uuid import UUID
 
 from django import forms
-from django.db.models import F
+from django.db.models import F, QuerySet
 from django.http import HttpRequest, HttpResponse
 
 from governance.coverage import covered_by
-from governance.holds import get_hold, list_holds, search_under
+from governance.holds import get_hold, list_holds, search_under, text_of
 from governance.models import Hold
 from lifecycle.access.actor import Permission
 from lifecycle.catalog.kinds import CONTENT
@@ -19,17 +20,24 @@ from vak_project.console.holds.rows import describe_holds
 from vak_project.console.names import short_id, tally_of
 from vak_project.console.nodes.rows import Listing, found_in, page_of
 from vak_project.console.pages import Page, errors_on
+from vak_project.console.tables import Table
 from vak_project.pages.paging import sheet_of
 
 
-class Holds(Page):
+class Holds(Table):
     needs = Permission.OVERSEE
+    searches_for = "A matter, a reason or an id"
+
+    def sealed_texts(self, rows: QuerySet[Hold]) -> Iterable[tuple[UUID, str]]:
+        for hold in rows:
+            text = text_of(hold, actor=self.actor)
+            yield hold.id, f"{text.matter or ''}\n{text.reason or ''}"
 
     def get(self, request: HttpRequest) -> HttpResponse:
         released = request.GET.get("show") == "released"
         holds = list_holds(actor=self.actor).filter(released_at__isnull=not released)
         by_matter = holds.order_by(F("matter_id").desc(nulls_last=True), "-created_at", "-id")
-        sheet = sheet_of(by_matter, request.GET.get("page"))
+        sheet = sheet_of(self.arranged(by_matter), self.page)
         rows = describe_holds(sheet.rows, self.actor)
         if not released:
             rows = [row._replace(covered=covered_by(row.hold).count()) for row in rows]

@@ -28,6 +28,7 @@ from vak_project.console.lens import By
 from vak_project.console.names import Named, Who
 from vak_project.console.operating.subjects import Subjects
 from vak_project.console.pages import Page
+from vak_project.console.tables import Table
 from vak_project.downloads import bundle_response
 from vak_project.pages.paging import sheet_of
 
@@ -106,13 +107,14 @@ def describe_exports(exports: Sequence[Export], actor: Actor) -> list[ExportRow]
     ]
 
 
-class Exports(Page):
+class Exports(Table):
+    searches = ("run__id",)
     narrows_by = By.TIME
     sorts = {"kind": "kind", "status": "run__status", "asked": "-run__created_at"}
 
     def get(self, request: HttpRequest) -> HttpResponse:
         found = requests.list_exports(actor=self.actor).filter(self.lens.rows("run__created_at"))
-        sheet = sheet_of(self.sorting.apply(found), request.GET.get("page"))
+        sheet = sheet_of(self.arranged(found), self.page)
         rows = describe_exports(sheet.rows, self.actor)
         return self.show("operating/exports.html", title="Exports", sheet=sheet, rows=rows)
 

@@ -1,5 +1,6 @@
 """The pages of the tenant, its spaces and its agents."""
 
+from abc import abstractmethod
 from collections.abc import Iterable
 from typing import Any
 from uuid import UUID
@@ -28,6 +29,7 @@ from vak_project.console.operating.totals import PlaceTotal, lists_of, total_of,
 from vak_project.console.operating.transitions import page_of, transitions_of
 from vak_project.console.pages import Page, errors_on
 from vak_project.console.retention.inheritance import chain_of
+from vak_project.console.tables import Table
 
 
 class SpaceForm(forms.Form):
@@ -72,12 +74,24 @@ class _Places(Page):
         return rows
 
 
-class Spaces(_Places):
+class _PlaceList(_Places, Table):
+    searches, searches_for = ("id", "name"), "A name or an id"
+
+    def post(self, request: HttpRequest) -> HttpResponse:
+        if "words" in request.POST:
+            return self.get(request)
+        self.actor.require(Permission.MANAGE_TENANT)
+        return self.create(request)
+
+    @abstractmethod
+    def create(self, request: HttpRequest) -> HttpResponse: ...
+
+
+class Spaces(_PlaceList):
     def get(self, request: HttpRequest) -> HttpResponse:
         return self._list(SpaceForm())
 
-    def post(self, request: HttpRequest) -> HttpResponse:
-        self.actor.require(Permission.MANAGE_TENANT)
+    def create(self, request: HttpRequest) -> HttpResponse:
         if (form := SpaceForm(request.POST)).is_valid():
             with errors_on(form, "name"):
                 name = form.cleaned_data["name"]
@@ -86,16 +100,15 @@ class Spaces(_Places):
 
     def _list(self, form: SpaceForm, status: int = 200) -> HttpResponse:
         spaces = directory.list_spaces(actor=self.actor).filter(self.lens.places("id"))
-        rows = self.described("space", spaces)
+        rows = self.described("space", self.arranged(spaces))
         return self.show("operating/spaces.html", status, title="Spaces", form=form, rows=rows)
 
 
-class Agents(_Places):
+class Agents(_PlaceList):
     def get(self, request: HttpRequest) -> HttpResponse:
         return self._list(AgentForm(self.actor))
 
-    def post(self, request: HttpRequest) -> HttpResponse:
-        self.actor.require(Permission.MANAGE_TENANT)
+    def create(self, request: HttpRequest) -> HttpResponse:
         if (form := AgentForm(self.actor, request.POST)).is_valid():
             with errors_on(form, "name"):
                 name, space = form.cleaned_data["name"], form.cleaned_data["space"]
@@ -104,7 +117,7 @@ class Agents(_Places):
 
     def _list(self, form: AgentForm, status: int = 200) -> HttpResponse:
         agents = directory.list_agents(actor=self.actor).filter(self.lens.places())
-        rows = self.described("agent", agents)
+        rows = self.described("agent", self.arranged(agents))
         return self.show("operating/agents.html", status, title="Agents", form=form, rows=rows)
 
 

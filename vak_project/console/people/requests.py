@@ -1,17 +1,18 @@
 """Subject requests: the list, one request, and opening one."""
 
+from collections.abc import Iterable
 from typing import Any
 from uuid import UUID
 
 from django import forms
 from django.contrib import messages
-from django.db.models import Case, When
+from django.db.models import Case, QuerySet, When
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect
 from django.urls import reverse
 
 from erasure import subjects
-from erasure.models import SubjectKind, SubjectStatus
+from erasure.models import SubjectKind, SubjectRequest, SubjectStatus
 from erasure.requests import list_requests
 from governance.exports.requests import list_exports
 from lifecycle import clock
@@ -23,19 +24,24 @@ from vak_project.console.erasures.rows import describe_requests
 from vak_project.console.fields import date_field, identity_field, private_input
 from vak_project.console.pages import Page
 from vak_project.console.people.rows import describe_subject_requests
+from vak_project.console.tables import Table
 from vak_project.pages.paging import sheet_of
 
 
-class SubjectRequests(Page):
+class SubjectRequests(Table):
     needs = Permission.OVERSEE
     sorts = {"kind": "kind", "status": "status", "received": "-received_on", "due": "due_on"}
+    searches_for = "A reference or an id"
+
+    def sealed_texts(self, rows: QuerySet[SubjectRequest]) -> Iterable[tuple[UUID, str]]:
+        return ((one.id, subjects.text_of(one, actor=self.actor).reference or "") for one in rows)
 
     def get(self, request: HttpRequest) -> HttpResponse:
         due_if_open = Case(When(status=SubjectStatus.OPEN, then="due_on"))
         found = subjects.list_subject_requests(actor=self.actor).order_by(
             due_if_open.asc(nulls_last=True), "-created_at", "-id"
         )
-        sheet = sheet_of(self.sorting.apply(found), request.GET.get("page"))
+        sheet = sheet_of(self.arranged(found), self.page)
         return self.show(
             "people/requests.html",
             title="Subject requests",
