@@ -12,8 +12,10 @@ import click
 from benchmarks import (
     backups,
     corpus,
+    exports,
     files,
     governance,
+    imports,
     measures,
     memories,
     replay,
@@ -27,7 +29,7 @@ from benchmarks.memory_peer import offline_mem0
 from benchmarks.peer import Peer
 from benchmarks.vak import Vak
 
-PARTS = ("conversations", "mem0", "memories", "files", "recall", "stores", "backups", "runs")
+PARTS = ("conversations", "mem0", "memories", "files", "recall", "stores", "backups", "runs", "imports")
 
 
 @click.command()
@@ -63,6 +65,13 @@ PARTS = ("conversations", "mem0", "memories", "files", "recall", "stores", "back
     help="How many memories a person has.",
 )
 @click.option(
+    "--megabytes",
+    type=click.IntRange(1),
+    default=100,
+    show_default=True,
+    help="How large an export of each format to import.",
+)
+@click.option(
     "--samples",
     envvar="SAMPLES",
     type=click.Path(file_okay=False, path_type=Path),
@@ -75,6 +84,7 @@ def main(
     bulk: int,
     paths: tuple[Path, ...],
     each: int,
+    megabytes: int,
     samples: Path,
 ) -> None:
     """Time Vak beside the Agents SDK's encrypted session and Mem0, each part on a new install."""
@@ -106,6 +116,8 @@ def main(
     if "runs" in parts:
         with _install() as (vak, _):
             _report("runs", runs.measure(vak))
+    if "imports" in parts:
+        _report(f"importing {megabytes:,} MB", _imports(megabytes))
     if "recall" in parts:
         _recall(histories)
     if "stores" in parts:
@@ -146,6 +158,12 @@ def _conversations(chats: corpus.Corpus, bulk: int) -> None:
         )
         _report(chats.name, rows)
         peer.close()
+
+
+def _imports(megabytes: int) -> Iterator[measures.Row]:
+    for name in exports.FORMATS:
+        with _install() as (vak, folder):
+            yield from imports.measure(vak, name, folder, megabytes)
 
 
 def _recall(histories: list[History]) -> None:

@@ -28,8 +28,7 @@ class ErasedAuthors:
 
     def load(self, node_ids: Collection[UUID]) -> None:
         """Call it once these people and conversations are locked."""
-        for person_id, at in _erased_at(self.person_ids):
-            self._everywhere[self._identities[person_id]] = at
+        self._everywhere = {self._identities[one]: at for one, at in _erased_at(self.person_ids)}
         if not (node_ids and self._identities):
             return
         keys = DataKey.objects.filter(subject_id__among=node_ids, wrapped=ZEROS)

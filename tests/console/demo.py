@@ -14,6 +14,7 @@ from lifecycle.documents.reading import DocumentKind, list_documents
 from lifecycle.evidence.models import EvidenceEvent
 from lifecycle.keystore.custody import key_status
 from lifecycle.keystore.models import Destination, Escrow
+from lifecycle.ledgers.models import Handover, Way
 from lifecycle.ledgers.spending import spending
 from lifecycle.pieces.models import Provenance
 from lifecycle.tracked.items import list_items
@@ -65,6 +66,8 @@ def check_every_outcome(owner):
     assert all(list_items(model, actor=actor).exists() for model in MODEL_OF.values())
     assert {one.kind for one in list_incidents(actor=actor)} == {"dead_letters", "abandoned_runs"}
     assert len(spending("run", actor=actor)) == 7
+
+    assert Handover.objects.filter(way=Way.SOURCE).get().processor == "Slack"
 
     (rotation,) = key_status(actor=actor).rotations
     assert rotation.finished_at
