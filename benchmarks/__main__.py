@@ -29,7 +29,17 @@ from benchmarks.memory_peer import offline_mem0
 from benchmarks.peer import Peer
 from benchmarks.vak import Vak
 
-PARTS = ("conversations", "mem0", "memories", "files", "recall", "stores", "backups", "runs", "imports")
+PARTS = (
+    "conversations",
+    "mem0",
+    "memories",
+    "files",
+    "recall",
+    "stores",
+    "backups",
+    "runs",
+    "imports",
+)
 
 
 @click.command()

@@ -184,7 +184,7 @@ def telegram(folder: Path, size: int) -> Path:
 
 
 def discord(folder: Path, size: int) -> Path:
-    messages = (
+    messages: Iterator[Json] = (
         {
             "id": str(10**17 + one.number),
             "type": "Default",

@@ -27,8 +27,9 @@ class Splits:
                 how = self._other_way(one.channel_id)
                 self._fits[one.channel_id] = how is None
                 if how:
-                    title = one.details.get("metadata", {}).get("title") or "a channel"
-                    yield Problem(file, 0, f"{title} was first imported {how}, so it must be again")
+                    title = one.details.get("metadata", {}).get("title") or "A conversation"
+                    why = f"is of a channel that was first imported {how}, and must be again"
+                    yield Problem(file, 0, f"{title} {why}")
             if self._fits[one.channel_id]:
                 yield one
 

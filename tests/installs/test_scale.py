@@ -2,11 +2,13 @@
 
 import json
 import random
+import shutil
 import signal
 import time
 
 import pytest
 
+from benchmarks.exports import FORMATS
 from tests.support.company import said
 
 soak = pytest.mark.soak
@@ -34,6 +36,20 @@ def test_an_array_on_one_line_is_streamed_in_and_out(install, tmp_path, count):
     assert install.peak_megabytes(*export) < 400
     assert install.json("data", "exports", "list")[0]["counts"]["messages"] == count * 10
     assert len(install.json("data", "grep", f"only{count - 1}")) == 1
+
+
+@soak
+@pytest.mark.parametrize("name", ["ChatGPT", "Slack", "Telegram"])
+def test_a_gigabyte_is_imported_and_imported_again_in_flat_memory(install, tmp_path, name):
+    """Of Slack and Telegram it is one conversation, and of Telegram one JSON value."""
+    install.init()
+    (folder := tmp_path / "export").mkdir()
+    path, stored = FORMATS[name](folder, 10**9), []
+    for _ in range(2):
+        assert install.peak_megabytes("import", path) < 500
+        stored.append(install.json("data", "usage")[0]["entries"])
+    shutil.rmtree(folder)
+    assert stored[0] == stored[1] > 10**6
 
 
 @pytest.mark.parametrize(("count", "kills"), [(2500, 2), pytest.param(40_000, 25, marks=soak)])

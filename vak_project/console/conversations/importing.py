@@ -109,4 +109,4 @@ def _shown(report: Report) -> dict[str, object]:
 
 def _step(report: Report) -> dict[str, object]:
     markup = render_to_string("console/conversations/import_report.html", _shown(report))
-    return {"markup": markup, "finished": report.finished}
+    return {"markup": markup.strip(), "finished": report.finished}
