@@ -51,6 +51,9 @@ if (covers) {
   addEventListener("pageshow", showFieldsOfChoice);
 }
 
+// Unfold would copy a chosen file's name into the first text field, whatever that is for.
+document.addEventListener("change", (event) => event.target.type === "file" && event.stopPropagation(), true);
+
 // An import answers with a line for each step. Without this, the form still works, but in silence.
 document.addEventListener("submit", (event) => {
   const form = event.target;
@@ -70,6 +73,7 @@ document.addEventListener("submit", (event) => {
       last = JSON.parse(line);
       if (last.markup) report.innerHTML = last.markup;
     }
+    if (!seen) report.scrollIntoView({ block: "nearest" });
     seen = end;
     sending.hidden = true;
   }
@@ -86,6 +90,8 @@ document.addEventListener("submit", (event) => {
     stopped.hidden = false;
   };
   busy(true);
+  for (const old of form.querySelectorAll(".problem")) old.remove();
+  for (const input of form.querySelectorAll("[aria-invalid]")) input.removeAttribute("aria-invalid");
   report.replaceChildren();
   stopped.hidden = true;
   sending.hidden = false;

@@ -2,7 +2,9 @@ import json
 import tempfile
 
 from django.core.files.uploadedfile import SimpleUploadedFile
+from playwright.sync_api import expect
 
+from tests.console.browser import press, serious_findings, signed_in
 from tests.console.visitor import link_for, stranger, url, visit, words
 from tests.support.importing import posted, slack_export
 
@@ -43,3 +45,21 @@ def test_it_needs_the_forms_token(acme):
     token = client.get(url("import")).context["csrf_token"]
     assert (send(client).status_code, acme.find("hello")) == (403, [])
     assert send(client, csrfmiddlewaretoken=str(token)).status_code == 200
+
+
+def test_in_a_browser_the_file_stays_chosen_from_the_dry_run_to_the_import(acme, address):
+    with signed_in(acme, address, "owner") as (page,):
+        page.goto(address + url("import"))
+        for data, button, shown in (
+            (b"PK\3\4 cut off", "Import", "ZIP"),
+            (EXPORT, "Dry run", "Would import 1 conversation"),
+            (None, "Import", "Imported 1 conversation"),
+        ):
+            if data:
+                file = {"name": "export.zip", "mimeType": "application/zip", "buffer": data}
+                page.get_by_label("Export", exact=True).set_input_files(file)
+            press(page, button)
+            expect(page.locator("[data-report], .problem").filter(has_text=shown)).to_be_visible()
+        expect(page.get_by_label("Person")).to_be_empty()
+        assert serious_findings(page) == []
+    assert len(acme.find("hello")) == 1
