@@ -11,6 +11,7 @@ class LifecycleConfig(AppConfig):
         for module in (
             "lookups",
             "access.factors",
+            "access.passwords",
             "access.rates",
             "access.revocations",
             "artifacts.promotion",

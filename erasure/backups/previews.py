@@ -98,6 +98,7 @@ class RestorePreview(NamedTuple):
             lost,
             "Everyone is signed out, the search index is rebuilt, and expiry pauses until a "
             "steward resumes it.",
+            "Whoever has changed their password since needs a reset, or `vak users link`.",
         ]
 
 

@@ -1,4 +1,4 @@
-"""A login's second factor. Taking it off is a decision, so a restore can't put a lost one back."""
+"""A login's second factor. Turning it on and off are decisions, so a restore undoes neither."""
 
 from datetime import datetime
 from uuid import UUID
@@ -9,12 +9,33 @@ from django.db.models import Max
 from lifecycle.access.actor import Actor, Permission, Via
 from lifecycle.access.install import require_shell
 from lifecycle.access.logins import find_user
-from lifecycle.access.models import Login
+from lifecycle.access.models import Login, Membership
 from lifecycle.audit.events import Event
 from lifecycle.audit.log import Fact
+from lifecycle.audit.models import AuditRecord
 from lifecycle.errors import Conflict
 from lifecycle.journal.decisions import decide
 from lifecycle.journal.entries import Applying, Entry
+from lifecycle.tenants.directory import live_tenants
+
+
+class SecondFactorAdded(Entry, tag="user.second_factor_added"):
+    login_id: UUID
+    made_at: datetime
+    # Encrypted, as it is in the database.
+    secret: str
+
+    def apply(self, to: Applying) -> None:
+        if not Login.objects.filter(pk=self.login_id).exists():
+            return
+        # Tenants catch up in any order, so an older or a newer one may be there.
+        Authenticator.objects.filter(user=self.login_id, created_at__lt=self.made_at).delete()
+        Authenticator.objects.get_or_create(
+            user_id=self.login_id,
+            type=Authenticator.Type.TOTP,
+            defaults={"created_at": self.made_at, "data": {"secret": self.secret}},
+        )
+        to.audit(Fact(Event.SECOND_FACTOR_ADDED, "login", self.login_id))
 
 
 class SecondFactorRemoved(Entry, tag="user.second_factor_removed"):
@@ -24,11 +45,20 @@ class SecondFactorRemoved(Entry, tag="user.second_factor_removed"):
 
     def apply(self, to: Applying) -> None:
         Authenticator.objects.filter(user=self.login_id, created_at__lte=self.made_until).delete()
-        to.audit(Fact(Event.SECOND_FACTOR_REMOVED, "login", self.login_id))
+        if Membership.objects.filter(tenant_id=to.tenant_id, login_id=self.login_id).exists():
+            to.audit(Fact(Event.SECOND_FACTOR_REMOVED, "login", self.login_id))
 
 
 def has_second_factor(login: Login) -> bool:
     return bool(Authenticator.objects.filter(user=login, type=Authenticator.Type.TOTP).exists())
+
+
+def record_second_factor(login: Login) -> None:
+    """Call it once allauth has stored one."""
+    made = Authenticator.objects.get(user=login, type=Authenticator.Type.TOTP)
+    added = SecondFactorAdded(login.id, made.created_at, made.data["secret"])
+    for membership in login.memberships.all():
+        decide(membership.actor(Via.CONSOLE), lambda: added)
 
 
 def remove_own_second_factor(login: Login) -> None:
@@ -48,5 +78,9 @@ def _remove(login: Login, in_each_tenant: list[Actor]) -> None:
     newest = Authenticator.objects.filter(user=login).aggregate(at=Max("created_at"))["at"]
     if newest is None:
         raise Conflict(f"{login.email} has no second factor.", code="wrong_state")
-    for actor in in_each_tenant:
+    # The journal of a tenant that the login has left would otherwise put it back.
+    told = AuditRecord.objects.filter(subject_id=login.id, event=Event.SECOND_FACTOR_ADDED)
+    left = live_tenants().filter(pk__in=told.values("tenant_id"))
+    left = left.exclude(pk__in=[actor.tenant_id for actor in in_each_tenant])
+    for actor in (*in_each_tenant, *(Actor.system(tenant.id) for tenant in left)):
         decide(actor, lambda: SecondFactorRemoved(login.id, newest))

@@ -16,8 +16,9 @@ from django.db.models import QuerySet
 
 from lifecycle import clock, mail
 from lifecycle.access.actor import Actor, Permission, Role, Via
-from lifecycle.access.logins import add_user, check_email, check_role, list_users, prove_address
+from lifecycle.access.logins import add_user, check_email, check_role, list_users
 from lifecycle.access.models import Invitation, Login, Membership
+from lifecycle.access.passwords import end_password, prove_address
 from lifecycle.access.sealing import disguise, seal, unseal
 from lifecycle.access.tokens import hash_secret
 from lifecycle.audit import log
@@ -132,11 +133,14 @@ def accept_invitation(secret: str, signed_in: UUID | None, password: str | None)
         step = Step.CHOOSE_PASSWORD if is_new else next_step(invitation, signed_in)
         if step is not (Step.AGREE if password is None else Step.CHOOSE_PASSWORD):
             raise NotAllowed("Sign in with the address that was invited, then open the link again.")
+        former = login.password
         if password is not None:
             login.password = hashed
             login.vouched_by = None if invitation.proves_address else invitation.tenant_id
             login.save(update_fields=["password", "vouched_by"])
         membership = _join(invitation, login.id)
+    if former != login.password:
+        end_password(login.id, former)
     count_tick()
     return membership
 

@@ -8,8 +8,9 @@ from django.db.models import QuerySet
 
 from lifecycle import clock
 from lifecycle.access.actor import Actor, Via
-from lifecycle.access.logins import find_user, prove_address
+from lifecycle.access.logins import find_user
 from lifecycle.access.models import Membership, SignInLink
+from lifecycle.access.passwords import end_password, prove_address
 from lifecycle.access.tokens import hash_secret
 from lifecycle.audit import log
 from lifecycle.audit.events import Event
@@ -62,8 +63,11 @@ def set_up(secret: str, tenant_name: str, email: str, password: str) -> Membersh
         if not _unspent(secret).delete()[0]:
             raise NotFound(_SPENT)
         owner = create_tenant(tenant_name, email, via=Via.CONSOLE)
-        prove_address(owner.login).set_password(password)
-        owner.login.save(update_fields=["password"])
+        login, former = owner.login, owner.login.password
+        login.vouched_by = None
+        login.set_password(password)
+        login.save(update_fields=["password", "vouched_by"])
+    end_password(login.id, former)
     return owner
 
 

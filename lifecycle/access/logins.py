@@ -9,7 +9,7 @@ from django.db import transaction
 from django.db.models import QuerySet
 
 from lifecycle.access.actor import USER_ROLES, Actor, Permission, Role, Via
-from lifecycle.access.models import Invitation, Login, Membership, ResetLink
+from lifecycle.access.models import Invitation, Login, Membership
 from lifecycle.access.sealing import disguise
 from lifecycle.audit import log
 from lifecycle.audit.events import Event
@@ -78,23 +78,6 @@ def get_user(login_id: UUID, *, actor: Actor) -> Membership:
     if membership := list_users(actor=actor).filter(login_id=login_id).first():
         return membership
     raise NotFound("No user of this tenant has that id.")
-
-
-def prove_address(login: Login) -> Login:
-    """Its address's holder has come. Whoever had it on an owner's word loses their way in."""
-    unproven = Login.objects.filter(pk=login.pk).exclude(vouched_by=None)
-    unproven.update(vouched_by=None, password=make_password(None))
-    login.refresh_from_db()
-    return login
-
-
-def set_password(login: Login, password: str) -> None:
-    """It never overwrites a reset that came after this request's session was checked."""
-    unchanged = Login.objects.filter(pk=login.pk, password=login.password)
-    login.set_password(password)
-    if not unchanged.update(password=login.password):
-        raise Conflict("The password has just been changed elsewhere. Sign in again.")
-    ResetLink.objects.filter(login=login).delete()
 
 
 def choose_mail(login: Login, wanted: bool) -> None:

@@ -1,4 +1,5 @@
 from django.contrib.auth.base_user import AbstractBaseUser, BaseUserManager
+from django.contrib.auth.hashers import check_password
 from django.db import models
 
 from lifecycle import clock
@@ -25,6 +26,10 @@ class Login(AbstractBaseUser):
 
     USERNAME_FIELD = "email"
     EMAIL_FIELD = "email"
+
+    def check_password(self, raw_password: str | None) -> bool:
+        """Django's may store a new hash, and the journal knows an ended password by its hash."""
+        return check_password(raw_password, self.password)
 
     def open_memberships(self) -> "models.QuerySet[Membership]":
         """Those that its sessions may use, the oldest outside the demo first."""

@@ -10,6 +10,7 @@ from django.db import transaction
 from lifecycle import clock, mail
 from lifecycle.access.logins import record_for_login
 from lifecycle.access.models import Login, ResetLink
+from lifecycle.access.passwords import end_password
 from lifecycle.access.tokens import hash_secret
 from lifecycle.audit.events import Event
 from lifecycle.errors import NotFound
@@ -50,4 +51,5 @@ def reset_password(secret: str, password: str) -> None:
             raise NotFound(_SPENT)
         ResetLink.objects.filter(login=login).delete()
         record_for_login(login, Event.PASSWORD_RESET)
+    end_password(login.id, login.password)
     count_tick()  # So that a restore that brings the link back is noticed.

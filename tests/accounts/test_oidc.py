@@ -23,6 +23,8 @@ from tests.console.visitor import stranger, url, words
 from tests.support.factories import marker
 
 GUEST = "guest@else.example"
+# Where a JWT's claims start. Without the dot, any base64 may have it by chance.
+A_TOKEN = ".eyJ"
 
 
 def enrol(issuer, email, **claims):
@@ -50,7 +52,7 @@ def test_a_user_gets_in_and_nothing_that_the_provider_said_is_kept(email, issuer
     assert client.get(back)["Location"] == url("holds")
     assert place_of(client) == "Acme steward"
     stored = everything_stored()
-    assert [one for one in (sub, "eyJ", issuer, "email_verified") if one in stored] == []
+    assert [one for one in (sub, A_TOKEN, issuer, "email_verified") if one in stored] == []
     assert [one for one in models_that_end(Ends.NEVER_WRITTEN) if one.objects.exists()] == []
     assert place_of(sign_in(email))
 
@@ -80,7 +82,7 @@ def test_it_does_not_get_round_the_second_factor(email, issuer):
     secret, _ = turn_on_two_factor(sign_in(email))
     client, _ = through(issuer, email)
     assert place_of(client) is None
-    assert "eyJ" not in everything_stored()
+    assert A_TOKEN not in everything_stored()
     give_code(client, code_for(secret))
     assert place_of(client) == "Acme steward"
 

@@ -9,7 +9,7 @@ from django.core.exceptions import ImproperlyConfigured, PermissionDenied
 from django.http import HttpRequest
 from django.shortcuts import redirect
 
-from lifecycle.access import logins, sealing
+from lifecycle.access import passwords, sealing
 from lifecycle.access.models import Login
 from lifecycle.journal.decisions import stay_current
 from vak_project.console.account.entering import Arrival, arrive
@@ -22,10 +22,10 @@ class AccountAdapter(DefaultAccountAdapter):  # type: ignore[misc]
         return False
 
     def pre_login(self, request: HttpRequest, user: Login, **kwargs: Any) -> Any:
-        """After a restore, the journal may yet remove this login or its second factor."""
+        """After a restore, the journal may yet change this login or its second factor."""
         for tenant_id in user.memberships.values_list("tenant_id", flat=True):
             stay_current(tenant_id)
-        if not Login.objects.filter(pk=user.pk).exists():
+        if not Login.objects.filter(pk=user.pk, password=user.password).exists():
             return redirect("account_login")
         return super().pre_login(request, user, **kwargs)
 
@@ -40,7 +40,7 @@ class AccountAdapter(DefaultAccountAdapter):  # type: ignore[misc]
             super().add_message(request, level, template, *args, **kw)
 
     def set_password(self, user: Login, password: str) -> None:
-        logins.set_password(user, password)
+        passwords.set_password(user, password)
 
     def get_client_ip(self, request: HttpRequest) -> str:
         try:

@@ -17,10 +17,12 @@ from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect
 from django.views.decorators.http import require_http_methods
 
-from lifecycle.access.factors import has_second_factor, remove_own_second_factor
-from lifecycle.access.logins import record_for_login
+from lifecycle.access.factors import (
+    has_second_factor,
+    record_second_factor,
+    remove_own_second_factor,
+)
 from lifecycle.access.models import Login
-from lifecycle.audit.events import Event
 from vak_project.console.account.fresh import Fresh
 from vak_project.console.account.pages import AccountPage, posted, show
 
@@ -62,7 +64,7 @@ class TurnOn(AccountPage):
         if form.is_valid():
             activate_totp(request, form)
             del request.session[_OFFERED]
-            record_for_login(self.login, Event.SECOND_FACTOR_ADDED)
+            record_second_factor(self.login)
             return show(request, "recovery_codes", codes=unused_codes(self.login))
         picture = adapter.build_totp_svg(adapter.build_totp_url(self.login, form.secret))
         # A camera needs the white ground, whichever theme the page has.
