@@ -1,9 +1,11 @@
 import pytest
+from django.contrib.sessions.models import Session
 
 from erasure.models import ErasureRequest
 from erasure.preview import preview_erasure
 from governance.models import Hold
 from lifecycle.access.models import Invitation, Login, Token
+from lifecycle.guests.models import GuestPass
 from lifecycle.keystore.models import Escrow
 from tests.accounts.steps import PASSWORD, code_for, idle, sign_in, turn_on_two_factor, twice
 from tests.console.visitor import link_for, url, visit, words
@@ -32,6 +34,7 @@ def test_a_stale_session_does_nothing_grave_and_gets_no_new_way_in(acme):
         url("issue_escrow"): {"typed": "ESCROW", "passphrase": phrase, "again": phrase},
         url("users"): {"email": "new@acme.example", "role": "owner"},
         url("tokens"): {"holder": acme.user("owner").id},
+        url("guest_link", acme.user("member").person_id): {},
         url("account_set_password"): twice(),
     }
 
@@ -40,7 +43,7 @@ def test_a_stale_session_does_nothing_grave_and_gets_no_new_way_in(acme):
             ErasureRequest.objects.get(pk=waiting.id).status != "previewed",
             ErasureRequest.objects.count() == 2,
             bool(Hold.objects.get().released_at),
-            *(model.objects.exists() for model in (Escrow, Invitation, Token)),
+            *(model.objects.exists() for model in (Escrow, Invitation, Token, GuestPass)),
             Login.objects.get(pk=acme.owner.login_id).has_usable_password(),
         ]
 
@@ -80,3 +83,11 @@ def test_guessing_there_is_throttled_and_it_leads_nowhere_outside(email):
     for _ in range(5):
         client.post(ASKING, {"password": "wrong"})
     assert "Too many" in words(client.post(ASKING, {"password": PASSWORD}))
+
+
+@pytest.mark.parametrize("way", ["password", "link"])
+def test_using_a_session_does_not_make_it_last_longer(acme, email, way):
+    client = sign_in(email) if way == "password" else visit(acme, "steward")
+    before = Session.objects.get()
+    client.post(url("account_switch"), {"tenant": acme.id})
+    assert Session.objects.get().expire_date == before.expire_date

@@ -170,7 +170,7 @@ def people_routes(w, why):
     return {
         "people": Route(STEWARDS, "302 302 403 403 403 200 in", data={"identity": "bo"}),
         "person": Route(STEWARDS_HERE, STEWARDS_NO_METHOD, (w.person_id,)),
-        "guest_link": Route(STEWARDS_NO_METHOD, STEWARDS_HERE, (w.person_id,)),
+        "guest_link": Route(STEWARDS_ACT_HERE, STEWARDS_HERE, (w.person_id,)),
         "link_identity": Route(STEWARDS_HERE, STEWARDS_ACT_HERE, (w.asker_id,), data=alias),
         "unlink_identity": Route(STEWARDS_NO_METHOD, STEWARDS_ACT_HERE, (w.asker_id,), data=alias),
         "subject_requests": Route(OVERSEERS, OVERSEERS),

@@ -15,13 +15,18 @@ from lifecycle.access import links
 from lifecycle.access.models import Login
 from lifecycle.errors import Conflict, InvalidInput
 from lifecycle.tenants.models import LONGEST_NAME
-from vak_project.console.account.entering import enter, link_vouches
+from vak_project.console.account.entering import enter, limit_session, link_vouches
 from vak_project.console.account.fresh import Fresh, detour
 from vak_project.console.account.pages import entrance_context
 
 
 class SignIn(allauth.LoginView):  # type: ignore[misc]
     template_name = "console/account/sign_in.html"
+
+    def form_valid(self, form: Any) -> Any:
+        response = super().form_valid(form)
+        limit_session(self.request)  # allauth has just set its own.
+        return response
 
     def get_context_data(self, **kwargs: Any) -> Any:
         context = super().get_context_data(**kwargs)

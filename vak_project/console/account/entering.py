@@ -1,8 +1,10 @@
 """The one way to a session, so that nothing gets round the second factor."""
 
+from datetime import timedelta
 from typing import TypedDict, Unpack
 
 from allauth.account.utils import perform_login
+from django.conf import settings
 from django.contrib import messages
 from django.contrib.auth import logout
 from django.http import HttpRequest, HttpResponse
@@ -36,6 +38,7 @@ def enter(
 
 
 def arrive(request: HttpRequest, login: Login, arrival: Arrival) -> None:
+    limit_session(request)
     gave_a_code = has_second_factor(login)
     note_authentication(request, None if gave_a_code else arrival.get("authenticated_at"))
     if "tenant" in arrival:
@@ -47,6 +50,11 @@ def arrive(request: HttpRequest, login: Login, arrival: Arrival) -> None:
             "Forgotten your password? For ten minutes you can change it without the old one, "
             "under Your account.",
         )
+
+
+def limit_session(request: HttpRequest) -> None:
+    """Given as a length, a session's time would start again with each change to it."""
+    request.session.set_expiry(timedelta(seconds=settings.SESSION_COOKIE_AGE))
 
 
 def link_vouches(request: HttpRequest) -> bool:
