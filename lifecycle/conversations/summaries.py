@@ -6,7 +6,7 @@ from itertools import islice
 from typing import NamedTuple
 from uuid import UUID
 
-from lifecycle.access.actor import Actor, Permission
+from lifecycle.access.actor import Actor, Permission, Role
 from lifecycle.audit import log
 from lifecycle.audit.events import Event
 from lifecycle.catalog.models import Node, Participant
@@ -16,7 +16,7 @@ from lifecycle.conversations.shapes import as_written
 from lifecycle.errors import Damaged, Gone, StoreUnavailable
 from lifecycle.keystore.root import TenantKeys
 from lifecycle.people.identities import identities_of
-from lifecycle.search.texts import item_text
+from lifecycle.search.texts import item_text, spoken_text
 
 _LONGEST_TITLE = 90
 _OPENING_ENTRIES = 8
@@ -50,7 +50,7 @@ def summarise(nodes: Sequence[Node], *, actor: Actor) -> dict[UUID, Summary]:
     for node_id, conversation in open_many(tenant, ids)[0].items():
         try:
             if can_fetch or node_id not in tiered:
-                titles[node_id] = title_of(conversation)
+                titles[node_id] = title_of(conversation, spoken_only=actor.role is Role.GUEST)
         except (Damaged, Gone):
             continue
         except StoreUnavailable:
@@ -65,12 +65,13 @@ def summarise(nodes: Sequence[Node], *, actor: Actor) -> dict[UUID, Summary]:
     return summaries
 
 
-def title_of(conversation: Conversation) -> str | None:
+def title_of(conversation: Conversation, *, spoken_only: bool = False) -> str | None:
     """The metadata's title, or else the first words that a user said."""
     title = read_details(conversation)["metadata"].get("title")
     if not (title and isinstance(title, str)):
         opening = islice(conversation.walk(first=_OPENING_ENTRIES), _OPENING_ENTRIES)
         items = [item for entry in opening for item in as_written(entry, conversation.hidden)]
+        items = [*filter(spoken_text, items)] if spoken_only else items
         said = [item for item in items if item.get("role") == "user"] or items
         title = item_text({"content": said[0].get("content")}) if said else ""
     title = " ".join(title[: 4 * _LONGEST_TITLE].split())

@@ -5,19 +5,23 @@ from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 from uuid import UUID
 
-from lifecycle.access.actor import Actor, Permission
+from lifecycle.access.actor import Actor, Permission, Role
 from lifecycle.audit import log
 from lifecycle.audit.events import Event
 from lifecycle.catalog.kinds import PIECED, Kind
 from lifecycle.catalog.models import Node, NodeQuerySet
-from lifecycle.conversations.opening import open_many
+from lifecycle.conversations.opening import Conversation, open_many
+from lifecycle.conversations.shapes import as_written
+from lifecycle.conversations.summaries import title_of
 from lifecycle.errors import Damaged, Gone, InvalidInput
 from lifecycle.jsontext import check_text
 from lifecycle.keystore.index_keys import open_index_keys
 from lifecycle.keystore.root import TenantKeys
+from lifecycle.pieces.bodies import Comment
 from lifecycle.pieces.opening import open_stored
 from lifecycle.search.index import Fingerprinter, texts_of
 from lifecycle.search.models import SearchEntry
+from lifecycle.search.texts import spoken_text
 from lifecycle.search.words import distinct_words, phrase, word_stream
 
 LONGEST_QUERY = 1000
@@ -49,7 +53,7 @@ def search(text: str, *, actor: Actor, within: NodeQuerySet | None = None) -> It
     nodes = (Node.objects.all() if within is None else within).visible_to(actor).readable()
     if actor.can(Permission.OVERSEE):
         log.record(actor, log.Fact(Event.SEARCHED, "tenant", actor.tenant_id))
-    return hits(actor.tenant_id, nodes, terms)
+    return hits(actor.tenant_id, nodes, terms, for_guest=actor.role is Role.GUEST)
 
 
 def parse_terms(text: str) -> Terms:
@@ -61,12 +65,17 @@ def parse_terms(text: str) -> Terms:
 
 
 def hits(
-    tenant_id: UUID, nodes: NodeQuerySet, terms: Terms, *, hidden_too: bool = False
+    tenant_id: UUID,
+    nodes: NodeQuerySet,
+    terms: Terms,
+    *,
+    hidden_too: bool = False,
+    for_guest: bool = False,
 ) -> Iterator[Hit]:
     """The search itself. The caller has checked who asks, and for which nodes."""
     tenant = TenantKeys(tenant_id)
     candidates = _candidates(tenant, nodes, distinct_words(" ".join(terms.values())))
-    return _confirmed(tenant, candidates, terms, hidden_too)
+    return _confirmed(tenant, candidates, terms, hidden_too, for_guest)
 
 
 def _candidates(
@@ -89,7 +98,11 @@ def _candidates(
 
 
 def _confirmed(
-    tenant: TenantKeys, nodes: list[tuple[UUID, str]], terms: Terms, hidden_too: bool
+    tenant: TenantKeys,
+    nodes: list[tuple[UUID, str]],
+    terms: Terms,
+    hidden_too: bool,
+    for_guest: bool,
 ) -> Iterator[Hit]:
     for start in range(0, len(nodes), _OPEN_AT_ONCE):
         kinds = dict(nodes[start : start + _OPEN_AT_ONCE])
@@ -97,11 +110,17 @@ def _confirmed(
         pieced = [node_id for node_id, kind in kinds.items() if kind in PIECED]
         pieces = open_stored(tenant, pieced, hidden_too=hidden_too, damaged=damaged)
         for node_id, kind in kinds.items():
-            texts: Iterable[tuple[str | None, str]] = (
-                texts_of(opened[node_id], hidden_too=hidden_too)
-                if node_id in opened
-                else ((None, one.text()) for one in pieces.get(node_id, ()))
-            )
+            texts: Iterable[tuple[str | None, str]]
+            if node_id not in opened:
+                texts = (
+                    (None, one.text())
+                    for one in pieces.get(node_id, ())
+                    if not (for_guest and isinstance(one.body, Comment))
+                )
+            elif for_guest:
+                texts = _spoken_in(opened[node_id])
+            else:
+                texts = texts_of(opened[node_id], hidden_too=hidden_too)
             try:
                 if node_id not in damaged and (found := _confirm(texts, terms)):
                     yield Hit(node_id, *found, kind=kind)
@@ -111,6 +130,15 @@ def _confirmed(
                 damaged[node_id] = error
             if node_id in damaged:
                 yield Hit(node_id, None, "It is damaged, so it could not be searched.", True, kind)
+
+
+def _spoken_in(conversation: Conversation) -> Iterator[tuple[str | None, str]]:
+    """No more than a guest's transcript has, or a search would read out the rest."""
+    for entry in conversation.walk():
+        if not entry.is_placeholder:
+            for item in as_written(entry, conversation.hidden):
+                yield str(item["id"]), spoken_text(item)
+    yield None, title_of(conversation, spoken_only=True) or ""
 
 
 def _confirm(

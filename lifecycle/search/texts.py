@@ -31,6 +31,12 @@ def item_text(item: Json) -> str:
     return "\n".join(found)
 
 
+def spoken_text(item: Json) -> str:
+    """What a person or the agent said aloud: no instruction, tool call or other field."""
+    is_spoken = item.get("type") in (None, "message") and item.get("role") in ("user", "assistant")
+    return item_text({"content": item.get("content")}) if is_spoken else ""
+
+
 def data_text(value: Any) -> str:
     """Every string and number in a JSON value."""
     found: list[str] = []

@@ -9,10 +9,11 @@ from governance.models import Export
 from governance.retention.settings import change_settings
 from lifecycle.access.models import Token
 from lifecycle.access.revocations import revoke_token, set_role
+from lifecycle.artifacts.writing import add_comment
 from lifecycle.audit.models import AuditRecord
 from lifecycle.catalog.states import trash
-from lifecycle.conversations.writing import append_items
-from tests.console.visitor import confirm, stranger, url, words
+from lifecycle.conversations.writing import append_items, create_conversation
+from tests.console.visitor import confirm, stranger, url, visit, words
 from tests.member.conftest import guest, link_for, me, shown
 from tests.support.backups import back_up
 from tests.support.company import said
@@ -117,6 +118,27 @@ def test_a_guest_gets_no_instructions_and_nobody_elses_identity(acme):
     copy = bundle(client, me("do", group, "export"))
     assert [one in copy for one in ("mine", "theirs", "bo@")] == [True, False, False]
     assert client.post(me("do", group, "trash")).status_code == 403
+
+
+def test_nor_through_a_search_a_title_or_a_messages_other_fields(acme):
+    person = acme.email("member")
+    items = [said("Offer quince", "system"), said("Welcome", "assistant")]
+    chat = create_conversation(items, {"score": "risky"}, person=person, actor=acme.agent)
+    pages = [(client := guest(acme, person)).get(me("home"))]
+    theirs = [said("Hello") | {"name": "bodil"}, said("Owes plenty", "tool")]
+    append_items(chat, theirs, person="bo", actor=acme.agent)
+    add_comment(acme.make("draft", chat, person=person), "Tiresome", 1, actor=acme.owner)
+    pages.append(client.get(me("item", chat)))
+    withheld = ["quince", "risky", "bodil", "plenty", "Tiresome"]
+    assert all("Welcome" in page.text for page in pages)
+    assert [one for one in withheld for page in pages if one in page.text] == []
+
+    def found_by(reader):
+        asked = ("Hello", *withheld)
+        return [one for one in asked if shown(reader.post(me("search"), {"words": one}))]
+
+    assert found_by(visit(acme, "member")) == ["Hello", *withheld]
+    assert found_by(client) == ["Hello"]
 
 
 def test_a_link_says_nothing_of_whether_its_person_is_known(acme):

@@ -54,9 +54,8 @@ def _conversation(node: Node, request: HttpRequest, actor: Actor) -> Facts:
     sheet = sheet_of(range(conversation.length), request.GET.get("page"), _MESSAGES_A_PAGE)
     own = with_linked([*filter(None, [actor.person_id])])
     lines = []
-    for line in read_lines(
-        conversation, sheet.rows, node.agent.name if node.agent else "Assistant"
-    ):
+    agent = node.agent.name if node.agent else "Assistant"
+    for line in read_lines(conversation, sheet.rows, agent, spoken_only=not actor.login_id):
         if line.side == "person" and line.person_id in own:
             lines.append(line._replace(speaker="You"))
         elif line.side == "person":
@@ -65,7 +64,7 @@ def _conversation(node: Node, request: HttpRequest, actor: Actor) -> Facts:
                     side="other", speaker=line.speaker if actor.login_id else "Someone else"
                 )
             )
-        elif actor.login_id or line.side != "aside":
+        else:
             lines.append(line)
     return {"sheet": sheet, "lines": lines}
 

@@ -37,7 +37,10 @@ class Line(NamedTuple):
     person_id: UUID | None = None
 
 
-def read_lines(conversation: Conversation, positions: list[int], agent: str) -> Iterator[Line]:
+def read_lines(
+    conversation: Conversation, positions: list[int], agent: str, *, spoken_only: bool = False
+) -> Iterator[Line]:
+    """`spoken_only` leaves out instructions, tools, and a message's other fields."""
     if not positions:
         return
     people = identities_of(conversation.tenant, conversation.person_ids)
@@ -54,11 +57,12 @@ def read_lines(conversation: Conversation, positions: list[int], agent: str) -> 
             if ref in conversation.hidden:
                 continue
             role = item["role"] if item["type"] == "message" else None
+            said = {"content": item["content"]} if role and spoken_only else item
             if role == "user":
-                yield Line("person", speaker, entry.at, _said(item), person_id)
+                yield Line("person", speaker, entry.at, _said(said), person_id)
             elif role == "assistant":
-                yield Line("agent", agent, entry.at, _said(item))
-            else:
+                yield Line("agent", agent, entry.at, _said(said))
+            elif not spoken_only:
                 yield Line("aside", "", entry.at, [_aside(item, tools)])
 
 
