@@ -22,6 +22,7 @@ from erasure.reach import Reach, Target, pack
 from erasure.selections import reach_of, target_of
 from governance.exports.requests import get_export
 from governance.holds import may_know_of_holds
+from governance.own import ever_own
 from lifecycle.access.actor import Actor, Permission
 from lifecycle.audit.events import Cause
 from lifecycle.catalog.models import Node
@@ -35,11 +36,11 @@ from lifecycle.keystore.notes import seal_value
 
 
 def list_requests(*, actor: Actor) -> QuerySet[ErasureRequest]:
-    """Newest first. A member sees those for their own conversations."""
+    """Newest first. A member sees those for what is theirs, and not only shared with them."""
     requests = ErasureRequest.objects.filter(tenant_id=actor.tenant_id)
     if not actor.can(Permission.OVERSEE):
         actor.require(Permission.REQUEST_ERASURE)
-        requests = requests.filter(scope_id__in=Node.objects.visible_to(actor).values("id"))
+        requests = requests.filter(scope_id__in=ever_own(actor=actor).values("id"))
     return requests.order_by("-created_at", "-id")
 
 

@@ -40,10 +40,14 @@ def person_of(actor: Actor) -> Scope:
     return Scope(ScopeKind.PERSON, actor.person_id)
 
 
-def own_nodes(*, actor: Actor) -> NodeQuerySet:
-    """Without what others have only shared with them."""
+def ever_own(*, actor: Actor) -> NodeQuerySet:
+    """In any state, without what others have only shared with them."""
     theirs = Q(person_id__among=person_of(actor).ids()) | ~Q(kind=Kind.ARTIFACT)
-    return Node.objects.visible_to(actor).stored().filter(theirs)
+    return Node.objects.visible_to(actor).filter(theirs)
+
+
+def own_nodes(*, actor: Actor) -> NodeQuerySet:
+    return ever_own(actor=actor).stored()
 
 
 def what_is_kept(*, actor: Actor) -> list[Kept]:

@@ -20,6 +20,7 @@ from lifecycle.tracked.environments import offer_candidate
 from lifecycle.tracked.models import Workdir
 from tests.console.visitor import confirm, stranger, url, visit, words
 from tests.member.conftest import me, shown
+from tests.support.company import scope_of
 from tests.support.factories import marker
 from tests.support.operations import IN_A_TURN, deliver, make
 
@@ -225,3 +226,11 @@ def test_a_memory_is_kept_or_forgotten_as_it_was_shown(acme, member, chat):
         member.post(me("do", node_id, verb), {"revision": acme.revision(node_id)})
     acme.erase(chat)
     assert shown(member.get(me("memories"))) == [kept]
+
+
+def test_a_request_to_delete_what_is_only_shared_is_not_among_their_deletions(acme, member, chat):
+    theirs = acme.make("plan", person="bo")
+    set_share(scope_of(theirs), acme.email("member"), "viewer", actor=acme.steward)
+    acme.ask_to_erase(theirs)
+    own = acme.ask_to_erase(chat)
+    assert [*member.get(me("data")).context["deletions"]] == [own]
