@@ -15,6 +15,7 @@ from benchmarks import (
     exports,
     files,
     governance,
+    graphs,
     imports,
     measures,
     memories,
@@ -39,6 +40,7 @@ PARTS = (
     "backups",
     "runs",
     "imports",
+    "langgraph",
 )
 
 
@@ -99,6 +101,7 @@ def main(
 ) -> None:
     """Time Vak beside the Agents SDK's encrypted session and Mem0, each part on a new install."""
     os.environ["OPENAI_AGENTS_DISABLE_TRACING"] = "1"
+    os.environ["LANGSMITH_TRACING_V2"] = "false"
     click.echo(f"{os.cpu_count()} cores, {platform.machine()}, Python {platform.python_version()}")
     if "conversations" in parts:
         _conversations(corpus.prose(messages), bulk)
@@ -128,6 +131,11 @@ def main(
             _report("runs", runs.measure(vak))
     if "imports" in parts:
         _report(f"importing {megabytes:,} MB", _imports(megabytes))
+    if "langgraph" in parts:
+        for name, chats in (("prose", corpus.prose(2000).conversations), ("the samples", said)):
+            if chats:
+                with _install() as (vak, _):
+                    _report(f"LangGraph, on {name}", graphs.measure(vak, chats))
     if "recall" in parts:
         _recall(histories)
     if "stores" in parts:

@@ -15,17 +15,20 @@ from lifecycle.keystore.keys import all_live_keys, live_keys
 from lifecycle.keystore.models import DataKey
 from lifecycle.people.models import Person
 from lifecycle.phrases import counted, listed
+from lifecycle.threads.models import Thread
 
 Counts = dict[str, int]
 
 _NOUNS = (
     ("partly_erased", ("other item in part", "other items in part")),
+    ("threads", ("thread's checkpoints", "threads' checkpoints")),
     ("identities", ("identity", "identities")),
     ("sign_ins", ("sign-in",)),
     ("exports", ("export bundle",)),
     ("evidence_events", ("evidence event",)),
 )
-# For each node: the messages and bytes under some of its keys.
+# For each node: the messages and bytes under some of its keys. A thread's checkpoints go
+# with the first key that does.
 _PART_SIZES = """
     SELECT node_id, sum(messages)::int8, coalesce(sum(size), 0)::int8 FROM (
         SELECT node_id, key_id, coalesce(length(body), pack_size) AS size,
@@ -33,8 +36,11 @@ _PART_SIZES = """
         FROM lifecycle_segment
         UNION ALL SELECT node_id, key_id, length(body), 0 FROM lifecycle_details
         UNION ALL SELECT node_id, key_id, size, 0 FROM lifecycle_piece
+        UNION ALL SELECT node_id, NULL, length(outline) + length(body), 0
+        FROM lifecycle_threadblock b
+        WHERE NOT EXISTS (SELECT FROM lifecycle_participant WHERE node_id = b.node_id AND erased)
     ) stored
-    WHERE node_id = ANY(%s::uuid[]) AND key_id IN (SELECT unnest(%s::uuid[]))
+    WHERE node_id = ANY(%s::uuid[]) AND (key_id IN (SELECT unnest(%s::uuid[])) OR key_id IS NULL)
     GROUP BY node_id
 """
 
@@ -66,6 +72,7 @@ def count(
         "pieces": sum(keys[kind] + part_keys[kind] for kind in PIECED),
         "kept_with_another_source": len(reach.flagged),
         "kept_by_hold_or_label": len(reach.spared),
+        "threads": Thread.objects.filter(node_id__among=reach.touched).count(),
         "exports": len(export_ids),
         "identities": len(person_ids),
         "sign_ins": members.count() if person_ids else 0,

@@ -46,6 +46,10 @@ _TEXTS = {
     "mentions": "Other people's messages may mention this person, and conversations that name no "
     "person can't be matched to them. Neither was erased.",
     "placeholders": "In shared conversations a placeholder stays where each of their turns was.",
+    "threads": "A keyed fingerprint of each thread's id stays. Where only someone's turns were "
+    "erased, an earlier backup can still show the checkpoints from before they joined.",
+    "thread_copies": "A copy of a thread that a hold or a minimum keep covered stays readable, "
+    "until it is erased itself.",
     "objects": "A file's bytes are stored once in a space. If anything else there has the very "
     "same bytes, they stay for it, and go with the last thing that has them.",
     "other_sources": "Derived items with another, live source were kept, and flagged for review.",
@@ -120,6 +124,8 @@ def limits_of(request: ErasureRequest, erased_at: datetime) -> list[Json]:
         and Denial.objects.filter(**own).exists(),
         "mentions": request.scope_kind == ScopeKind.PERSON,
         "placeholders": erased.get("shared_conversations"),
+        "threads": stays and erased.get("threads"),
+        "thread_copies": erased.get("threads") and erased.get("kept_by_hold_or_label"),
         "objects": stays and any(map(erased.get, _WITH_OBJECTS)),
         "other_sources": erased.get("kept_with_another_source"),
         "spared": erased.get("kept_by_hold_or_label"),

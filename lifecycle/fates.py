@@ -22,6 +22,7 @@ class DataClass(StrEnum):
 class Ends(StrEnum):
     WITH_NODE = "purged, by its node_id column, when that node is erased"
     WITH_KEY = "purged when its node is erased, or when the key in its key_id column is"
+    WITH_ANY_PART = "purged when its node is erased, or any one person's part of that node"
     AS_TOMBSTONE = "emptied by erasure; ids and dates stay, to say why it is gone"
     WITH_RUN = "kept as long as its run"
     WITH_SEGMENT = "kept as long as the ledger segment that it is sealed into"

@@ -28,6 +28,7 @@ from lifecycle.runs.models import Run, Schedule
 from lifecycle.search.models import Marks, SearchEntry
 from lifecycle.telemetry.models import TraceRecord
 from lifecycle.tenants.models import Agent, Binding, Quota, Space, Tenant
+from lifecycle.threads.models import Thread, ThreadBlock, ThreadRun
 from lifecycle.tracked.models import Commitment, Environment, Execution, InboxEntry, Workdir
 
 __all__ = [
@@ -80,6 +81,9 @@ __all__ = [
     "Space",
     "SpaceShare",
     "Tenant",
+    "Thread",
+    "ThreadBlock",
+    "ThreadRun",
     "Throttle",
     "Token",
     "TraceRecord",

@@ -12,6 +12,7 @@ from lifecycle.errors import Damaged, Gone
 from lifecycle.keystore.keys import erased_among, live_keys
 from lifecycle.keystore.root import TenantKeys
 from lifecycle.pieces.opening import open_stored
+from lifecycle.threads.contents import thread_text
 
 
 def faults_of(tenant: TenantKeys, node: Node, figures: Counter[str]) -> list[str]:
@@ -38,6 +39,7 @@ def faults_of(tenant: TenantKeys, node: Node, figures: Counter[str]) -> list[str
 def _unreadable(tenant: TenantKeys, node: Node, figures: Counter[str]) -> list[str]:
     for conversation in () if node.kind in PIECED else open_all(tenant, [node.id]).values():
         every_version(conversation)
+        thread_text(conversation, hidden_too=True)
         for _ in conversation.windows(0, conversation.length):
             pass
     pieces = open_stored(tenant, [node.id])[node.id] if node.kind in PIECED else []

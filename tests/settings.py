@@ -9,6 +9,7 @@ if "VAK_TEST_CHILD" not in os.environ:
         del os.environ[name]
     os.environ["VAK_HOME"] = str(Path(tempfile.gettempdir()) / f"vak-test-{os.urandom(6).hex()}")
 os.environ["OPENAI_AGENTS_DISABLE_TRACING"] = "1"
+os.environ["LANGSMITH_TRACING_V2"] = "false"  # Of its switches, this is read first.
 
 from vak_project.settings import *  # noqa: F403
 

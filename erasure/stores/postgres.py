@@ -84,6 +84,9 @@ class Postgres(Store):
                 {"node_id__among": remains.node_ids},
             )
         found = [_rows(model, condition) for model in models if self._is_ours(model)]
+        if touched := remains.node_ids.plus(remains.parts.values()):
+            shared = filter(self._is_ours, models_that_end(Ends.WITH_ANY_PART))
+            found += (_rows(model, {"node_id__among": touched}) for model in shared)
         if self._is_ours(EvidenceEvent) and remains.whole_tenant:
             found.append(_sessions_of_nobody())
         elif self._is_ours(EvidenceEvent) and remains.evidence:

@@ -24,6 +24,7 @@ from lifecycle.jsontext import Json, encode
 from lifecycle.keystore.root import TenantKeys
 from lifecycle.people.identities import identities_of, plain
 from lifecycle.people.models import Link
+from lifecycle.threads.contents import exported
 
 _AT_ONCE = 200
 _COLUMNS = ("id", "title", "people", "agent", "space", "state", "created_at", "last_activity")
@@ -40,7 +41,7 @@ def write_conversations(
 ) -> dict[str, int]:
     """Each conversation is decrypted once, for its line, its row and its part of a page."""
     counts = Counter(conversations=0, messages=0)
-    with closing(Spool()) as table:
+    with closing(Spool()) as table, closing(Spool()) as threads:
         table.write(_BYTE_ORDER_MARK + csv_line([*_COLUMNS, "messages", "page"]))
         with archive.file("conversations.jsonl") as lines:
             for done in range(0, len(contents.node_ids), _AT_ONCE):
@@ -51,7 +52,10 @@ def write_conversations(
                     messages = one.write(lines, pages)
                     table.write(csv_line([*one.cells(), messages, pages.name_of_page]))
                     counts.update(conversations=1, messages=messages)
+                    threads.write(one.checkpoints())
         archive.add("conversations.csv", table.take(table.size))
+        if threads.size:
+            archive.add("threads.jsonl", threads.take(threads.size))
     with archive.file("people.jsonl") as lines:
         counts["people"] = sum(map(bool, map(lines.write, _people(tenant, contents.person_ids))))
     return dict(counts)
@@ -131,6 +135,15 @@ class _Exported:
             pages.write("".join(markup))
         lines.write(b'],"turns":' + encode(turns) + b"}\n")
         return len(turns)
+
+    def checkpoints(self) -> bytes:
+        """One line of JSON if it is a thread."""
+        try:
+            thread = exported(self._conversation, hidden_too=self._contents.hidden_too)
+        except Damaged:
+            self._unreadable.append(self._facts["id"])
+            return b""
+        return encode({"conversation": self._facts["id"], **thread}) + b"\n" if thread else b""
 
     def _windows(self) -> Iterator[Window]:
         """As far as it can be read. One damaged conversation must not cost the others."""

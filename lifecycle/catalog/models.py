@@ -198,6 +198,8 @@ class Node(TenantOwned):
     redactions = models.IntegerField(default=0, db_default=0)
     # The number of its newest version, erased or not.
     versions = models.IntegerField(default=0, db_default=0)
+    # A conversation that has, or had, a graph's checkpoints.
+    is_thread = models.BooleanField(default=False, db_default=False)
 
     objects = NodeQuerySet.as_manager()
 

@@ -34,11 +34,12 @@ _SELECT = f"""
             WHERE node_id = n.id AND {{parts}}),
         CASE WHEN n.retracted > 0
             THEN ARRAY(SELECT item_ref::text FROM lifecycle_retraction WHERE node_id = n.id) END,
+        n.is_thread,
         (SELECT c.n FROM lifecycle_journalcursor c WHERE c.tenant_id = n.tenant_id)
     FROM lifecycle_node n
     WHERE n.tenant_id = %(tenant)s AND n.kind = 'conversation'
 """
-_NODE_COLUMNS = 14
+_NODE_COLUMNS = 15
 _READABLE = (
     _SELECT.format(parts="erasure_id IS NULL")
     + "AND n.erasure_id IS NULL AND n.state IN ('active', 'archived') "
@@ -75,12 +76,13 @@ class Conversation:
     keys: dict[bytes, Key]
     # References of retracted items.
     hidden: frozenset[str]
+    is_thread: bool
     # Segments that came with opening it, by the range that they cover.
     fetched: dict[tuple[int, int], list[Row]] = field(default_factory=dict)
 
     @property
     def person_ids(self) -> list[UUID]:
-        return [key.person_id for key in self.keys.values() if key.person_id]
+        return [*dict.fromkeys(key.person_id for key in self.keys.values() if key.person_id)]
 
     def person_of(self, entry: Entry) -> UUID | None:
         key = self.keys.get(entry.key_id)
@@ -187,7 +189,7 @@ def _end_of(low: int, high: int, entries: int, from_end: bool) -> tuple[int, int
 
 
 def _assemble(row: tuple[Any, ...], tenant: TenantKeys, live: list[Key]) -> Conversation:
-    node_id, space_id, agent_id, *facts, key_ids, hidden, _ = row
+    node_id, space_id, agent_id, *facts, key_ids, hidden, is_thread, _ = row
     keys = {key.id.bytes: key for key in live if key.id.bytes in key_ids}
     if len(keys) < len(key_ids):
         refuse_if_erased([node_id])
@@ -212,4 +214,5 @@ def _assemble(row: tuple[Any, ...], tenant: TenantKeys, live: list[Key]) -> Conv
         tenant,
         keys,
         frozenset(hidden or ()),
+        is_thread,
     )

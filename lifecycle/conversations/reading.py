@@ -1,6 +1,6 @@
 """Reading a conversation's items: by page, by id, or all as written."""
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from typing import NamedTuple
 from uuid import UUID
 
@@ -10,6 +10,7 @@ from lifecycle.conversations.entries import (
     MAX_ITEMS,
     NONCE_LENGTH,
     REF_LENGTH,
+    Entry,
     placeholder_position,
 )
 from lifecycle.conversations.lines import REF_WIDTH, outputs_in, padded
@@ -99,6 +100,13 @@ def find_item(conversation: Conversation, item_id: str) -> Found:
         if found.ref not in conversation.hidden:
             return found
     raise NotFound("This conversation has no item with that id.")
+
+
+def entries_with_ids(conversation: Conversation, given_ids: Collection[str]) -> Iterator[Entry]:
+    """Those that their writer gave one of these ids. The conversation must be locked."""
+    tags = [tag(key, name) for key in conversation.keys.values() for name in given_ids]
+    for start, stop in sql.run(_TAGGED, [conversation.id, tags]) if tags else ():
+        yield from (one for one in conversation.entries(start, stop) if one.given_id in given_ids)
 
 
 def written_items(conversation: Conversation) -> Iterator[Json]:

@@ -13,11 +13,12 @@ from lifecycle.catalog.states import facts_about
 from lifecycle.conversations.models import Retraction
 from lifecycle.conversations.opening import open_for_writing
 from lifecycle.conversations.reading import find_item, items_with_id
-from lifecycle.errors import NotAllowed
+from lifecycle.errors import Conflict, NotAllowed
 from lifecycle.journal.decisions import decide
 from lifecycle.journal.entries import Applying, Entry
 from lifecycle.people.links import with_linked
 from lifecycle.tenants.admission import admit
+from lifecycle.threads.log import open_log
 
 
 class ItemRetracted(Entry, tag="item.retracted"):
@@ -51,6 +52,12 @@ def retract_item(node_id: UUID, item_id: str, *, is_retry: bool = False, actor: 
             if recent.filter(item_ref__in=refs).exists():
                 return None
         found = find_item(conversation, item_id)
+        if open_log(conversation):
+            raise Conflict(
+                "The agent's checkpoints would still have this message. Delete the whole "
+                "conversation instead.",
+                code="in_checkpoints",
+            )
         if actor.person_id:
             (entry,) = conversation.entries(found.position, found.position + 1)
             if conversation.person_of(entry) not in with_linked([actor.person_id]):

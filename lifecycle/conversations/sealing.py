@@ -17,6 +17,7 @@ from lifecycle.conversations.models import Segment
 from lifecycle.conversations.opening import Conversation, open_all
 from lifecycle.conversations.segments import BLOCK_ENTRIES, pack_blocks, write_segments
 from lifecycle.keystore.root import TenantKeys
+from lifecycle.threads.storing import seal_log
 
 
 def seal(tenant: TenantKeys, node_id: UUID) -> int:
@@ -42,6 +43,7 @@ def seal(tenant: TenantKeys, node_id: UUID) -> int:
             sealed=node.length, head=blocks[-1].link if blocks else link, size=node.size - saved
         )
         charge(node.place, -saved, refusing=False)
+        saved += seal_log(conversation)
         (fact,) = facts_about([node], Event.SEALED, to_state=Status.SEALED, cause=Cause.POLICY)
         log.record(Actor.system(tenant.tenant_id), fact._replace(from_state=Status.IDLE))
     return saved

@@ -47,7 +47,9 @@ def present_key(conversation: Conversation, identity: str | None, actor: Actor) 
         person_id = speaker(conversation, identity, actor)
     elif (person_id := find_person(conversation.tenant, identity)) is None:
         return None
-    return next((key for key in conversation.keys.values() if key.person_id == person_id), None)
+    # In a copy of a thread they have two, and the older is only for what was copied.
+    newest_first = reversed(conversation.keys.values())
+    return next((key for key in newest_first if key.person_id == person_id), None)
 
 
 def key_spec(place: Place, node_id: UUID, person_id: UUID | None) -> KeySpec:

@@ -58,7 +58,7 @@ def summarise(nodes: Sequence[Node], *, actor: Actor) -> dict[UUID, Summary]:
     for node_id in ids:
         summaries[node_id] = Summary(
             titles.get(node_id),
-            [identities[one] for one in people[node_id] if one in identities],
+            [identities[one] for one in dict.fromkeys(people[node_id]) if one in identities],
         )
     if ids and actor.can(Permission.OVERSEE):
         log.record(actor, log.Fact(Event.LISTED, "tenant", actor.tenant_id, amount=len(ids)))

@@ -103,7 +103,7 @@ def append_items(
                 return _shaped(make_entries(items, earlier.nonce, clock.now(), b""))
             if idempotency_key:
                 raise replays.key_reused()
-        key = _still_open(node_id, key) if key else _join(conversation, person, actor)
+        key = _still_open(node_id, key) if key else join_speaker(conversation, person, actor)
         return _shaped(_write_items(node_id, key, items, slot, actor))
 
 
@@ -117,7 +117,7 @@ def set_metadata(node_id: UUID, metadata: Any, *, person: str | None = None, act
     with transaction.atomic():
         _lock_for_change(conversation, actor)
         key = present_key(conversation, person, actor)
-        key = _still_open(node_id, key) if key else _join(conversation, person, actor)
+        key = _still_open(node_id, key) if key else join_speaker(conversation, person, actor)
         default_id = _default_person(conversation.tenant, metadata, actor)
         if default_id and default_id not in (key.person_id, *conversation.person_ids):
             join(conversation.tenant, conversation.place, node_id, default_id)
@@ -147,7 +147,7 @@ def _still_open(node_id: UUID, key: Key) -> Key:
     return key
 
 
-def _join(conversation: Conversation, identity: str | None, actor: Actor) -> Key:
+def join_speaker(conversation: Conversation, identity: str | None, actor: Actor) -> Key:
     lock_ancestors(conversation.place, growing=True)
     meters.check_room(conversation.place, 1)
     person_id = speaker(conversation, identity, actor)

@@ -27,6 +27,7 @@ class DocumentKind(models.TextChoices):
     SKILL = "skill"
     PROMPT_LAYER = "prompt_layer"
     PRESENTATION_PACK = "presentation_pack"
+    STORE_ITEM = "store_item"
 
 
 class Standing(models.TextChoices):

@@ -66,13 +66,24 @@ def recall(
     actor.require(Permission.READ_CONTENT)
     ranking, tenant = _ranking(query, embedding, mode), TenantKeys(actor.tenant_id)
     key_ids, votes = _showing(kind, scopes, actor)
-    for sheet in sheets_of(tenant, key_ids, ranking.head):
-        ranking.add(sheet)
-    scores = ranking.best(votes, limit)
+    scores = _filled(ranking, tenant, key_ids).best(votes, limit)
     found = {one.key.id: one for one in open_by_key(tenant, scores, Observation) if one.is_showing}
     if actor.can(Permission.OVERSEE):
         log.record(actor, log.Fact(Event.SEARCHED, "tenant", actor.tenant_id))
     return [Recalled(found[key_id], score) for key_id, score in scores.items() if key_id in found]
+
+
+def scores_among(
+    tenant: TenantKeys, key_ids: list[str], query: str, embedding: Embedding | None
+) -> dict[UUID, float]:
+    """Of those versions that match at all. Keys are hex, in order. The caller checked who asks."""
+    return _filled(_ranking(query, embedding, None), tenant, key_ids).best({}, len(key_ids))
+
+
+def _filled(ranking: Ranking, tenant: TenantKeys, key_ids: list[str]) -> Ranking:
+    for sheet in sheets_of(tenant, key_ids, ranking.head):
+        ranking.add(sheet)
+    return ranking
 
 
 def _ranking(query: str | None, embedding: Embedding | None, mode: str | None) -> Ranking:

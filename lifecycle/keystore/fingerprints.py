@@ -41,6 +41,13 @@ def claim_living(tenant_id: UUID, prints: Collection[UUID]) -> dict[UUID, UUID]:
         return claim(tenant_id, prints)
 
 
+def repoint(tenant_id: UUID, print_: UUID, subject_id: UUID) -> None:
+    """Give a fingerprint this subject, in place of any that it has."""
+    with database.writing(tenant_id):
+        Fingerprint.objects.filter(pk=print_).delete()
+        point(tenant_id, {print_: subject_id})
+
+
 def ever_named(prints: Collection[UUID]) -> list[tuple[UUID, UUID]]:
     """Each fingerprint with every subject that it has named, erased ones first."""
     former = FormerFingerprint.objects.filter(fingerprint__among=prints)

@@ -83,6 +83,26 @@ class Observation(Body, tag="document"):
             [scope + band for band in bands(self.content)] if self.document_kind == "memory" else []
         )
 
+    @property
+    def store_name(self) -> tuple[tuple[str, ...], str] | None:
+        """Its namespace and key, if it is an item of a LangGraph store."""
+        match self.document_kind, self.metadata:
+            case "store_item", {"namespace": [*labels], "key": str(key)}:
+                return tuple(map(str, labels)), key
+        return None
+
+    def marks(self, owners: Owners) -> list[bytes]:
+        found = super().marks(owners)
+        if name := self.store_name:
+            found.append(store_mark(owners[1], *name))
+            found += (store_mark(owners[1], name[0][:n]) for n in range(len(name[0]) + 1))
+        return found
+
+
+def store_mark(agent_id: UUID | None, namespace: Sequence[str], key: str | None = None) -> bytes:
+    """What one item of an agent's store has, or without a key, all under that namespace."""
+    return encode(("store", agent_id, namespace, key))
+
 
 class Upload(Body, tag="file"):
     name: str

@@ -26,6 +26,7 @@ from lifecycle.search.marks import Marker
 from lifecycle.search.models import Marks, SearchEntry
 from lifecycle.search.texts import data_text, item_text
 from lifecycle.search.words import distinct_words
+from lifecycle.threads.contents import thread_text
 
 # Replacing a key starts this long before its deadline, to leave time for indexing again.
 REPLACEMENT_LEAD = timedelta(hours=12)
@@ -95,13 +96,15 @@ def texts_of(
 ) -> Iterator[tuple[str | None, str]]:
     """Each item's id and text, then the text of the details, which has no id.
 
-    `hidden_too` adds retracted items and earlier metadata.
+    `hidden_too` adds retracted items, earlier metadata and a thread's checkpoints.
     """
     for entry in conversation.walk(start):
         if not entry.is_placeholder:
             for item in as_written(entry, () if hidden_too else conversation.hidden):
                 yield str(item["id"]), item_text(item)
     yield None, data_text((every_version if hidden_too else read_details)(conversation))
+    if conversation.is_thread:
+        yield None, thread_text(conversation, hidden_too=hidden_too)
 
 
 def write_entries(

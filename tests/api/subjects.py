@@ -24,6 +24,7 @@ from lifecycle.channels import deliveries
 from lifecycle.channels.models import Sender
 from lifecycle.channels.senders import admit
 from lifecycle.checkpoints.captures import capture
+from lifecycle.documents.store_items import put_item
 from lifecycle.keystore.models import DestinationKind, JobKind
 from lifecycle.runs.claims import claim
 from lifecycle.runs.requests import cancel_run, run_now
@@ -32,6 +33,8 @@ from lifecycle.runs.schedules import create_schedule
 from lifecycle.tenants import bindings
 from lifecycle.tenants.directory import find_space, provide_agent, provide_space
 from lifecycle.tenants.states import set_state
+from lifecycle.threads.records import Checkpoint, Value
+from lifecycle.threads.writing import Step, save
 from lifecycle.tracked.executions import add_output
 from lifecycle.tracked.models import Workdir
 from reconciler.incidents import report_incident
@@ -56,6 +59,8 @@ def subjects_of(route, acme, secret, request):
     assert made["chat"]
     if path.split("/")[0] in OF_PIECES:
         assert all(made[name] for name in ("memory", "artifact", "checkpoint"))
+    if path.startswith(("threads", "store/")):
+        assert made["thread" if path.startswith("threads") else "stored"]
     if kind := KIND_OF_ROUTE.get(path):
         assert made[kind]
     return made
@@ -184,6 +189,15 @@ class Subjects(dict):
     def chat(self):
         member = self.acme.email("member")
         return self.acme.talk(f"shared {self.secret}", person=member, metadata={"a": self.secret})
+
+    def thread(self):
+        step = Step(Checkpoint("", "1", -1, -1), [], [Value("null", b"")], [], [])
+        for name in ("t", self.secret):
+            save(name, step, actor=self.acme.agent)
+        return "t"
+
+    def stored(self):
+        return put_item(["a"], "t", {"a": self.secret}, actor=self.acme.agent).key
 
     def memory(self):
         return self.acme.remember(f"shared {self.secret} {marker()}", self["chat"])

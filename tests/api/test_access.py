@@ -29,6 +29,13 @@ OWNER, MEMBERS = {"owner"}, {"member", "member2"}
 
 SCOPE = {"scope": "conversation:{chat}"}
 AGENT, IN_CHAT = {"agent"}, {"conversation": "{chat}"}
+# Each agent has threads and a store of its own.
+AGENTS, THREAD = {"agent", "agent2"}, {"thread_id": "{thread}"}
+STORED = {"namespace": ["a"], "key": "{stored}"}
+FIRST_STEP = {
+    "checkpoint": {"ns": "", "id": "1", "header": -1, "metadata": -1},
+    "values": [{"type": "null", "data": ""}],
+}
 FIRST = {"expected_revision": 1}
 SHARE = {"user": "member@acme.example", "role": "viewer"}
 # Each route, who gets through, and a body. Everyone else must get 403 or 404.
@@ -48,6 +55,18 @@ ROUTES = {
     "POST conversations/{chat}/unarchive": (READERS, None),
     "GET search?q=shared": (READERS | OUTSIDERS, None),
     "POST search": (READERS | OUTSIDERS, {"q": "shared"}),
+    "GET threads": (AGENTS, None),
+    "POST threads/save": (AGENTS, {**THREAD, **FIRST_STEP}),
+    "POST threads/read": (AGENT, THREAD),
+    "POST threads/delete": (AGENTS, THREAD),
+    "POST threads/copy": (AGENT, {**THREAD, "target": "copy"}),
+    "POST threads/prune": (AGENTS, {"thread_ids": ["t"]}),
+    "POST threads/prune_runs": (AGENTS, {"run_ids": ["r"]}),
+    "POST store/put": (AGENTS, {**STORED, "value": {}}),
+    "POST store/get": (AGENT, STORED),
+    "POST store/delete": (AGENTS, STORED),
+    "POST store/search": (AGENTS, {}),
+    "POST store/namespaces": (AGENTS, {}),
     "GET nodes/{chat}": (OVERSEERS | READERS, None),
     "GET lineage/{chat}": (OVERSEERS | READERS, None),
     "GET conversations/{chat}/forensics": (OVERSEERS, None),

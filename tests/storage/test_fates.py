@@ -36,13 +36,14 @@ def test_every_model_declares_its_fate(model):
     needed = {
         Ends.WITH_NODE: getattr(model, "node_column", "node_id"),
         Ends.WITH_KEY: "key_id",
+        Ends.WITH_ANY_PART: "node_id",
         Ends.BY_AGE: "expire_date",
         Ends.WITH_AGENT: "space_id",
     }.get(fate.ends)
     assert needed is None or needed in columns(model)
     # A working folder has to be removed after its node was erased.
     if "node_id" in columns(model) and model._meta.app_label != "keystore" and model is not Workdir:
-        assert fate.ends in (Ends.WITH_NODE, Ends.WITH_KEY, Ends.AS_TOMBSTONE)
+        assert fate.ends in (Ends.WITH_NODE, Ends.WITH_KEY, Ends.WITH_ANY_PART, Ends.AS_TOMBSTONE)
     if model._meta.app_label in OURS and model.__name__ not in INSTALL_WIDE | KEYED_BY_TENANT:
         assert "tenant_id" in columns(model)
 

@@ -14,6 +14,7 @@ from lifecycle.pieces.sources import Cited, Origin
 
 T = TypeVar("T")
 Handler = TypeVar("Handler", bound=Callable[..., Any])
+_NOT_IN_OPENAPI = ("contentEncoding", "propertyNames")
 _FIELD = re.compile(r"field `([^`]*)`|at `\$\.(\w+)")
 
 
@@ -93,7 +94,11 @@ def schema_of(struct: Any) -> Json:
         if isinstance(choices, list) and {"type": "null"} in choices:
             rest = [one for one in choices if one != {"type": "null"}]
             return {**inlined(rest[0] if len(rest) == 1 else {"anyOf": rest}), "nullable": True}
-        return {name: inlined(one) for name, one in part.items() if (name, one) != ("required", [])}
+        return {
+            name: inlined(one)
+            for name, one in part.items()
+            if (name, one) != ("required", []) and name not in _NOT_IN_OPENAPI
+        }
 
     return dict(inlined(schema))
 

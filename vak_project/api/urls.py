@@ -38,7 +38,9 @@ from vak_project.api import (
     retention,
     runs,
     storage,
+    store_items,
     stores,
+    threads,
     traces,
     tracked,
     webhooks,
@@ -218,6 +220,7 @@ def _one_document(prefix: str) -> list[URLPattern]:
 # Routes are tried in order, so those that agents take on every turn come first.
 urlpatterns = [
     path("v1/conversations/<str:id>/items", conversations.ConversationItems.as_view()),
+    *threads.each_step,
     *(
         path(f"v1/{prefix}{rest}", view.as_view(), {"kind": kind})
         for prefix, kind in _DOCUMENTS.items()
@@ -242,7 +245,7 @@ urlpatterns = [
     *_each("agents/<str:name>", directory.AgentSwitch, "state", AGENT_VERBS),
     *(
         route
-        for part in (channels, executions, tracked, ledgers, own)
+        for part in (channels, executions, tracked, ledgers, own, threads, store_items)
         for route in part.urlpatterns
     ),
     path("v1/deletions/<str:id>", erasures.deletion_job),

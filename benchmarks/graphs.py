@@ -1,0 +1,103 @@
+"""A LangGraph chat beside the stock PostgreSQL saver, which gets a database on Vak's server."""
+
+import time
+from collections.abc import Iterator
+from functools import partial
+from itertools import chain
+from statistics import median
+from typing import Any
+
+from langchain_core.messages import AIMessage
+from langgraph.checkpoint.base import BaseCheckpointSaver
+from langgraph.checkpoint.postgres import PostgresSaver
+from langgraph.graph import START, MessagesState, StateGraph
+from vak_langgraph import VakSaver
+
+from benchmarks.corpus import Message
+from benchmarks.measures import HISTORY, Row, seconds
+from benchmarks.vak import Vak
+
+_DATABASE = "graphs"
+_THREADS = 8
+_STEPS = 5
+_WRITTEN = (
+    "lifecycle_thread",
+    "lifecycle_threadblock",
+    "lifecycle_segment",
+    "lifecycle_searchentry",
+)
+
+
+class Chat:
+    """One node, which answers with the next of the texts."""
+
+    def __init__(self, saver: BaseCheckpointSaver[Any], texts: list[str]) -> None:
+        self._texts = iter(texts)
+        builder = StateGraph(MessagesState).add_node("answer", self._answer)
+        self._graph = builder.add_edge(START, "answer").compile(checkpointer=saver)
+
+    def step(self, thread: int) -> int:
+        """Read the thread, add a question and its answer, and give how many messages it has."""
+        said: Any = {"messages": [("user", next(self._texts))]}
+        config: Any = {"configurable": {"thread_id": f"t{thread}", "vak_person": f"p{thread}"}}
+        return len(self._graph.invoke(said, config)["messages"])
+
+    def _answer(self, state: MessagesState) -> dict[str, Any]:
+        return {"messages": [AIMessage(next(self._texts))]}
+
+
+def measure(vak: Vak, chats: list[list[Message]]) -> Iterator[Row]:
+    with vak.connect() as database:
+        database.execute(f"CREATE DATABASE {_DATABASE}")
+    pool = list(dict.fromkeys(one["content"] for one in chain(*chats)))
+    texts = [pool[n % len(pool)] for n in range(_THREADS * (HISTORY + 2 * _STEPS))]
+    address = f"host={vak.home.sockets} user=vak dbname={_DATABASE}"
+    with (
+        PostgresSaver.from_conn_string(address) as stock,
+        VakSaver(vak.url, vak.agent_token) as own,
+    ):
+        stock.setup()
+        sides = Chat(own, texts), Chat(stock, texts)
+        for side in sides:
+            for thread in range(_THREADS):
+                assert [side.step(thread) for _ in range(HISTORY // 2)][-1] == HISTORY
+        text_bytes = len("".join(texts[: _THREADS * HISTORY]).encode())
+        theirs = _bytes(vak, _DATABASE, "checkpoints", "checkpoint_blobs", "checkpoint_writes")
+        live = _bytes(vak, "postgres", *_WRITTEN)
+        yield Row("a message's text", "bytes", text_bytes / _THREADS / HISTORY)
+        yield Row("stored per byte of text, live", "B", live / text_bytes, theirs / text_bytes)
+        yield Row(f"a step on a live thread of {HISTORY} messages", "ms", *_steps(sides))
+        _let_rest(vak)
+        sealed = _bytes(vak, "postgres", *_WRITTEN) / text_bytes
+        yield Row("stored per byte of text, sealed", "B", sealed, theirs / text_bytes)
+
+
+def _steps(sides: tuple[Chat, Chat]) -> tuple[float, float]:
+    """The two take turns, so that both see the same load on the machine."""
+    times = [
+        [seconds(partial(side.step, thread)) for side in sides]
+        for _ in range(_STEPS)
+        for thread in range(_THREADS)
+    ]
+    ours, theirs = (1000 * median(own) for own in zip(*times, strict=True))
+    return ours, theirs
+
+
+def _bytes(vak: Vak, database: str, *tables: str) -> int:
+    """Live rows, with their indexes."""
+    with vak.connect(database) as connection:
+        connection.execute(f"VACUUM FULL {', '.join(tables)}")
+        query = "SELECT sum(pg_total_relation_size(name::regclass)) FROM unnest(%s::text[]) name"
+        ((size,),) = connection.execute(query, [list(tables)])
+    return int(size)
+
+
+def _let_rest(vak: Vak) -> None:
+    """Make the threads idle, and wait until they are sealed and indexed."""
+    waiting = "SELECT 1 FROM lifecycle_node WHERE sealed < length OR index_due"
+    with vak.connect() as database:
+        database.execute("UPDATE lifecycle_node SET last_activity = last_activity - interval '1 h'")
+        while database.execute(waiting).fetchone():
+            vak.reconnect()
+            vak.call("POST", "/v1/data/lifecycle/tick", {}, token=vak.owner_token)
+            time.sleep(1)

@@ -1,0 +1,1 @@
+"""LangGraph threads: conversations that also keep a graph's checkpoints."""

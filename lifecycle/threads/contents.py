@@ -1,0 +1,90 @@
+"""All that a thread's log has, as plain data: for a search under a hold, and for an export."""
+
+import base64
+from contextlib import suppress
+from typing import Any
+
+import msgspec
+
+from lifecycle import jsontext
+from lifecycle.conversations.opening import Conversation, open_all
+from lifecycle.errors import InvalidInput
+from lifecycle.jsontext import Json
+from lifecycle.search.texts import data_text
+from lifecycle.threads.log import Changed, Log, open_log
+from lifecycle.threads.records import Checkpoint, Outline, Value
+
+_UNREADABLE = (msgspec.DecodeError, ValueError, TypeError, RecursionError, InvalidInput)
+
+
+def whole_log(log: Log) -> tuple[Outline, dict[int, Value]]:
+    parts = list(log.parts())
+    values = {number: value for part in parts for number, value in part.values.items()}
+    return Outline.joined(part.outline for part in parts), values
+
+
+def thread_text(conversation: Conversation, *, hidden_too: bool) -> str:
+    """Its name. `hidden_too` adds what the graph kept in its state, pruned or not."""
+    if not hidden_too:
+        return log.secrets.name if (log := open_log(conversation)) else ""
+    node_id = conversation.id
+    # A hold must not miss it because someone has joined, or pruned, since it was opened.
+    while conversation.is_thread and (fresh := open_all(conversation.tenant, [node_id])):
+        with suppress(Changed):
+            return _text(log) if (log := open_log(fresh[node_id])) else ""
+    return ""
+
+
+def exported(conversation: Conversation, *, hidden_too: bool) -> Json | None:
+    """None unless it was opened with everyone's keys, since checkpoints have everyone's words."""
+    while log := open_log(conversation):
+        with suppress(Changed):
+            outline, values = whole_log(log)
+            if not hidden_too:
+                outline = outline.with_only(list(outline.showing().values()))
+            return {
+                "thread_id": log.secrets.name,
+                "records": outline.records,
+                "lists": outline.lists,
+                "values": {n: legible(values[n]) for n in sorted(outline.used_values())},
+            }
+    return None
+
+
+def legible(value: Value) -> Any:
+    """What LangGraph's serializer wrote, as JSON. No class is loaded. Anything else is base64."""
+    with suppress(*_UNREADABLE):
+        if value.type == "msgpack":
+            return jsontext.parse(jsontext.encode(_plain(_unpacked(value.data))))
+        if value.type in ("json", "null"):
+            return jsontext.parse(value.data or b"null")
+    return {"type": value.type, "base64": base64.b64encode(value.data).decode()}
+
+
+def _text(log: Log) -> str:
+    outline, values = whole_log(log)
+    headers = {one.header for one in outline.records if isinstance(one, Checkpoint)}
+    texts = {data_text(legible(value)) for n, value in values.items() if n not in headers}
+    return "\n".join([log.secrets.name, *texts])
+
+
+def _unpacked(data: bytes | memoryview) -> Any:
+    return msgspec.msgpack.decode(data, ext_hook=_object)
+
+
+def _object(code: int, data: memoryview) -> Any:
+    """Most are a module, a class and the fields, of which only the fields are anyone's data."""
+    match parts := _unpacked(data):
+        case [str(), str(), fields, *_]:
+            return fields
+    return parts
+
+
+def _plain(value: Any) -> Any:
+    """With keys that JSON allows, and bytes as text where they are that."""
+    if isinstance(value, dict):
+        return {k if isinstance(k, str) else repr(k): _plain(one) for k, one in value.items()}
+    if isinstance(value, bytes):
+        with suppress(UnicodeDecodeError):
+            return value.decode()
+    return [*map(_plain, value)] if isinstance(value, list) else value

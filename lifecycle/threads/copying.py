@@ -1,0 +1,87 @@
+"""Copying a thread. What is copied is derived from its source, and what is said later is not."""
+
+from contextlib import suppress
+from uuid import UUID
+
+from django.db.models import F
+from msgspec.structs import replace
+
+from lifecycle import sql
+from lifecycle.access.actor import Actor, Permission
+from lifecycle.catalog import meters
+from lifecycle.catalog.kinds import Kind
+from lifecycle.catalog.models import Edge, Node, Participant
+from lifecycle.catalog.nodes import create_node
+from lifecycle.conversations.opening import Conversation, open_for_writing
+from lifecycle.conversations.segments import pack_blocks, write_segments
+from lifecycle.conversations.speakers import key_spec
+from lifecycle.errors import Conflict, Gone, NotFound
+from lifecycle.keystore.keys import Key, Source, new_keys
+from lifecycle.keystore.root import TenantKeys
+from lifecycle.pieces.writing import adding_pieces
+from lifecycle.tenants.admission import lock_ancestors
+from lifecycle.threads import storing
+from lifecycle.threads.contents import whole_log
+from lifecycle.threads.names import Names
+
+
+@sql.retrying_deadlocks
+def copy_thread(source_name: str, name: str, *, actor: Actor) -> UUID:
+    actor.require(Permission.WRITE_CONTENT)
+    names = Names(actor)
+    with adding_pieces(names.tenant):
+        names.reserve(name)
+        theirs = names.lock(names.find(source_name))
+        with suppress(NotFound, Gone):
+            names.lock(names.find(name))
+            raise Conflict("A thread has that id already.", code="name_taken", param="target")
+        source = theirs.conversation
+        lock_ancestors(source.place, source.person_ids, growing=True)
+        meters.check_room(source.place, 1)
+        node_id = create_node(Kind.CONVERSATION, source.place)
+        _copy_messages(source, node_id, _make_keys(names.tenant, source, node_id))
+        ours = storing.start_log(open_for_writing(node_id, actor=actor), name)
+        ours.value_count, ours.list_count = theirs.value_count, theirs.list_count
+        outline, values = whole_log(theirs)
+        checkpoints = list(outline.showing().values())
+        kept = outline.with_only(checkpoints)
+        storing.replace_all(ours, kept, {n: values[n] for n in kept.used_values()}, is_write=True)
+        names.note_runs(ours.conversation, (one.run for one in checkpoints))
+        names.give(name, node_id)
+    return node_id
+
+
+def _make_keys(tenant: TenantKeys, source: Conversation, node_id: UUID) -> dict[bytes, Key]:
+    """One derived from each of the source's, by its id. Then each person gets one for new turns."""
+    derived = {
+        key_id: new_keys(
+            tenant, [key_spec(source.place, node_id, key.person_id)], [Source(source.id, key.id)]
+        )[0]
+        for key_id, key in source.keys.items()
+    }
+    people = dict.fromkeys(key.person_id for key in derived.values())
+    later = new_keys(tenant, [key_spec(source.place, node_id, one) for one in people], [])
+    own = {"tenant_id": tenant.tenant_id, "node_id": node_id}
+    Participant.objects.bulk_create(
+        Participant(key_id=key.id, person_id=key.person_id, **own)
+        for key in (*derived.values(), *later)
+    )
+    Edge.objects.bulk_create(
+        Edge(key_id=key.id, source_id=source.id, source_key_id=UUID(bytes=key_id), **own)
+        for key_id, key in derived.items()
+    )
+    return derived
+
+
+def _copy_messages(source: Conversation, node_id: UUID, keys: dict[bytes, Key]) -> None:
+    entries = (replace(entry, key_id=keys[entry.key_id].id.bytes) for entry in source.walk())
+    blocks = list(pack_blocks(entries, {key.id.bytes: key for key in keys.values()}, 0, b""))
+    write_segments(source.place.tenant_id, ((node_id, block) for block in blocks))
+    size = sum(len(block.packed.body) for block in blocks)
+    Node.objects.filter(pk=node_id).update(
+        length=source.length,
+        sealed=source.length,
+        head=blocks[-1].link if blocks else b"",
+        size=F("size") + size,
+    )
+    meters.charge(source.place, size)

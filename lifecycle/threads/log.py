@@ -1,0 +1,205 @@
+"""A thread's log of checkpoints, as encrypted blocks."""
+
+from collections.abc import Collection, Iterable, Iterator
+from dataclasses import dataclass
+from typing import NamedTuple
+from uuid import UUID
+
+import msgspec
+from msgspec.msgpack import encode
+from zstandard import (
+    DICT_TYPE_RAWCONTENT,
+    ZstdCompressionDict,
+    ZstdCompressor,
+    ZstdDecompressor,
+    ZstdError,
+    decompress,
+)
+
+from lifecycle import sql
+from lifecycle.conversations.opening import Conversation
+from lifecycle.errors import Conflict, Damaged
+from lifecycle.keystore.keys import Key, object_key, refuse_if_erased
+from lifecycle.threads.records import Address, Checkpoint, Outline, Value
+from lifecycle.threads.secrets import Secrets, unwrap
+
+_TAG_BYTES = 8
+_LEVEL = 15
+_HEAD = """
+    SELECT key_ids, wrapped, generation, length, merged, value_count, list_count
+    FROM lifecycle_thread WHERE node_id = %s
+"""
+# A join or a pruning seals the secrets anew. The blocks are then not those that the head told of.
+_BLOCKS = """
+    SELECT start, stop, low, high, said_from, said_to, is_sealed, epoch, ''::bytea,
+        {outline}, {body}
+    FROM lifecycle_threadblock
+    WHERE node_id = %(node)s AND {which}
+        AND (SELECT wrapped = %(wrapped)s FROM lifecycle_thread WHERE node_id = %(node)s)
+    ORDER BY start
+"""
+_WHOLE = _BLOCKS.format(outline="outline", body="body", which="stop > %(after)s")
+_OUTLINES = _BLOCKS.format(outline="outline", body="''::bytea", which="true")
+_BODIES = _BLOCKS.format(
+    outline="''::bytea",
+    body="body",
+    which="int8range(low, high) && (SELECT range_agg(int8range(n, n + 1)) "
+    "FROM unnest(%(numbers)s::int8[]) n)",
+)
+_TAGGED = """
+    SELECT 1 FROM lifecycle_threadblock WHERE node_id = %s AND position(%s IN tags) > 0
+    ORDER BY start DESC LIMIT 1
+"""
+_decode_outline = msgspec.msgpack.Decoder(Outline).decode
+_decode_values = msgspec.msgpack.Decoder(dict[int, Value]).decode
+
+
+class Block(NamedTuple):
+    start: int
+    stop: int
+    low: int
+    high: int
+    said_from: int
+    said_to: int
+    is_sealed: bool
+    epoch: int
+    tags: bytes
+    outline: bytes
+    body: bytes
+
+    @property
+    def size(self) -> int:
+        return len(self.outline) + len(self.body)
+
+
+class Part(NamedTuple):
+    """A block, opened."""
+
+    start: int
+    stop: int
+    outline: Outline
+    values: dict[int, Value]
+    said: range
+
+
+class Changed(Conflict):
+    code = "thread_changed"
+
+
+@dataclass
+class Log:
+    """A thread with its secrets unwrapped, for the length of one request or job."""
+
+    conversation: Conversation
+    secrets: Secrets
+    key_ids: bytes
+    wrapped: bytes
+    generation: UUID
+    length: int = 0
+    merged: int = 0
+    value_count: int = 0
+    list_count: int = 0
+
+    def has(self, address: Address) -> bool:
+        return bool(sql.run(_TAGGED, [self.conversation.id, self._tags([address])]))
+
+    def outline(self) -> Outline:
+        return Outline.joined(map(self._outline_in, self._in_a_row(self._blocks(_OUTLINES), 0)))
+
+    def values(self, numbers: Collection[int]) -> dict[int, Value]:
+        found: dict[int, Value] = {}
+        for block in self._blocks(_BODIES, numbers=list(numbers)) if numbers else ():
+            found |= {n: one for n, one in self._values_in(block).items() if n in numbers}
+        if len(found) < len(numbers):
+            raise self._incomplete()
+        return found
+
+    def parts(self, after: int = 0) -> Iterator[Part]:
+        """Every block that ends after so many writes."""
+        for block in self._in_a_row(self._blocks(_WHOLE, after=after), after):
+            opened = self._outline_in(block), self._values_in(block)
+            yield Part(block.start, block.stop, *opened, range(block.said_from, block.said_to))
+
+    def pack(self, part: Part, *, sealing: bool = False) -> Block:
+        start, stop, outline, values, said = part
+        plain = encode(outline), encode(values)
+        if sealing:
+            tight = ZstdCompressor(_LEVEL, self._dictionary(said), write_checksum=True)
+            plain = ZstdCompressor(_LEVEL).compress(plain[0]), tight.compress(plain[1])
+        key, saved = self._key(-1), (one for one in outline.records if type(one) is Checkpoint)
+        return Block(
+            start,
+            stop,
+            min(values, default=0),
+            max(values, default=-1) + 1,
+            said.start,
+            said.stop,
+            sealing,
+            len(self.secrets.epochs) - 1,
+            self._tags(one.address for one in saved),
+            key.seal(plain[0], self._record(b"outline", start, stop), compress=not sealing),
+            key.seal(plain[1], self._record(b"values", start, stop), compress=not sealing),
+        )
+
+    def _key(self, epoch: int) -> Key:
+        place, secret = self.conversation.place, self.secrets.epochs[epoch]
+        return object_key(place.tenant_id, self.conversation.id, secret)
+
+    def _tags(self, addresses: Iterable[Address]) -> bytes:
+        key = self._key(0)
+        return b"".join([key.fingerprint(encode(one), _TAG_BYTES) for one in addresses])
+
+    def _record(self, name: bytes, start: int, stop: int) -> bytes:
+        return b"%b %d %d %b" % (name, start, stop, self.generation.bytes)
+
+    def _outline_in(self, block: Block) -> Outline:
+        record = self._record(b"outline", block.start, block.stop)
+        plain = self._key(block.epoch).open(block.outline, record)
+        return _decode_outline(decompress(plain) if block.is_sealed else plain)
+
+    def _values_in(self, block: Block) -> dict[int, Value]:
+        record = self._record(b"values", block.start, block.stop)
+        plain = self._key(block.epoch).open(block.body, record)
+        if block.is_sealed:
+            dictionary = self._dictionary(range(block.said_from, block.said_to))
+            try:
+                plain = ZstdDecompressor(dictionary).decompress(plain)
+            except ZstdError:
+                raise self._incomplete() from None
+        return _decode_values(plain)
+
+    def _dictionary(self, said: range) -> ZstdCompressionDict:
+        """Sealed blocks need these very bytes, so this is a stored format."""
+        items = (entry.item for entry in self.conversation.entries(said.start, said.stop))
+        texts = (item.get(name) for item in items for name in ("content", "id"))
+        joined = "".join([text for text in texts if type(text) is str])
+        return ZstdCompressionDict(joined.encode(), DICT_TYPE_RAWCONTENT)
+
+    def _blocks(self, statement: str, **params: object) -> Iterator[Block]:
+        own = {"node": self.conversation.id, "wrapped": self.wrapped}
+        return map(Block._make, sql.run(statement, own | params))
+
+    def _in_a_row(self, blocks: Iterable[Block], reached: int) -> Iterator[Block]:
+        for block in blocks:
+            if block.start > reached:
+                raise self._incomplete()
+            reached = block.stop
+            yield block
+        if reached < self.length:
+            raise self._incomplete()
+
+    def _incomplete(self) -> Exception:
+        node_id = self.conversation.id
+        refuse_if_erased([node_id])
+        if [row[1] for row in sql.run(_HEAD, [node_id])] != [self.wrapped]:
+            return Changed("The thread changed while it was being read. Try again.")
+        return Damaged(f"Some checkpoints of conversation {node_id} are missing from the database.")
+
+
+def open_log(conversation: Conversation) -> Log | None:
+    """None if it has none, or if the conversation was opened without some participant's key."""
+    rows = sql.run(_HEAD, [conversation.id]) if conversation.is_thread else []
+    for key_ids, wrapped, *counts in rows:
+        if secrets := unwrap(key_ids, wrapped, conversation.keys):
+            return Log(conversation, secrets, key_ids, wrapped, *counts)
+    return None
