@@ -17,7 +17,7 @@ from lifecycle.importers.shape import File
 from lifecycle.jsontext import TOO_DEEP, Json
 
 MAX_RECORD_CHARS = 128 * 1024 * 1024
-_LARGE = 4 * 1024 * 1024
+_LARGE = 1024 * 1024
 _CHUNK = 1024 * 1024
 # An error this near the end of the window may be a literal or an escape that the window cuts.
 _LONGEST_TOKEN = 16

@@ -106,6 +106,8 @@ class Telegram(Reader):
         about = typed(chat, _Chat)
         messages = array(chat, "messages")
         known_by = [str(about.name if about.id is None else about.id)]
+        if about.type == "private_group":  # These are numbered apart from supergroups and channels.
+            known_by.append("group")
         if is_direct := about.type in _DIRECT:
             # Two accounts' chats with the same friend or bot are two conversations.
             authors = (_peer(one.get("from_id")) for one in messages if type(one) is dict)

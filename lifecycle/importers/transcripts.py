@@ -16,6 +16,8 @@ from lifecycle.jsontext import Json, encode
 
 _PART_BYTES = 2 * 1024 * 1024
 _PART_ITEMS = 5000
+# What a turn adds. Without it a batch of short messages would take far more memory than others.
+_TURN_BYTES = 150
 _LONGEST_TITLE = 1000
 _DAY = 86_400_000
 
@@ -76,7 +78,7 @@ class Transcript:
         part = self._part() if self._items and (is_full or period != self._period) else None
         self._items.append(item)
         self._turns.append(turn)
-        self._size += size
+        self._size += size + _TURN_BYTES
         self._period = period
         return part
 

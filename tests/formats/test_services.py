@@ -176,6 +176,12 @@ def test_two_accounts_chats_with_one_friend_are_two(file):
     assert "Trip" not in mine.stored
 
 
+def test_a_telegram_group_is_not_the_channel_with_its_number(file):
+    kinds = ("private_group", "private_channel", "public_channel")
+    group, private, public = (read(save(file, telegram(type=kind))).ids for kind in kinds)
+    assert group != private == public
+
+
 def test_discord_refers_to_others_and_keeps_no_copy(tmp_path):
     bo, copy = {"id": "2", "name": "bobby"}, {"content": "hush"}
     to = {"messageId": "0", "channelId": "7"}
