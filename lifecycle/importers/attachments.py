@@ -15,6 +15,7 @@ from lifecycle.catalog.nodes import create_node
 from lifecycle.catalog.states import NodeMoved
 from lifecycle.errors import InvalidInput
 from lifecycle.importers.additions import Attached, moment, own_name
+from lifecycle.importers.archives import DAMAGE
 from lifecycle.importers.dates import Dates
 from lifecycle.importers.shape import File
 from lifecycle.journal.decisions import apply_again
@@ -84,3 +85,5 @@ def _chunks(file: File) -> Iterator[bytes]:
                 yield chunk
     except OSError as error:
         raise InvalidInput(f"can't be read: {error.strerror or error}") from None
+    except DAMAGE as error:
+        raise InvalidInput(f"is damaged: {error}") from None

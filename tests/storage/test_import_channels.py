@@ -162,6 +162,15 @@ def test_an_attachment_follows_its_authors_turns(acme, load):
     assert acme.status(file.id) == "erased"
 
 
+def test_a_damaged_attachment_is_a_problem_that_costs_only_itself(acme, load, tmp_path):
+    path = tmp_path / "damaged.zip"
+    path.write_bytes(slack_export(FILES, general=[SHARED]).replace(b"the notes", b"the motes"))
+    report = imported(acme, path)
+    assert report.totals == Totals(1, 1, 1)
+    assert [one.file.rpartition("/")[2] for one in report.problems] == ["notes.txt"]
+    assert load(SHARED, files=FILES).files == 1
+
+
 def test_original_times_drive_retention_after_the_cooling_period(acme, load, later):
     acme.label(f"tenant:{acme.id}", delete_after=15)
     later(days=8)
