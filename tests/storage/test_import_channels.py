@@ -16,6 +16,7 @@ from lifecycle.conversations.retractions import retract_item
 from lifecycle.errors import NotAllowed, NotFound
 from lifecycle.importers import importing, transcripts
 from lifecycle.importers.importing import Choices, run_import
+from lifecycle.importers.models import ImportedTurns
 from lifecycle.importers.totals import Totals
 from lifecycle.keystore.models import DataKey, Fingerprint
 from lifecycle.people.models import Person
@@ -140,7 +141,9 @@ def test_a_trashed_or_erased_conversation_takes_nothing(acme, load):
     assert load(ANA, BO) == Totals(skipped=1)
     restore(channel().id, actor=acme.owner)
     assert load(ANA, BO).messages == 1
+    assert ImportedTurns.objects.count() == 2
     acme.erase(channel().id)
+    assert ImportedTurns.objects.count() == 0
     assert load(ANA, BO, CY) == Totals(skipped=1)
     assert load(ANA, BO, CY, split="day") == Totals()
     assert "was first imported whole" in load.report.problems[0].message
