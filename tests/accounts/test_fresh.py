@@ -50,6 +50,7 @@ def test_a_stale_session_does_nothing_grave_and_gets_no_new_way_in(acme):
     idle(client, 11)
     assert all(is_asked(client.post(address, data)) for address, data in acts.items())
     assert not any(done())
+    assert is_asked(client.get(url("restore_backup", chat)))
     assert phrase not in str(dict(client.session))
     for name in ("account_two_factor", "account_two_factor_off", "account_new_codes"):
         assert is_asked(client.post(url(name)))

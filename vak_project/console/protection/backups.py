@@ -18,6 +18,7 @@ from lifecycle.access.install import can_for_install
 from lifecycle.keystore.models import DestinationKind, JobKind
 from reconciler.jobs import start_job
 from reconciler.protection import protection
+from vak_project.console.account.fresh import Fresh
 from vak_project.console.confirm import Confirm, Prompt, TypedForm
 from vak_project.console.names import short_id
 from vak_project.console.pages import Page
@@ -73,6 +74,7 @@ class RestoreForm(TypedForm):
 class Restore(Confirm):
     needs = Permission.MANAGE_TENANT
     for_install = True
+    fresh = Fresh.TO_OPEN
     template = "restore_backup.html"
     form_class = RestoreForm
 
