@@ -1,6 +1,7 @@
 """Reading Discord: DiscordChatExporter's JSON, and the messages of Discord's own data package."""
 
 import posixpath
+import re
 from collections.abc import Iterator
 from typing import Any
 from urllib.parse import unquote
@@ -25,6 +26,9 @@ _SPOKEN = (
     "20",
     "23",
 )
+_THREAD_STARTER = ("ThreadStarterMessage", "21")
+# The exporter writes the other member's name into these events.
+_MEMBER_CHANGE = re.compile(r"(Added|Removed) .+ (?:to|from) the group\.")
 
 
 class _Channel(msgspec.Struct):
@@ -94,10 +98,21 @@ class Discord(Reader):
             {"channel": rest(record["channel"], ("name", "iconUrl"))},
             guild=rest(about.guild or {}, ("iconUrl",)),
         )
-        title = f"#{name}" if name and not is_direct else None
+        # A thread is named by whoever starts it, often with their message's first words.
+        first = first_of(messages)
+        starts = str(first.get("id")) == channel_id or str(first.get("type")) in _THREAD_STARTER
+        thread = name if starts and "Thread" in str(about.channel.type) else None
+        title = f"#{name}" if name and not (is_direct or thread) else None
         head = heading(self.format, channel_id, title, source, spot)
+
+        def said(raw: Any) -> Said:
+            item, turn = self._said(raw, channel_id, spot)
+            if thread and turn.key == str(first.get("id")):
+                item.setdefault("source", {})["thread"] = thread
+            return item, turn
+
         yield from Transcript(self.export, head, is_channel=True).read(
-            numbered("messages", messages), lambda raw: self._said(raw, channel_id, spot), spot
+            numbered("messages", messages), said, spot
         )
 
     def _said(self, raw: Any, channel_id: str, spot: Spot) -> Said:
@@ -105,8 +120,11 @@ class Discord(Reader):
         key, author = str(message.id), message.author
         kind = None if message.type is None else str(message.type)
         role = "system" if kind not in _SPOKEN else "assistant" if author.is_bot else "user"
+        text = message.content or ""
+        if role == "system" and (change := _MEMBER_CHANGE.fullmatch(text)):
+            text = f"{change[1]} a recipient."
         item = filled(
-            {"id": key, "role": role, "content": message.content or ""},
+            {"id": key, "role": role, "content": text},
             name=author.nickname or author.name,
         )
         quotes, cards = [], []
@@ -146,7 +164,7 @@ class DiscordPackage(FolderReader):
     def claims(self, record: Json) -> bool:
         return "Contents" in record and "Timestamp" in record
 
-    def said(self, record: Json) -> Said:
+    def said(self, record: Json, spot: Spot) -> Said:
         sent = typed(record, _Sent)
         links = [{"url": url} for url in (sent.attachments or "").split()]
         self.export.absent_attachments += len(links)

@@ -9,6 +9,7 @@ from lifecycle.access.actor import Actor, Permission
 from lifecycle.catalog.models import Place
 from lifecycle.errors import InvalidInput, NotFound, TooLarge
 from lifecycle.importers.attachments import store_attachment
+from lifecycle.importers.origins import Origins
 from lifecycle.importers.reading import read_export
 from lifecycle.importers.reports import Report
 from lifecycle.importers.shape import File, Incoming, Note, Options, Problem, Split
@@ -48,6 +49,7 @@ def run_import(
     with read_export(source, Options(person, choices.split)) as reading:
         place = (_supposed_place if choices.dry_run else _place)(choices, actor)
         writer, splits = Writer(place, actor), Splits(actor.tenant_id, choices.split)
+        origins = Origins(actor.tenant_id)
         report = Report(choices.dry_run, writer.tally.totals, writer.tally.forecast)
 
         def remark(one: Problem | Note) -> None:
@@ -59,6 +61,7 @@ def run_import(
                 writer.rehearse(batch)
                 return
             splits.remember()
+            origins.remember()
             for waiting in writer.write(batch):
                 try:
                     report.totals.files += store_attachment(waiting, actor)
@@ -69,7 +72,7 @@ def run_import(
         report.size = reading.size
         yield report
         name = source.name if isinstance(source, File) else str(source)
-        for batch in _batches(splits.checked(reading, name), remark):
+        for batch in _batches(origins.checked(splits.checked(reading, name)), remark):
             yield from store(batch) if batch else ()
             report.read, report.size = reading.done, reading.size
             report.retention = writer.tally.forecast

@@ -34,6 +34,18 @@ class Format(NamedTuple):
     name: str
     # The outside service that keeps its own copy of what it exported.
     service: str | None = None
+    # Whether all of a conversation is the account owner's.
+    has_one_owner: bool = False
+
+
+class Origin(NamedTuple):
+    """The file that a message is from, in a format whose files don't name their channel."""
+
+    file: str
+    # The author and id of its first message, which tell it wherever it lies.
+    first: str
+    # Whether the export gives its channel's id.
+    is_listed: bool
 
 
 class Turn(msgspec.Struct, gc=False):
@@ -49,6 +61,7 @@ class Turn(msgspec.Struct, gc=False):
     files: Sequence[File] = ()
     # It had been retracted when Vak exported it.
     retracted: bool = False
+    origin: Origin | None = None
 
 
 class Incoming(NamedTuple):
@@ -87,6 +100,12 @@ class Incoming(NamedTuple):
     # For a channel, the import id that it has without `split`. Its messages' keys are the same
     # however it is cut.
     channel_id: bytes | None = None
+
+
+def first_copy(import_id: bytes) -> bytes:
+    """An import id is a SHA-256, which copy in its file it is, and perhaps a period."""
+    _, colon, period = import_id[33:].partition(b":")
+    return import_id[:33] + b"1" + colon + period
 
 
 class Problem(NamedTuple):

@@ -11,12 +11,14 @@ import msgspec
 from lifecycle.importers.fields import filled, identity, millis, rest, typed
 from lifecycle.importers.files import on_disk
 from lifecycle.importers.reader import Export, Spot
-from lifecycle.importers.shape import File, Format, Incoming, Turn
+from lifecycle.importers.shape import File, Format, Incoming, Origin, Turn
 from lifecycle.importers.transcripts import FolderReader, Said, heading
 from lifecycle.jsontext import Json
 
 # The lists of channels. The names in the last two are their members', and so make no title.
 _LISTS = {"channels.json": True, "groups.json": True, "dms.json": False, "mpims.json": False}
+# How the name of a group message starts, whichever list has it. Its members' names follow.
+_GROUP_MESSAGE = "mpdm-"
 _QUOTING = ("is_share", "is_msg_unfurl", "is_reply_unfurl", "is_thread_root_unfurl")
 _ONLY_QUOTES = {"reply_broadcast", "pinned_item", "unpinned_item"}
 _EVENTS = ("channel_", "group_", "pinned_", "unpinned_", "tombstone", "message_deleted")
@@ -60,6 +62,7 @@ _NOT_KEPT = {
     *_Message.__struct_fields__,
     *("item", "replies", "reply_users", "reply_users_count", "parent_user_id", "latest_reply"),
     *("type", "client_msg_id", "team", "user_team", "source_team", "last_read", "subscribed"),
+    "members",
 }
 
 
@@ -76,6 +79,8 @@ class Slack(FolderReader):
         super().__init__(export)
         self._workspaces: dict[str, _Workspace] = {}
         self._names: dict[str, str] = {}
+        self._is_listed = False
+        self._origin: Origin | None = None
 
     def claims(self, record: Json) -> bool:
         if record.get("type") == "message":
@@ -91,9 +96,13 @@ class Slack(FolderReader):
         if above not in self._workspaces:
             self._workspaces[above] = self._workspace(above)
         channels, self._names = self._workspaces[above]
-        if name not in channels:
+        self._is_listed = name in channels
+        if not self._is_listed:
             self.export.note("has a Slack channel that no list names, so it is known by its folder")
         channel_id, title = channels.get(name, (name, f"#{name}"))
+        if name.startswith(_GROUP_MESSAGE) or (title or "").startswith(f"#{_GROUP_MESSAGE}"):
+            source = {"channel": channel_id} if self._is_listed else {}
+            return heading(self.format, channel_id, None, source)
         return heading(self.format, channel_id, title, {"channel": channel_id})
 
     def _workspace(self, folder: str) -> _Workspace:
@@ -119,7 +128,7 @@ class Slack(FolderReader):
             return self.export.listed_in(on_disk(path) if path.is_file() else None)
         return self.export.listed_in(tree.take(folder, name))
 
-    def said(self, record: Json) -> Said:
+    def said(self, record: Json, spot: Spot) -> Said:
         message = typed(record, _Message)
         subtype, key = message.subtype or "", _ts(message.ts)
         now, before = message.message, message.original or message.previous_message
@@ -158,7 +167,10 @@ class Slack(FolderReader):
             attachments=[self._upload(one, user, files) for one in uploads],
             source=source,
         )
-        return item, Turn(key, identity("slack", user), millis(message.ts), files)
+        if self._origin is None or self._origin.file != spot.file.name:
+            self._origin = Origin(spot.file.name, f"{user} {key}", self._is_listed)
+        person = identity("slack", user)
+        return item, Turn(key, person, millis(message.ts), files, origin=self._origin)
 
     def _upload(self, upload: Json, user: str | None, files: list[File]) -> Json:
         file_id = str(upload.get("id"))

@@ -72,10 +72,11 @@ class _Message(msgspec.Struct):
     reactions: list[Json] | None = None
 
 
-# Besides those above: the text over again, and copies of other messages.
+# Besides those above: the text over again, copies of other messages, and other people's names.
 _NOT_KEPT = {
     *_Message.__struct_encode_fields__,
     *("text_entities", "thumbnail", "quote", "reply_to_message", "pinned_message"),
+    *("members", "inviter", "forwarded_from", "saved_from"),
 }
 
 
@@ -130,6 +131,9 @@ class Telegram(Reader):
         if not isinstance(text, str):
             filled(source, links=[one.href for one in text if type(one) is _Entity and one.href])
             text = "".join(one if isinstance(one, str) else one.text for one in text)
+        if "forwarded_from" in raw:
+            is_channels = str(raw.get("forwarded_from_id")).startswith("channel")
+            filled(source, forwarded=True, forwarded_from=is_channels and raw["forwarded_from"])
         if message.reactions:
             source["reactions"] = [rest(one, ("recent",)) for one in message.reactions]
         role = "system" if message.type == "service" else "user"

@@ -128,14 +128,14 @@ class FolderReader(Reader):
         """The heading of the folder that is read next."""
 
     @abstractmethod
-    def said(self, record: Json) -> Said: ...
+    def said(self, record: Json, spot: Spot) -> Said: ...
 
     def read(self, record: Json, spot: Spot) -> Iterator[Found]:
         if spot.folder != self._folder or not self._transcript:
             yield from self.finish()
             self._transcript = Transcript(self.export, self.channel(spot), is_channel=True)
             self._folder = spot.folder
-        if part := self._transcript.add(*self.said(record), spot.copies):
+        if part := self._transcript.add(*self.said(record, spot), spot.copies):
             yield part
 
     def finish(self) -> Iterator[Found]:
