@@ -60,7 +60,7 @@ class _Node(msgspec.Struct):
 
 
 class ChatGPT(Reader):
-    format = Format("ChatGPT", "OpenAI (ChatGPT)")
+    format = Format("ChatGPT", "OpenAI (ChatGPT)", has_one_owner=True)
 
     def __init__(self, export: Export) -> None:
         super().__init__(export)

@@ -40,7 +40,7 @@ class _Message(msgspec.Struct):
 
 
 class Claude(Reader):
-    format = Format("Claude", "Anthropic (Claude)")
+    format = Format("Claude", "Anthropic (Claude)", has_one_owner=True)
 
     def __init__(self, export: Export) -> None:
         super().__init__(export)

@@ -9,7 +9,8 @@ from lifecycle.conversations.entries import NONCE_LENGTH
 from lifecycle.importers.additions import PRINT_BYTES, Addition, Attached, own_name
 from lifecycle.importers.erased import ErasedAuthors
 from lifecycle.importers.models import ImportedTurns
-from lifecycle.importers.shape import Incoming, Turn
+from lifecycle.importers.owners import sole_people
+from lifecycle.importers.shape import Incoming, Turn, first_copy
 from lifecycle.jsontext import Json, encode
 from lifecycle.keystore import fingerprints
 from lifecycle.keystore.cipher import fingerprint
@@ -44,6 +45,10 @@ class Sifter:
             elif not part.continues:
                 additions[print_].repeats += 1
             parts[print_].append(part)
+        owned = [one.print_ for one in additions.values() if one.incoming.format.has_one_owner]
+        for print_, person in sole_people(self._tenant, owned).items():
+            for turn in (turn for part in parts[print_] for turn in part.turns or ()):
+                turn.person = person
         identities = {turn.person for one in batch for turn in one.turns or ()}
         identities.update(one.person for one in batch)
         erased = ErasedAuthors(self._tenant, [*filter(None, identities)])
@@ -104,16 +109,31 @@ class Sifter:
         done = erased.union(Node.objects.filter(id__among=whole).values_list("id", flat=True))
         others = Node.objects.filter(id__among=set(known.values()).difference(whole, erased))
         nodes = {node.id: node for node in others.order_by("id").select_for_update(no_key=True)}
+        gone = self._gone_in_another_copy([one for one in additions if one.node_id is None])
         growing = []
         for one in additions:
             one.node = nodes.get(one.node_id) if one.node_id else None
             if one.node_id in done or known.get(one.loose_print or one.print_) in erased:
                 continue
-            if one.incoming.turns is None and one.print_ in self._supposed:
+            if one.print_ in gone or (one.incoming.turns is None and one.print_ in self._supposed):
                 continue
             if one.node is None or _takes_more(one.node, one.incoming):
                 growing.append(one)
         return growing
+
+    def _gone_in_another_copy(self, new: Sequence[Addition]) -> set[UUID]:
+        """Those that were erased or trashed as another person's, or as their file's only copy."""
+        others = [(one.print_, one.loose_print) for one in new if one.loose_print]
+        for one in new:
+            if (first := first_copy(one.incoming.import_id)) != one.incoming.import_id:
+                prints = self._prints(one.incoming._replace(import_id=first))
+                others += [(one.print_, print_) for print_ in prints if print_]
+        known = fingerprints.look_up({other for _, other in others})
+        if not known:
+            return set()
+        nodes = Node.objects.filter(id__among=known.values()).only("state", "erasure_id")
+        gone = erased_among(known.values()).union(one.id for one in nodes if not one.is_readable)
+        return {own for own, other in others if known.get(other) in gone}
 
     def _digests(self, parts: Sequence[Incoming]) -> list[bytes]:
         if parts[0].turns is None:
@@ -195,7 +215,9 @@ def _fill(
         elif turn.files and erased.lost_part(node_id, turn.person):
             continue
         for file in turn.files:
-            name = f"{file.size} {own_name(file)}".encode(errors="surrogatepass")
+            # Telegram numbers its files anew in each export, so a name only settles a tie.
+            is_tied = sum(other.size == file.size for other in turn.files) > 1
+            name = f"{file.size} {own_name(file) * is_tied}".encode(errors="surrogatepass")
             print_ = tenant.fingerprint(b"import-file", digest + name)
             addition.files.append(Attached(print_, turn, file))
 
