@@ -1,7 +1,7 @@
 """A LangGraph chat beside the stock PostgreSQL saver, which gets a database on Vak's server."""
 
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from functools import partial
 from itertools import chain
 from statistics import median
@@ -20,12 +20,8 @@ from benchmarks.vak import Vak
 _DATABASE = "graphs"
 _THREADS = 8
 _STEPS = 5
-_WRITTEN = (
-    "lifecycle_thread",
-    "lifecycle_threadblock",
-    "lifecycle_segment",
-    "lifecycle_searchentry",
-)
+_STOCK = ("checkpoints", "checkpoint_blobs", "checkpoint_writes")
+_WRITTEN = ("lifecycle_thread", "lifecycle_threadblock", "lifecycle_segment")
 
 
 class Chat:
@@ -57,19 +53,23 @@ def measure(vak: Vak, chats: list[list[Message]]) -> Iterator[Row]:
         VakSaver(vak.url, vak.agent_token) as own,
     ):
         stock.setup()
+        ours, stocks = _meter(vak, "postgres", *_WRITTEN), _meter(vak, _DATABASE, *_STOCK)
+        index = _meter(vak, "postgres", "lifecycle_searchentry")
         sides = Chat(own, texts), Chat(stock, texts)
         for side in sides:
             for thread in range(_THREADS):
                 assert [side.step(thread) for _ in range(HISTORY // 2)][-1] == HISTORY
         text_bytes = len("".join(texts[: _THREADS * HISTORY]).encode())
-        theirs = _bytes(vak, _DATABASE, "checkpoints", "checkpoint_blobs", "checkpoint_writes")
-        live = _bytes(vak, "postgres", *_WRITTEN)
+        theirs = stocks() / text_bytes
         yield Row("a message's text", "bytes", text_bytes / _THREADS / HISTORY)
-        yield Row("stored per byte of text, live", "B", live / text_bytes, theirs / text_bytes)
+        yield Row("stored per byte of text, live", "B", ours() / text_bytes, theirs)
         yield Row(f"a step on a live thread of {HISTORY} messages", "ms", *_steps(sides))
         _let_rest(vak)
-        sealed = _bytes(vak, "postgres", *_WRITTEN) / text_bytes
-        yield Row("stored per byte of text, sealed", "B", sealed, theirs / text_bytes)
+        text_bytes = len("".join(texts).encode())
+        yield Row(
+            "stored per byte of text, sealed", "B", ours() / text_bytes, stocks() / text_bytes
+        )
+        yield Row("the search index, per byte of text", "B", index() / text_bytes)
 
 
 def _steps(sides: tuple[Chat, Chat]) -> tuple[float, float]:
@@ -81,6 +81,11 @@ def _steps(sides: tuple[Chat, Chat]) -> tuple[float, float]:
     ]
     ours, theirs = (1000 * median(own) for own in zip(*times, strict=True))
     return ours, theirs
+
+
+def _meter(vak: Vak, database: str, *tables: str) -> Callable[[], int]:
+    empty = _bytes(vak, database, *tables)
+    return lambda: _bytes(vak, database, *tables) - empty
 
 
 def _bytes(vak: Vak, database: str, *tables: str) -> int:

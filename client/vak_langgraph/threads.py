@@ -25,6 +25,8 @@ Address = tuple[str, str]
 _REMEMBERED = 256
 _IDLE_SECONDS = 60
 _ENDED_REMEMBERED = 1000
+# When checkpoints come back to back, writes wait this long to share the next one's request.
+_LINGER_SECONDS = 0.002
 
 
 class Put(NamedTuple):
@@ -49,7 +51,7 @@ class Task:
 
 class Thread:
     def __init__(self, name: str, connection: Connection) -> None:
-        self._name, self._connection, self._lock = name, connection, threading.Lock()
+        self._name, self._connection, self._lock = name, connection, threading.Condition()
         self._known = Known()
         self._conversation: str | None = None
         # Checkpoints that Vak is known to have, and those of runs whose conversation has ended.
@@ -101,12 +103,14 @@ class Thread:
             finally:
                 self._drop([one for one in self._waiting if one.after == address])
                 self._saving.remove(address[1])
+                self._lock.notify_all()
 
     def put_writes(self, task: Task, serde: SerializerProtocol) -> None:
         is_behind_a_put = bool(self._saving)
         self._waiting.append(task)
         with self._lock:
-            if task not in self._waiting:
+            linger = _LINGER_SECONDS if is_behind_a_put else 0
+            if self._lock.wait_for(lambda: task not in self._waiting, linger):
                 return
             is_stored, (ns, checkpoint_id) = task.after in self._stored, task.after
             head = self._known.heads.get(ns)

@@ -14,6 +14,7 @@ from lifecycle.search.texts import data_text
 from lifecycle.threads.log import Changed, Log, open_log
 from lifecycle.threads.records import Checkpoint, Outline, Value
 
+_MESSAGES = "langchain_core.messages"
 _UNREADABLE = (msgspec.DecodeError, ValueError, TypeError, RecursionError, InvalidInput)
 
 
@@ -51,11 +52,14 @@ def exported(conversation: Conversation, *, hidden_too: bool) -> Json | None:
     return None
 
 
-def legible(value: Value) -> Any:
-    """What LangGraph's serializer wrote, as JSON. No class is loaded. Anything else is base64."""
+def legible(value: Value, *, ids: bool = True) -> Any:
+    """What LangGraph's serializer wrote, as JSON. No class is loaded. Anything else is base64.
+
+    Without `ids`, messages lose theirs: nobody said those, and they would fill the search index.
+    """
     with suppress(*_UNREADABLE):
         if value.type == "msgpack":
-            return jsontext.parse(jsontext.encode(_plain(_unpacked(value.data))))
+            return jsontext.parse(jsontext.encode(_plain(_unpacked(value.data, ids))))
         if value.type in ("json", "null"):
             return jsontext.parse(value.data or b"null")
     return {"type": value.type, "base64": base64.b64encode(value.data).decode()}
@@ -64,17 +68,21 @@ def legible(value: Value) -> Any:
 def _text(log: Log) -> str:
     outline, values = whole_log(log)
     headers = {one.header for one in outline.records if isinstance(one, Checkpoint)}
-    texts = {data_text(legible(value)) for n, value in values.items() if n not in headers}
-    return "\n".join([log.secrets.name, *texts])
+    kept = (legible(value, ids=False) for n, value in values.items() if n not in headers)
+    return "\n".join([log.secrets.name, *set(map(data_text, kept))])
 
 
-def _unpacked(data: bytes | memoryview) -> Any:
-    return msgspec.msgpack.decode(data, ext_hook=_object)
+def _unpacked(data: bytes | memoryview, ids: bool) -> Any:
+    return msgspec.msgpack.decode(
+        data, ext_hook=lambda _, inner: _fields(_unpacked(inner, ids), ids)
+    )
 
 
-def _object(code: int, data: memoryview) -> Any:
-    """Most are a module, a class and the fields, of which only the fields are anyone's data."""
-    match parts := _unpacked(data):
+def _fields(parts: Any, ids: bool) -> Any:
+    """Most objects are a module, a class and the fields, of which only the fields are anyone's data."""
+    match parts:
+        case [str(module), _, dict(fields), *_] if module.startswith(_MESSAGES) and not ids:
+            return fields | {"id": None}
         case [str(), str(), fields, *_]:
             return fields
     return parts

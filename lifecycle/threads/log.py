@@ -1,7 +1,7 @@
 """A thread's log of checkpoints, as encrypted blocks."""
 
 from collections.abc import Collection, Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import NamedTuple
 from uuid import UUID
 
@@ -99,6 +99,7 @@ class Log:
     merged: int = 0
     value_count: int = 0
     list_count: int = 0
+    _keys: dict[bytes, Key] = field(default_factory=dict)
 
     def has(self, address: Address) -> bool:
         return bool(sql.run(_TAGGED, [self.conversation.id, self._tags([address])]))
@@ -142,8 +143,10 @@ class Log:
         )
 
     def _key(self, epoch: int) -> Key:
-        place, secret = self.conversation.place, self.secrets.epochs[epoch]
-        return object_key(place.tenant_id, self.conversation.id, secret)
+        tenant_id, secret = self.conversation.place.tenant_id, self.secrets.epochs[epoch]
+        if secret not in self._keys:
+            self._keys[secret] = object_key(tenant_id, self.conversation.id, secret)
+        return self._keys[secret]
 
     def _tags(self, addresses: Iterable[Address]) -> bytes:
         key = self._key(0)
