@@ -79,7 +79,7 @@ def _unpacked(data: bytes | memoryview, ids: bool) -> Any:
 
 
 def _fields(parts: Any, ids: bool) -> Any:
-    """Most objects are a module, a class and the fields, of which only the fields are anyone's data."""
+    """Most objects are a module, a class and fields. Only the fields are anyone's data."""
     match parts:
         case [str(module), _, dict(fields), *_] if module.startswith(_MESSAGES) and not ids:
             return fields | {"id": None}
