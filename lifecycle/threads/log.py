@@ -86,7 +86,7 @@ class Changed(Conflict):
     code = "thread_changed"
 
 
-@dataclass
+@dataclass(repr=False)
 class Log:
     """A thread with its secrets unwrapped, for the length of one request or job."""
 
