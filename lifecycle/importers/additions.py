@@ -16,6 +16,7 @@ class Attached(NamedTuple):
     print_: UUID
     turn: Turn
     file: File
+    item_ref: str
 
 
 @dataclass(slots=True)
@@ -62,6 +63,11 @@ class Addition:
         if len(times) < len(self.items) or not (times or began):
             return None
         return moment(min(times + began), now), moment(max(times or began), now)
+
+
+def item_ref(digest: bytes) -> str:
+    """No reference is random, so that an item stored again after a restore has the id it had."""
+    return digest.hex() + "0000"
 
 
 def own_name(file: File) -> str:

@@ -43,7 +43,7 @@ class Waiting(NamedTuple):
 @sql.retrying_deadlocks
 def store_attachment(waiting: Waiting, actor: Actor) -> bool:
     """False if another import has stored it meanwhile, or an erasure has reached it."""
-    (print_, turn, file), place, person_id, source = waiting
+    (print_, turn, file, _), place, person_id, source = waiting
     tenant_id, tenant = place.tenant_id, TenantKeys(place.tenant_id)
     name = check_name(own_name(file))
     if file.size > blobs.MAX_OBJECT_BYTES:

@@ -15,7 +15,7 @@ from lifecycle.conversations.entries import MAX_ITEMS, NONCE_LENGTH, Entry, make
 from lifecycle.conversations.models import Details, Retraction
 from lifecycle.conversations.segments import Placed, pack_blocks, write_segments
 from lifecycle.conversations.shapes import shape
-from lifecycle.importers.additions import Addition
+from lifecycle.importers.additions import Addition, item_ref
 from lifecycle.importers.dates import Dates
 from lifecycle.importers.models import ImportedTurns
 from lifecycle.keystore.keys import Key
@@ -165,7 +165,7 @@ def _entries(addition: Addition, keys: Keys, now: datetime) -> Iterator[Entry]:
     key_ids, usual = {who: key.id.bytes for who, key in keys.items()}, int(now.timestamp() * 1000)
     for item, turn, digest in zip(addition.items, addition.turns, addition.digests, strict=True):
         millis = usual if turn.millis is None else turn.millis
-        yield Entry(digest.hex() + "0000", millis, item, 0, key_ids[turn.person])
+        yield Entry(item_ref(digest), millis, item, 0, key_ids[turn.person])
 
 
 def _words(addition: Addition, printer: Fingerprinter) -> bytes:

@@ -6,7 +6,8 @@ from uuid import UUID
 
 from lifecycle.catalog.models import Node, Place, State
 from lifecycle.conversations.entries import NONCE_LENGTH
-from lifecycle.importers.additions import PRINT_BYTES, Addition, Attached, own_name
+from lifecycle.conversations.models import Retraction
+from lifecycle.importers.additions import PRINT_BYTES, Addition, Attached, item_ref, own_name
 from lifecycle.importers.erased import ErasedAuthors
 from lifecycle.importers.models import ImportedTurns
 from lifecycle.importers.owners import sole_people
@@ -164,6 +165,10 @@ class Sifter:
     def _drop_stored_files(self, additions: Sequence[Addition]) -> None:
         """A file is known apart from its message, since an earlier export may have lacked it."""
         for one in additions:
+            if one.files and one.node and one.node.retracted:
+                rows = Retraction.objects.filter(node_id=one.node.id)
+                deleted = set(rows.values_list("item_ref", flat=True))
+                one.files = [file for file in one.files if file.item_ref not in deleted]
             if one.files:
                 known = fingerprints.look_up([file.print_ for file in one.files])
                 stored = Node.objects.filter(id__among=known.values()).values_list("id", flat=True)
@@ -219,7 +224,7 @@ def _fill(
             is_tied = sum(other.size == file.size for other in turn.files) > 1
             name = f"{file.size} {own_name(file) * is_tied}".encode(errors="surrogatepass")
             print_ = tenant.fingerprint(b"import-file", digest + name)
-            addition.files.append(Attached(print_, turn, file))
+            addition.files.append(Attached(print_, turn, file, item_ref(digest)))
 
 
 def _dated(part: Incoming) -> list[Turn]:

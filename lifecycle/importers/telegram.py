@@ -116,13 +116,25 @@ class Telegram(Reader):
             known_by.append(owner or next(others, ""))
         source = rest(chat, ("messages", "name"))
         head = heading(self.format, known_by, None if is_direct else about.name, source, spot)
+        latest = None
+
+        def said(raw: Any) -> Said:
+            nonlocal latest
+            item, turn = self._said(raw, latest, spot)
+            latest = turn.millis
+            return item, turn
+
         yield from Transcript(self.export, head, is_channel=True).read(
-            numbered(f"{place}messages", messages), lambda raw: self._said(raw, spot), spot
+            numbered(f"{place}messages", messages), said, spot
         )
 
-    def _said(self, raw: Any, spot: Spot) -> Said:
+    def _said(self, raw: Any, latest: int | None, spot: Spot) -> Said:
         message = typed(raw, _Message)
         time = millis(message.date_unixtime or message.date)
+        if time is None and latest is not None and message.type == "unsupported":
+            # What Telegram Desktop can't export has only its id.
+            item: Json = {"id": str(message.id), "role": "system", "content": "unsupported"}
+            return item, Turn(f"{message.id} unsupported", None, latest)
         if time is None:
             raise InvalidInput("the message has no `date`")
         if not message.date_unixtime:

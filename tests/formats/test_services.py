@@ -4,6 +4,7 @@ import json
 
 import pytest
 
+from lifecycle.importers.shape import Split
 from tests.formats.exports import (
     NOON,
     bundled,
@@ -264,3 +265,10 @@ def test_public_samples_give_their_counts(name, counts):
     found = read(sample(name), person="owner")
     people = {one.person for part in found.parts for one in part.turns or [part]}
     assert (found.problems, (len(found.ids), len(found.items), len(people))) == ([], counts)
+
+
+def test_a_message_that_telegram_could_not_export_takes_the_time_before_it(file):
+    messages = [telegram_message(1), {"id": 2, "type": "unsupported"}]
+    found = read(save(file, telegram(messages=messages)), split=Split.DAY)
+    assert (found.problems, found.each("role")) == ([], ["user", "system"])
+    assert found.turns[1].millis == found.turns[0].millis

@@ -4,6 +4,7 @@ import pytest
 
 from lifecycle.catalog.models import Node
 from lifecycle.catalog.states import trash
+from lifecycle.conversations.retractions import retract_item
 from lifecycle.importers.totals import Totals
 from tests.formats import exports
 from tests.formats.exports import DAY, save, slack_message, telegram_message, zipped
@@ -64,3 +65,13 @@ def test_a_slack_day_that_came_alone_is_not_stored_again_with_its_export(acme, t
     report = imported(acme, zipped(tmp_path / "all.zip", whole))
     assert (report.totals.messages, len(report.problems)) == (1, 1)
     assert imported(acme, day).totals == Totals(skipped=1)
+
+
+def test_a_deleted_message_gains_no_attachment(acme, tmp_path):
+    sent = slack_message(1, files=[{"id": "F1", "name": "a.txt"}])
+    files = exports.slack([sent, slack_message(2, files=[{"id": "F2", "name": "b.txt"}])])
+    imported(acme, zipped(tmp_path / "links.zip", files))
+    retract_item(only(), sent["ts"], actor=acme.owner)
+    files |= {"__uploads/F1/a.txt": b"deleted", "__uploads/F2/b.txt": b"kept"}
+    assert imported(acme, zipped(tmp_path / "files.zip", files)).totals.files == 1
+    assert acme.download(only("file")) == b"kept"
