@@ -66,7 +66,6 @@ class Addition:
 
 
 def item_ref(digest: bytes) -> str:
-    """No reference is random, so that an item stored again after a restore has the id it had."""
     return digest.hex() + "0000"
 
 

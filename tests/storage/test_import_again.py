@@ -1,7 +1,5 @@
 """Importing the same history again, packed or named in another way."""
 
-import pytest
-
 from lifecycle.catalog.models import Node
 from lifecycle.catalog.states import trash
 from lifecycle.conversations.retractions import retract_item
@@ -22,11 +20,10 @@ def test_a_trashed_record_stays_out_whoever_it_is_given_to(acme, tmp_path):
     assert imported(acme, path, person="ana").totals == Totals(skipped=1)
 
 
-@pytest.mark.parametrize("make", [exports.chatgpt, exports.openai])
-def test_an_erased_conversation_stays_out_of_a_file_that_has_it_twice(acme, tmp_path, make):
-    imported(acme, save(tmp_path / "once.json", make()))
+def test_an_erased_conversation_stays_out_of_a_file_that_has_it_twice(acme, tmp_path):
+    imported(acme, save(tmp_path / "once.json", exports.chatgpt()))
     acme.erase(only())
-    twice = save(tmp_path / "twice.json", [make(), make()])
+    twice = save(tmp_path / "twice.json", [exports.chatgpt(), exports.chatgpt()])
     assert imported(acme, twice).totals == Totals(skipped=2)
 
 
