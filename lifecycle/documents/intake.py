@@ -47,6 +47,8 @@ def add_documents(
 ) -> list[Taken]:
     """As if they were added in turn, except that either all are stored or none is."""
     actor.require(Permission.WRITE_CONTENT)
+    if kind == DocumentKind.STORE_ITEM:
+        raise InvalidInput("Only an agent's store makes a `store_item`.", param="kind")
     if not 0 < len(offers) <= MAX_BATCH:
         raise InvalidInput(f"Send from 1 to {MAX_BATCH} at once.", param="memories")
     tenant, choices = TenantKeys(actor.tenant_id), choices_of(actor.tenant_id)
@@ -82,6 +84,8 @@ def amend_document(
         offer = offer._replace(metadata=last.body.metadata)
     candidate = screened(offer, last.role, choices_of(actor.tenant_id), actor)
     body, person_id = candidate.body, last.key.person_id
+    if last.body.store_name:  # Under another name it would be lost, or pass for someone else's.
+        body.subject, body.metadata = last.body.subject, last.body.metadata
     with adding_pieces(tenant):
         sources = cited_sources(tenant, derived_from, person_id, actor)
         near = Neighbours(tenant, last.place, person_id)

@@ -90,3 +90,19 @@ def test_screening_applies_to_the_value_and_leaves_the_name(acme, store, caplog)
     assert Node.objects.count() == 1
     with pytest.raises(VakError, match="operators"):
         store.search((), filter={"to": {"$like": "b"}})
+
+
+def test_a_member_cannot_make_an_item_pass_for_someone_elses(acme, store, base_url):
+    person, member = acme.email("member"), acme.api("member")
+    store.put(("users", "bo"), "k", {"of": "bo"})
+    with VakStore(base_url, acme.api().token, person=lambda _: person) as naming:
+        naming.put(("users", "me"), "k", {"of": "me"})
+    forged = {"content": '{"of": "new"}', "metadata": {"namespace": ["users", "bo"], "key": "k"}}
+    source = str(acme.talk("hi", person=person))
+    new = forged | {"kind": "store_item", "name": "x", "derived_from": [source]}
+    member.post("/v1/documents", new)
+    assert store.get(("users", "bo"), "k").value == {"of": "bo"}
+
+    own = Node.objects.filter(kind="document").latest("id")
+    member.post(f"/v1/documents/{own.ref}", forged | {"expected_revision": own.revision})
+    assert [store.get(("users", one), "k").value["of"] for one in ("bo", "me")] == ["bo", "new"]
