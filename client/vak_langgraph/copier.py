@@ -9,7 +9,7 @@ from langgraph.checkpoint.base import BaseCheckpointSaver, CheckpointTuple, get_
 
 from vak_langgraph.connection import PERSON
 from vak_langgraph.saver import VakSaver
-from vak_langgraph.threads import Put, Task
+from vak_langgraph.threads import Address, Put, Task
 
 
 class Copied(NamedTuple):
@@ -49,8 +49,15 @@ def copy_threads(
         oldest = min((checkpoint_id for _, checkpoint_id in ours), default="")
         newer = (address for address in theirs.keys() - ours if address[1] > oldest)
         missing = sorted(newer, key=lambda address: address[::-1])
+        # The writes after a checkpoint are of the run that went on from it.
+        next_of = {_parent(theirs[address]): theirs[address] for address in reversed(missing)}
+        # Those that were copied before may have had more writes since.
+        for address in sorted(ours & next_of.keys()):
+            for task in _tasks(theirs[address], person(next_of[address])):
+                target.threads[name].put_writes(task, target.serde)
         for address in missing:
-            _copy(theirs[address], target, name, person(theirs[address]))
+            one = theirs[address]
+            _copy(one, person(one), _tasks(one, person(next_of.get(address, one))), target)
         threads, checkpoints = threads + bool(missing), checkpoints + len(missing)
     return Copied(threads, checkpoints, skipped)
 
@@ -59,17 +66,23 @@ def _address(one: CheckpointTuple) -> tuple[str, str]:
     return one.config["configurable"].get("checkpoint_ns", ""), one.checkpoint["id"]
 
 
-def _copy(one: CheckpointTuple, target: VakSaver, name: str, person: str | None) -> None:
-    """A checkpoint and its writes go in one request, so an interrupted copy loses neither."""
+def _parent(one: CheckpointTuple) -> Address:
+    return _address(one)[0], (one.parent_config and get_checkpoint_id(one.parent_config)) or ""
+
+
+def _copy(one: CheckpointTuple, person: str | None, tasks: list[Task], target: VakSaver) -> None:
+    (ns, parent), name = _parent(one), str(one.config["configurable"]["thread_id"])
+    channels = one.checkpoint["channel_values"]
+    put = Put(ns, parent or None, one.checkpoint, one.metadata, channels, is_copy=True)
+    target.threads[name].put(put, person, target.serde, tasks)
+
+
+def _tasks(one: CheckpointTuple, person: str | None) -> list[Task]:
     by_task = defaultdict(list)
     for task_id, channel, value in one.pending_writes or ():
         by_task[task_id].append((channel, value))
     # A saver doesn't give a write's path back. These keep the order that the paths stood for.
-    tasks = [
+    return [
         Task(_address(one), task_id, f"{at:06}", writes, person)
         for at, (task_id, writes) in enumerate(by_task.items())
     ]
-    parent = get_checkpoint_id(one.parent_config) if one.parent_config else None
-    channels = one.checkpoint["channel_values"]
-    put = Put(_address(one)[0], parent, one.checkpoint, one.metadata, channels, is_copy=True)
-    target.threads[name].put(put, person, target.serde, tasks)

@@ -45,6 +45,10 @@ class Names:
             return node_id
         raise _no_thread()
 
+    def holders(self, names: Iterable[str]) -> Collection[UUID]:
+        """The conversations that last had these names."""
+        return fingerprints.look_up([self._print(b"thread", name) for name in names]).values()
+
     def reserve(self, *names: str) -> None:
         """Wait for whoever else is starting these threads, and keep others out."""
         for print_ in sorted(self._print(b"thread", name) for name in names):

@@ -13,7 +13,6 @@ from lifecycle.access.actor import Actor
 from lifecycle.catalog.models import Node, NodeQuerySet
 from lifecycle.conversations.opening import open_many
 from lifecycle.errors import InvalidInput
-from lifecycle.keystore.root import TenantKeys
 from lifecycle.threads.log import Changed, Log, open_log
 from lifecycle.threads.names import Names, agent_of
 from lifecycle.threads.records import Chain, Checkpoint, Outline, Value, Write
@@ -62,9 +61,11 @@ def list_threads(*, actor: Actor) -> NodeQuerySet:
 
 
 def names_of(nodes: Sequence[Node], *, actor: Actor) -> dict[UUID, str]:
-    """For a page of `list_threads`. One whose checkpoints were erased has none."""
-    opened, _ = open_many(TenantKeys(actor.tenant_id), [node.id for node in nodes])
-    return {key: log.secrets.name for key, one in opened.items() if (log := open_log(one))}
+    """For a page of `list_threads`. One whose checkpoints or id are gone has none."""
+    names = Names(actor)
+    opened, _ = open_many(names.tenant, [node.id for node in nodes])
+    found = {key: log.secrets.name for key, one in opened.items() if (log := open_log(one))}
+    return {key: found[key] for key in names.holders(found.values()) if key in found}
 
 
 def _page(log: Log, wanted: Wanted) -> History:

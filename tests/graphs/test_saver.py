@@ -18,6 +18,7 @@ from vak_langgraph import VakError, VakSaver, copy_threads
 
 from benchmarks.corpus import prose
 from lifecycle.catalog.models import Node
+from lifecycle.conversations.entries import PLACEHOLDER_TEXT
 from lifecycle.fates import Ends, models_that_end
 from lifecycle.keystore.models import DataKey
 from lifecycle.threads import storing
@@ -203,6 +204,37 @@ def test_the_copier_brings_history_over_once_and_never_brings_back_what_went(acm
     assert (*again[:2], sorted(again.skipped)) == (1, 3, ["erased", "paused", "trashed"])
     assert acme.texts(node_of(acme, "growing")) == ["one", "re: one", "two", "re: two"]
     assert remembered(saver, "trashed") == remembered(saver, "erased") == []
+
+
+def test_the_copier_gives_a_resumed_turn_to_whoever_resumed_it_also_when_catching_up(acme, saver):
+    def ask(state):
+        return {"messages": [HumanMessage(interrupt("sure?"), id="answer")]}
+
+    old = InMemorySaver()
+    for thread in ("early", "late"):
+        graph_of(old, ask).invoke({"messages": [("user", "of ana")]}, on(thread, "ana"))
+    copy_threads(old, saver, ["early"])
+    for thread in ("early", "late"):
+        graph_of(old, ask).invoke(Command(resume="of bo"), on(thread, "bo"))
+    copy_threads(old, saver)
+
+    for thread in ("early", "late"):
+        ours, theirs = (
+            [one.pending_writes for one in each.list(on(thread))] for each in (saver, old)
+        )
+        assert [*map(len, ours)] == [*map(len, theirs)]
+    node_id = node_of(acme, "late")
+    acme.erase("person:bo")
+    assert acme.texts(node_id) == ["of ana", PLACEHOLDER_TEXT]
+
+
+def test_a_thread_is_listed_once_when_its_ids_earlier_conversation_is_restored(acme, saver):
+    chat(saver, "t", "one")
+    first = node_of(acme, "t")
+    saver.delete_thread("t")
+    chat(saver, "t", "two")
+    assert acme.api().post(f"/v1/conversations/{first}/restore").status_code == 200
+    assert len(list(saver.list(None))) == len(list(saver.list(on("t")))) == 3
 
 
 STEP = {"thread_id": "t", "values": [{"type": "null", "data": ""}]}
