@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from hashlib import sha256
 from itertools import takewhile
-from typing import Any
+from typing import Any, NamedTuple
 
 from langgraph.checkpoint.serde.base import SerializerProtocol
 
@@ -21,8 +21,10 @@ class Known:
 
     generation: str | None = None
     numbers: dict[bytes, int] = field(default_factory=dict)
-    # The digests of list items that were looked at for the transcript.
+    # The digests of list items that were looked at for the transcript. Those of subgraphs are
+    # apart, since Vak may have left out there what it takes from the outer graph.
     said: set[bytes] = field(default_factory=set)
+    said_inside: set[bytes] = field(default_factory=set)
     # Each channel's last list: its number, and those of its items.
     lists: dict[str, tuple[int, list[int]]] = field(default_factory=dict)
     # The checkpoint that was last read or saved, by namespace.
@@ -37,8 +39,17 @@ class Known:
                 items = page.lists[number]
                 digests = list(_digests(typed(page.values[item]) for item in items))
                 self.numbers.update(zip(digests, items, strict=True))
-                self.said.update(digests)
+                (self.said_inside if one.ns else self.said).update(digests)
                 self.lists[channel] = number, items
+
+
+class Where(NamedTuple):
+    """Where in a graph a value is."""
+
+    ns: str
+    in_state: bool
+    # It is a subgraph's input.
+    is_handed: bool
 
 
 class Packer:
@@ -53,19 +64,19 @@ class Packer:
         dumped = self._serde.dumps_typed(value)
         return self._number(_digest(dumped), dumped)
 
-    def pack(self, channel: str, value: Any, *, in_state: bool) -> tuple[int, bool]:
+    def pack(self, channel: str, value: Any, where: Where) -> tuple[int, bool]:
         """Its number, and whether that is a list's."""
         if type(value) is not list or not value or isinstance(value[0], int | float):
             if is_message(value, in_state=False):
-                self._items([value], in_state=False)
+                self._items([value], where._replace(in_state=False))
             return self.value(value), False
-        items = self._items(list(value), in_state=in_state)
+        items = self._items(list(value), where)
         base, before = self._new.lists.get(channel, (None, []))
         if base is not None and items == before:
             return base, True
         keep = sum(takewhile(bool, map(int.__eq__, items, before)))
         self.step.lists.append(wire.Chain(items[keep:], base if keep else None, keep))
-        if in_state:
+        if where.in_state:
             self._new.lists[channel] = -len(self.step.lists), items
         return -len(self.step.lists), True
 
@@ -81,6 +92,7 @@ class Packer:
         new = self._new
         known.numbers |= {digest: value(number) for digest, number in new.numbers.items()}
         known.said |= new.said
+        known.said_inside |= new.said_inside
         for channel, (number, items) in new.lists.items():
             if number < 0:
                 known.lists[channel] = chain(number), [*map(value, items)]
@@ -89,17 +101,23 @@ class Packer:
             own.lists = {channel: chain(number) for channel, number in own.lists.items()}
             known.heads[own.ns] = own
 
-    def _items(self, values: list[Any], *, in_state: bool) -> list[int]:
+    def _items(self, values: list[Any], where: Where) -> list[int]:
         dumped, numbers = [*map(self._serde.dumps_typed, values)], []
+        said = [self._known.said, self._new.said]
+        if where.ns:
+            said += self._known.said_inside, self._new.said_inside
         for value, one, digest in zip(values, dumped, _digests(dumped), strict=True):
             numbers.append(self._number(digest, one))
-            is_new = digest not in self._known.said and digest not in self._new.said
-            if is_new and is_message(value, in_state=in_state):
+            if any(digest in some for some in said):
+                continue
+            if is_message(value, in_state=where.in_state):
                 # Read back, since the graph goes on meanwhile and may be changing the original.
                 message = self._serde.loads_typed(one)
-                if is_message(message, in_state=in_state):
-                    self._new.said.add(digest)
-                    self.step.items.append(item_of(message, f"lg_{digest.hex()}"))
+                if is_message(message, in_state=where.in_state):
+                    said[-1].add(digest)
+                    self.step.items.append(item := item_of(message, f"lg_{digest.hex()}"))
+                    if where.is_handed:
+                        self.step.handed.append(item["id"])
         return numbers
 
     def _number(self, digest: bytes, dumped: Typed) -> int:

@@ -21,7 +21,7 @@ from langgraph.checkpoint.base import (
 )
 from langgraph.checkpoint.serde.base import SerializerProtocol
 
-from vak_langgraph import wire
+from vak_langgraph import runs, wire
 from vak_langgraph.connection import PERSON, Connection, ThreadEnded
 from vak_langgraph.packing import typed
 from vak_langgraph.threads import Put, Task, Threads
@@ -55,12 +55,7 @@ class VakSaver(BaseCheckpointSaver[Any]):
         self._connection.close()
 
     def get_tuple(self, config: RunnableConfig) -> CheckpointTuple | None:
-        name, ns, person = _parts(config)
-        try:
-            page = self.threads[name].read(ns, get_checkpoint_id(config) or None)
-        except ThreadEnded:
-            return None
-        return next(self._tuples(name, page, person), None)
+        return self._get(config, runs.begin(self, config))
 
     def list(
         self,
@@ -96,7 +91,7 @@ class VakSaver(BaseCheckpointSaver[Any]):
     ) -> RunnableConfig:
         (name, ns, person), parent = _parts(config), get_checkpoint_id(config) or None
         put = Put(ns, parent, checkpoint, get_checkpoint_metadata(config, metadata), new_versions)
-        self.threads[name].put(put, person, self.serde)
+        self.threads[name].put(put._replace(life=runs.life_of(self, config)), person, self.serde)
         return _config(name, ns, checkpoint["id"], person)
 
     def put_writes(
@@ -150,7 +145,7 @@ class VakSaver(BaseCheckpointSaver[Any]):
         return f"{int((current or '0').partition('.')[0]) + 1:032}"
 
     async def aget_tuple(self, config: RunnableConfig) -> CheckpointTuple | None:
-        return await to_thread(self.get_tuple, config)
+        return await to_thread(self._get, config, runs.begin(self, config))
 
     async def alist(
         self,
@@ -198,6 +193,14 @@ class VakSaver(BaseCheckpointSaver[Any]):
         self, *, config: RunnableConfig, channels: Sequence[str]
     ) -> Mapping[str, DeltaChannelHistory]:
         return await to_thread(self.get_delta_channel_history, config=config, channels=channels)
+
+    def _get(self, config: RunnableConfig, run: runs.Run | None) -> CheckpointTuple | None:
+        name, ns, person = _parts(config)
+        try:
+            page = self.threads[name].read(ns, get_checkpoint_id(config) or None, run)
+        except ThreadEnded:
+            return None
+        return next(self._tuples(name, page, person), None)
 
     def _read(self, asked: Mapping[str, Any]) -> wire.History | None:
         with suppress(ThreadEnded):

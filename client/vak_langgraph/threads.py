@@ -17,11 +17,14 @@ from langgraph.checkpoint.serde.base import SerializerProtocol
 
 from vak_langgraph import wire
 from vak_langgraph.connection import Connection, ThreadEnded, VakError
-from vak_langgraph.packing import Known, Packer
+from vak_langgraph.packing import Known, Packer, Where
+from vak_langgraph.runs import Life, Run
 
 # A namespace and a checkpoint's id.
 Address = tuple[str, str]
 
+# The channel of a graph's input, and the task that passes it on.
+_START = "__start__"
 _REMEMBERED = 256
 _IDLE_SECONDS = 60
 _ENDED_REMEMBERED = 1000
@@ -38,6 +41,8 @@ class Put(NamedTuple):
     changed: Collection[str]
     # It comes from another checkpointer.
     is_copy: bool = False
+    # What its run read its state from.
+    life: Life | None = None
 
 
 @dataclass(eq=False)
@@ -53,7 +58,7 @@ class Thread:
     def __init__(self, name: str, connection: Connection) -> None:
         self._name, self._connection, self._lock = name, connection, threading.Condition()
         self._known = Known()
-        self._conversation: str | None = None
+        self._life = Life()
         # Checkpoints that Vak is known to have, and those of runs whose conversation has ended.
         self._stored: set[Address] = set()
         self._ended: set[str] = set()
@@ -61,7 +66,7 @@ class Thread:
         self._saving: list[str] = []
         self.used_at = 0.0
 
-    def read(self, ns: str, checkpoint_id: str | None) -> wire.History:
+    def read(self, ns: str, checkpoint_id: str | None, run: Run | None = None) -> wire.History:
         """One checkpoint, or the latest. Each run begins with a read of the root namespace."""
         asked = {"thread_id": self._name, "ns": ns, "id": checkpoint_id}
         with self._lock:
@@ -71,8 +76,12 @@ class Thread:
                 if not ns:
                     self._start_over(None)
                 raise
-            if not ns and page.conversation != self._conversation:
-                self._start_over(page.conversation)
+            else:
+                if not ns and page.conversation != self._life.conversation:
+                    self._start_over(page.conversation)
+            finally:
+                if run:
+                    run.life = self._life
             if not ns or page.generation != self._known.generation:
                 self._known = Known(page.generation)
             self._known.learn(page)
@@ -153,16 +162,18 @@ class Thread:
         step = packer.step
         if put:
             step.checkpoint, step.is_copy = self._packed(put, packer), put.is_copy
-            step.conversation = self._conversation if _outer(put) else None
+            step.conversation = (put.life or self._life).conversation if _outer(put) else None
         for task in tasks:
+            ns = task.after[0]
+            where = Where(ns, False, bool(ns) and task.path.endswith(_START))
             for index, (channel, value) in enumerate(task.writes):
-                number, is_list = packer.pack(channel, value, in_state=False)
+                number, is_list = packer.pack(channel, value, where)
                 slot = *task.after, task.id, WRITES_IDX_MAP.get(channel, index)
                 step.writes.append(wire.Write(*slot, channel, number, is_list, task.path))
         saved = self._connection.call("threads/save", step, wire.Saved)
         if saved.generation != self._known.generation:
             self._known = Known(saved.generation)
-        self._conversation = saved.conversation
+        self._move_to(saved.conversation)
         packer.commit(saved, self._known)
 
     def _packed(self, put: Put, packer: Packer) -> wire.Checkpoint:
@@ -175,6 +186,8 @@ class Thread:
             needs_parent=bool(put.metadata.get("counters_since_delta_snapshot")),
         )
         head = self._known.heads.get(put.ns)
+        follows_input = not put.parent or not head or _START in head.values
+        where = Where(put.ns, True, bool(put.ns) and follows_input)
         for channel, value in put.checkpoint["channel_values"].items():
             parent = head if head and head.id == put.parent and channel not in put.changed else None
             if parent and channel in parent.lists:
@@ -182,7 +195,7 @@ class Thread:
             elif parent and channel in parent.values:
                 own.values[channel] = parent.values[channel]
             else:
-                number, is_list = packer.pack(channel, value, in_state=True)
+                number, is_list = packer.pack(channel, value, where)
                 (own.lists if is_list else own.values)[channel] = number
         return own
 
@@ -193,7 +206,14 @@ class Thread:
 
     def _start_over(self, conversation: str | None) -> None:
         self._end(checkpoint_id for _, checkpoint_id in self._stored)
-        self._conversation, self._stored, self._known = conversation, set(), Known()
+        self._stored, self._known = set(), Known()
+        self._move_to(conversation)
+
+    def _move_to(self, conversation: str | None) -> None:
+        """Runs that are under way keep the life that they began in."""
+        if self._life.conversation not in (None, conversation):
+            self._life = Life()
+        self._life.conversation = conversation
 
     def _end(self, checkpoint_ids: Iterable[str]) -> None:
         self._ended = set(sorted({*self._ended, *checkpoint_ids})[-_ENDED_REMEMBERED:])

@@ -58,6 +58,7 @@ class Step(msgspec.Struct, omit_defaults=True):
     generation: str | None = None
     conversation: str | None = None
     is_copy: bool = False
+    handed: list[str] = []
 
 
 class Saved(msgspec.Struct):

@@ -1,6 +1,6 @@
 """Saving checkpoints and writes, and adding the messages in them to the conversation."""
 
-from collections import defaultdict
+from collections.abc import Collection
 from contextlib import suppress
 from dataclasses import replace
 from typing import NamedTuple
@@ -12,19 +12,17 @@ from msgspec import structs
 from lifecycle import sql
 from lifecycle.access.actor import Actor, Permission
 from lifecycle.catalog import states
-from lifecycle.conversations import appends
 from lifecycle.conversations.entries import MAX_ITEMS, check_items
-from lifecycle.conversations.opening import Conversation, open_for_writing
-from lifecycle.conversations.reading import entries_with_ids
+from lifecycle.conversations.opening import open_for_writing
 from lifecycle.conversations.speakers import join, present_key
 from lifecycle.conversations.writing import create_conversation, join_speaker
 from lifecycle.errors import Conflict, Gone, InvalidInput, NotFound
 from lifecycle.jsontext import Json
-from lifecycle.keystore.keys import Key
 from lifecycle.threads import storing
 from lifecycle.threads.log import Log
 from lifecycle.threads.names import Names
 from lifecycle.threads.records import Chain, Checkpoint, Outline, Value, Write
+from lifecycle.threads.transcript import say
 
 
 class Step(NamedTuple):
@@ -42,6 +40,8 @@ class Step(NamedTuple):
     continues: UUID | None = None
     # It comes from another checkpointer, which may have pruned its parent.
     is_copy: bool = False
+    # The ids of those `items` that a subgraph was given as its input.
+    handed: Collection[str] = ()
 
     def needs(self) -> set[tuple[str, str]]:
         """The checkpoints that must be there already."""
@@ -87,7 +87,7 @@ def save(name: str, step: Step, *, person: str | None = None, actor: Actor) -> S
         if key is None:
             key = join_speaker(conversation, person, actor)
             conversation.keys[key.id.bytes] = key
-        said = _say(conversation, key, step.items)
+        said = say(conversation, key, step.items, set(step.handed))
         storing.append(log, outline, dict(enumerate(step.values, saved.first_value)), said)
         names.note_runs(conversation, [step.checkpoint.run] if step.checkpoint else [])
     return saved
@@ -146,24 +146,6 @@ def _numbered(step: Step, generation: UUID | None, value_count: int, list_count:
         given = (chain if write.is_list else value)(write.value)
         outline.records.append(structs.replace(write, value=given))
     return outline
-
-
-def _say(conversation: Conversation, key: Key, items: list[Json]) -> int:
-    """A retry or a subgraph sends a message again. One that was edited is added once more.
-
-    Gives how many were new.
-    """
-    said = defaultdict(list)
-    for entry in entries_with_ids(conversation, {one["id"] for one in items if one.get("id")}):
-        said[entry.given_id].append(entry.item)
-    new = []
-    for item in items:
-        if not item.get("id") or item not in said[item["id"]]:
-            said[item.get("id")].append(item)
-            new.append(item)
-    for at in range(0, len(new), MAX_ITEMS):
-        appends.append(conversation.id, key, new[at : at + MAX_ITEMS], None, locked=True)
-    return len(new)
 
 
 def _stale() -> Conflict:

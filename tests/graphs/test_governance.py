@@ -1,11 +1,16 @@
 """Retention, holds, export and erasure, as they reach threads and store items."""
 
+import asyncio
 import json
+import operator
 from collections import Counter
+from typing import Annotated, TypedDict
 
 import pytest
 from django.conf import settings
+from langchain_core.messages import HumanMessage
 from langgraph.graph import START, StateGraph
+from langgraph.types import interrupt
 from vak_langgraph import ThreadEnded, VakError
 
 from governance.holds import release_hold
@@ -114,25 +119,56 @@ def test_erasing_one_participant_erases_the_checkpoints(acme, saver, who, wait):
     assert node_of(acme, "group") != node_id
 
 
-@pytest.mark.parametrize("is_reused", [False, True])
-def test_a_run_in_flight_cannot_put_back_what_was_erased(acme, saver, is_reused):
+@pytest.mark.parametrize(("durability", "is_reused"), [("async", False), ("exit", True)])
+def test_a_run_in_flight_cannot_put_back_what_was_erased(acme, saver, durability, is_reused):
     chat(saver, "t", secret := marker(), "ana")
 
-    def erasing(state):
-        Background(lambda: acme.erase("person:ana")).outcome()
-        if is_reused:
-            chat(saver, "t", "anew", "bo")
-        return {}
+    def elsewhere():
+        acme.erase("person:ana")
+        return chat(saver, "t", "anew", "bo") if is_reused else remembered(saver, "t")
 
-    inner = StateGraph(State).add_node("echo", echo).add_edge(START, "echo").compile()
-    outer = StateGraph(State).add_sequence([erasing, ("inner", inner)]).add_edge(START, "erasing")
+    def erasing(state):
+        Background(elsewhere).outcome()
+
+    inner = StateGraph(State).add_node("ask", lambda _: interrupt("?")).add_edge(START, "ask")
+    outer = StateGraph(State).add_sequence([erasing, ("inner", inner.compile())])
+    graph = outer.add_edge(START, "erasing").compile(checkpointer=saver)
+    run = (lambda *a, **k: asyncio.run(graph.ainvoke(*a, **k))) if is_reused else graph.invoke
     with pytest.raises(ThreadEnded):
-        outer.compile(checkpointer=saver).invoke(
-            {"messages": [("user", "more")]}, on("t", "ana"), durability="exit"
-        )
+        run({"messages": [("user", "more")]}, on("t", "ana"), durability=durability)
     left = list(Thread.objects.values_list("node_id", flat=True))
     assert len(left) == is_reused
     assert not any(secret in stored_text(acme, node_id) for node_id in left)
+
+
+def test_one_persons_run_puts_nobody_elses_words_in_their_turns(acme, saver):
+    def shouting(state):
+        return {
+            "messages": [HumanMessage(one.text.upper(), id=one.id) for one in state["messages"]]
+        }
+
+    chat(saver, "group", "of ana", "ana")
+    graph_of(saver, shouting).invoke({"messages": [("user", "of bo")]}, on("group", "bo"))
+    node_id = node_of(acme, "group")
+    assert remembered(saver, "group") == ["OF ANA", "RE: OF ANA", "OF BO"]
+    acme.erase("person:ana")
+    assert acme.texts(node_id) == [PLACEHOLDER_TEXT, PLACEHOLDER_TEXT, "of bo", "OF BO"]
+
+
+def test_a_subgraph_that_is_given_the_history_does_not_say_it_again(acme, saver):
+    class Plain(TypedDict):
+        messages: Annotated[list, operator.add]
+
+    def ask_agent(state):
+        answer = graph_of(None).invoke(state)["messages"][-1]
+        return {"messages": [{"role": "assistant", "content": answer.content}]}
+
+    turns = [("ana", "one"), ("ana", "two"), ("bo", "three")]
+    for person, text in turns:
+        turn = {"messages": [{"role": "user", "content": text}]}
+        graph_of(saver, ask_agent, Plain).invoke(turn, on("group", person), durability="sync")
+    texts = acme.texts(node_of(acme, "group"))
+    assert [one for one in texts if not one.startswith("re: ")] == ["one", "two", "three"]
 
 
 def test_deleting_trashes_and_a_reused_id_starts_a_new_conversation(acme, saver, store, later):

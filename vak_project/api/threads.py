@@ -37,6 +37,7 @@ class NewStep(Named, kw_only=True):
     generation: UUID | None = None
     conversation: str | None = None
     is_copy: bool = False
+    handed: list[str] = []
 
 
 class SavedStep(Struct):
@@ -107,6 +108,7 @@ class Save(View):
             given.generation,
             parse_id(given.conversation) if given.conversation else None,
             given.is_copy,
+            given.handed,
         )
         person = one_person(given.person, self.header("Vak-Person"))
         saved = save(given.thread_id, step, person=person, actor=self.actor)
