@@ -28,7 +28,7 @@ def item_of(message: BaseMessage | dict[str, Any], fallback_id: str) -> dict[str
         item["content"] = str(message.text)
     else:
         own_id, item = message.get("id"), {key: message[key] for key in ("role", "content")}
-    with suppress(ValueError, TypeError, KeyError, NotImplementedError):
+    with suppress(ValueError, TypeError, LookupError, AttributeError, NotImplementedError):
         (item,) = convert_to_openai_messages([message])
     if item.get("tool_calls") and not item["content"]:
         del item["content"]

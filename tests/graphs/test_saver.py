@@ -140,7 +140,8 @@ def test_plain_messages_that_repeat_are_each_in_the_transcript(acme, new_saver):
 
     for _ in range(2):
         graph = graph_of(new_saver(), lambda state: {}, Plain)
-        graph.invoke({"messages": [{"role": "user", "content": "yes"}]}, on("t"))
+        unusual = {"role": "assistant", "content": "yes", "tool_calls": "none"}
+        graph.invoke({"messages": [unusual]}, on("t"))
     assert acme.texts(node_of(acme, "t")) == ["yes", "yes"]
 
 

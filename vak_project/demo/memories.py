@@ -10,6 +10,7 @@ from lifecycle.documents.forgetting import forget, reaffirm
 from lifecycle.documents.intake import add_document, amend_document
 from lifecycle.documents.offers import Offer
 from lifecycle.documents.reading import DocumentKind
+from lifecycle.documents.store_items import put_item
 from vak_project.demo import scripts as s
 from vak_project.demo.cast import Cast, History
 
@@ -77,6 +78,8 @@ class _Notes:
         for kind, agent, name, text in _DOCUMENTS:
             origin = self._cast.origin(None)
             add_document(Offer(text, name), origin, kind, actor=self._cast.agents[agent])
+        hours = {"opens": "09:00", "closes": "17:30"}
+        put_item(("shop",), "hours", hours, actor=self._cast.agents[s.SUPPORT])
 
     def learn_to_reorder(self) -> None:
         """Each is made from the one before, which gives the lineage some depth."""
