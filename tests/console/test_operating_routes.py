@@ -148,7 +148,7 @@ def test_each_route_answers_as_the_role_allows(acme, rival, world, who):
 
 @pytest.mark.parametrize(
     ("role", "groups", "entries"),
-    [("owner", 7, 37), ("steward", 7, 34), ("operator", 7, 33), ("member", 3, 7)],
+    [("owner", 7, 38), ("steward", 7, 34), ("operator", 7, 33), ("member", 3, 7)],
 )
 def test_the_navigation_offers_what_a_role_may_open(acme, role, groups, entries):
     client = visit(acme, role)
