@@ -32,11 +32,6 @@ from tests.formats.exports import (
 
 
 @pytest.fixture
-def file(tmp_path):
-    return tmp_path / "export"
-
-
-@pytest.fixture
 def small_window(monkeypatch):
     """So that small records are read as those of a gigabyte are."""
     monkeypatch.setattr(records, "_CHUNK", 7)

@@ -25,11 +25,6 @@ from tests.formats.exports import (
 from tests.support.install import sample
 
 
-@pytest.fixture
-def file(tmp_path):
-    return tmp_path / "export"
-
-
 def test_chatgpt_keeps_every_branch_with_the_one_in_use_last(file):
     tree = chatgpt(
         kept=node("asked", "assistant", "new"),

@@ -102,6 +102,7 @@ class Previewable(Input):
     preview = serializers.BooleanField(default=False, help_text="Only show what it would do.")
 
 
+@cache
 def list_of(document: type[Document]) -> type[Document]:
     """The schema of a page of documents."""
     fields = {
@@ -110,10 +111,7 @@ def list_of(document: type[Document]) -> type[Document]:
         "has_more": serializers.BooleanField(),
         "last_id": serializers.CharField(allow_null=True),
     }
-    return _pages.setdefault(document, type(f"{document.__name__}Page", (Document,), fields))
-
-
-_pages: dict[type[Document], type[Document]] = {}
+    return type(f"{document.__name__}Page", (Document,), fields)
 
 
 @cache
@@ -222,9 +220,7 @@ class View(APIView):
         """`rows` has one more than `limit` if there are more."""
         data = document.list_of(rows[:limit], self.actor)
         last_id = str(data[-1][cursor]) if data else None
-        return json_response(
-            {"object": "list", "data": data, "has_more": len(rows) > limit, "last_id": last_id}
-        )
+        return json_response(Page(data, len(rows) > limit, last_id))
 
     def short_list(
         self,
