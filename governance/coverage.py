@@ -1,42 +1,71 @@
 """Which holds cover which nodes."""
 
 from collections import defaultdict
-from collections.abc import Collection, Iterable
-from typing import Any
+from collections.abc import Callable, Collection, Iterable, Iterator
+from functools import cached_property, partial
 from uuid import UUID
 
-from django.db.models import Q, QuerySet
-from msgspec.structs import replace
+from django.db.models import Exists, OuterRef, Q, QuerySet
 
-from governance.models import Hold, HoldMatch
-from lifecycle.catalog.filters import Filter
-from lifecycle.catalog.kinds import CONTENT
+from governance.models import Hold
+from governance.query_holds import Filters, matches, open_filters
+from lifecycle.catalog.kinds import Kind
 from lifecycle.catalog.lineage import ancestry, descendants
-from lifecycle.catalog.models import Edge, Node, NodeQuerySet
+from lifecycle.catalog.models import Edge, Node, NodeQuerySet, Participant
 from lifecycle.catalog.scopes import Scope, ScopeKind, node_keys, nodes_in
 from lifecycle.channels.models import Endpoint
-from lifecycle.errors import Damaged
-from lifecycle.keystore.notes import open_value
-from lifecycle.people.links import with_linked
-from lifecycle.people.models import Link
+from lifecycle.journal.models import Install
+from lifecycle.keystore.notes import Sealed
+from lifecycle.lookups import Ids
+from lifecycle.people.links import linked_groups
 from lifecycle.runs.models import Schedule
-from lifecycle.search.query import hits, parse_terms
-from lifecycle.tenants.models import Tenant
 
-_NOTHING = Q(pk__in=[])
+_COLUMNS = ("id", "scope_kind", "scope_id", "sealed_filter")
+
+
+class Holds:
+    """Some of a tenant's holds, arranged so that a thousand cost little more than one."""
+
+    def __init__(
+        self, tenant_id: UUID, rows: Iterable[tuple[UUID, str, UUID, Sealed | None]]
+    ) -> None:
+        self.tenant_id = tenant_id
+        # By kind of scope, the holds on each id.
+        self.scoped: dict[str, dict[UUID, set[UUID]]] = defaultdict(lambda: defaultdict(set))
+        self._sealed: dict[UUID, Sealed | None] = {}
+        kinds = set(ScopeKind.values)
+        for hold_id, kind, scope_id, sealed in rows:
+            if kind in kinds:
+                self.scoped[kind][scope_id].add(hold_id)
+            else:
+                self._sealed[hold_id] = sealed
+        self.exist = bool(self.scoped or self._sealed)
+
+    @classmethod
+    def of(cls, tenant_id: UUID) -> "Holds":
+        return cls(tenant_id, standing(tenant_id).values_list(*_COLUMNS))
+
+    @cached_property
+    def filters(self) -> Filters:
+        return open_filters(self.tenant_id, self._sealed)
+
+    @cached_property
+    def identities(self) -> dict[UUID, set[UUID]]:
+        """Each person that a hold names, with all of their linked identities."""
+        named = (one.person for one in self.filters.values() if one and one.person)
+        return linked_groups({*self.scoped.get(ScopeKind.PERSON, ()), *named})
+
+    def naming(self, ids: Collection[UUID]) -> list[UUID]:
+        """Those on one of these, or whose filter names one: later arrivals would escape its end."""
+        found = [h for on in self.scoped.values() for one in ids for h in on.get(one, ())]
+        for hold_id, chosen in self.filters.items():
+            named = [scope.id for scope in chosen.scopes()] if chosen else [self.tenant_id]
+            found += [hold_id] * any(one in ids for one in named)
+        return sorted(found)
 
 
 def standing(tenant_id: UUID) -> QuerySet[Hold]:
     return Hold.objects.filter(tenant_id=tenant_id, released_at=None)
-
-
-def filter_of(hold: Hold) -> Filter | None:
-    """None if it has none that can be read. A hold with no scope then covers everything."""
-    try:
-        sealed = hold.sealed_filter
-        return open_value(hold.tenant_id, hold.id, "filter", sealed, Filter) if sealed else None
-    except Damaged:
-        return None
 
 
 def covering(tenant_id: UUID, node_ids: Collection[UUID]) -> dict[UUID, set[UUID]]:
@@ -45,11 +74,14 @@ def covering(tenant_id: UUID, node_ids: Collection[UUID]) -> dict[UUID, set[UUID
     It reads key rows as well as the catalog, so it covers what a restore dropped. A hold on a
     node is also on whatever was derived from it.
     """
-    holds = list(standing(tenant_id)) if node_ids else []
-    if not holds:
+    return _covering(Holds.of(tenant_id), node_ids) if node_ids else {}
+
+
+def _covering(holds: Holds, node_ids: Collection[UUID]) -> dict[UUID, set[UUID]]:
+    if not (holds.exist and node_ids):
         return {}
-    children = ancestry(node_ids)
-    found = _directly(tenant_id, holds, {*node_ids, *children} if children else node_ids)
+    children = ancestry(node_ids := Ids.of(node_ids))
+    found = _directly(holds, node_ids.plus(children.keys() - node_ids))
     waiting = list(found.keys() & children.keys())
     while waiting:
         source_id = waiting.pop()
@@ -60,19 +92,61 @@ def covering(tenant_id: UUID, node_ids: Collection[UUID]) -> dict[UUID, set[UUID
     return {node_id: found[node_id] for node_id in node_ids if node_id in found}
 
 
-def _directly(
-    tenant_id: UUID, holds: list[Hold], node_ids: Collection[UUID]
-) -> dict[UUID, set[UUID]]:
+def _directly(holds: Holds, node_ids: Ids) -> dict[UUID, set[UUID]]:
     found: dict[UUID, set[UUID]] = defaultdict(set)
-    by_scope = _by_scope(hold for hold in holds if hold.scope)
-    if by_scope:
-        for scopes in _places(tenant_id, node_ids, by_scope.keys()):
-            for scope_id in by_scope.keys() & scopes:
-                found[scopes[0]] |= by_scope[scope_id]
-    for hold in holds:
-        for node_id in () if hold.scope else _matched(hold, node_ids):
-            found[node_id].add(hold.id)
+    under = _under(holds, node_ids)
+    for on in holds.scoped.values():
+        for scope_id in on.keys() & under.keys():
+            for node_id in under[scope_id]:
+                found[node_id] |= on[scope_id]
+    for hold_id, node_id in _queried(holds, node_ids, under) if holds.filters else ():
+        found[node_id].add(hold_id)
     return found
+
+
+def _under(holds: Holds, node_ids: Ids) -> dict[UUID, Collection[UUID]]:
+    """For each scope that a hold names, those of the nodes that are in it, if any are."""
+    spaces, agents = (holds.scoped.get(kind, ()) for kind in (ScopeKind.SPACE, ScopeKind.AGENT))
+    people = set().union(*holds.identities.values())
+    inside = defaultdict(set)
+    if spaces or agents or people:
+        placed = Q(space_id__among=spaces) | Q(agent_id__among=agents)
+        nodes = Node.objects.filter(placed, id__among=node_ids)
+        keys = node_keys(holds.tenant_id).filter(
+            placed | Q(person_id__among=people), subject_id__among=node_ids
+        )
+        for node_id, *scope_ids in (
+            *(nodes.values_list("id", "space_id", "agent_id") if spaces or agents else ()),
+            *keys.values_list("subject_id", "space_id", "agent_id", "person_id"),
+        ):
+            for scope_id in scope_ids:
+                inside[scope_id].add(node_id)
+    under: dict[UUID, Collection[UUID]] = {**inside, holds.tenant_id: node_ids}
+    for person_id, linked in holds.identities.items():
+        if not linked.isdisjoint(inside):
+            under[person_id] = set().union(*(inside.get(one, ()) for one in linked))
+    named = {one for on in holds.scoped.values() for one in on}
+    return under | {one: [one] for one in named.intersection(node_ids)}
+
+
+def _queried(
+    holds: Holds, node_ids: Ids, under: dict[UUID, Collection[UUID]]
+) -> Iterator[tuple[UUID, UUID]]:
+    """Query holds' matches, and what they can't rule out because only its keys are left."""
+    tenant_id, nodes = holds.tenant_id, Node.objects.filter(id__among=node_ids)
+    filters = {
+        hold_id: chosen
+        for hold_id, chosen in holds.filters.items()
+        if not (chosen and chosen.person) or chosen.person in under
+    }
+    yield from matches(tenant_id, filters, nodes, lambda one: Q(id__among=under[one])).among(nodes)
+    if filters and nodes.count() < len(node_ids):
+        dropped = Ids(set(node_ids).difference(nodes.values_list("id", flat=True)))
+        for hold_id, chosen in filters.items():
+            keys = node_keys(tenant_id).filter(subject_id__among=dropped)
+            for scope in chosen.scopes() if chosen else ():
+                keys &= scope.keys(tenant_id)
+            yield from ((hold_id, one) for one in keys.values_list("subject_id", flat=True))
 
 
 def holds_on(tenant_id: UUID, node_ids: Collection[UUID]) -> list[UUID]:
@@ -81,6 +155,8 @@ def holds_on(tenant_id: UUID, node_ids: Collection[UUID]) -> list[UUID]:
 
 def holds_over(scope: Scope, tenant_id: UUID) -> list[UUID]:
     """The holds that keep a person, agent, space or tenant itself, whatever it has stored."""
+    if scope.kind is ScopeKind.TENANT:
+        return list(standing(tenant_id).values_list("id", flat=True))
     ids = {tenant_id, *scope.ids()}
     if scope.kind in (ScopeKind.AGENT, ScopeKind.SPACE):
         # Its schedules, runs and endpoints would go with it, and are both an agent's and a space's.
@@ -88,121 +164,52 @@ def holds_over(scope: Scope, tenant_id: UUID) -> list[UUID]:
             ids.update(
                 *model.objects.filter(**{scope.kind: scope.id}).values_list("agent", "space")
             )
-    return [
-        hold.id
-        for hold in standing(tenant_id)
-        if scope.kind is ScopeKind.TENANT or not ids.isdisjoint(named_by(hold))
-    ]
+    return Holds.of(tenant_id).naming(ids)
 
 
-def named_by(hold: Hold) -> list[UUID]:
-    """What it is on, or what its filter names: were that to end, later arrivals would escape."""
-    chosen = filter_of(hold)
-    return [scope.id for scope in chosen.scopes()] if chosen else [hold.scope_id]
-
-
-def held(tenant_id: UUID, within: NodeQuerySet | None = None) -> Q:
-    """A filter that narrows lists and plans to held nodes. `covering` has the last word.
-
-    Words are looked for only `within` the nodes that the filter will be used on.
-    """
-    return _any_of(tenant_id, standing(tenant_id), within)
+def held(tenant_id: UUID, within: NodeQuerySet) -> Q:
+    """A filter that narrows `within` to its held nodes. `covering` has the last word."""
+    holds = Holds.of(tenant_id)
+    if not holds.exist:
+        return Q(pk__in=[])
+    derived = within.exclude(kind=Kind.CONVERSATION).filter(
+        Exists(Edge.objects.filter(node=OuterRef("pk")))
+    )
+    through_sources = _covering(holds, Ids(derived.order_by().values_list("id", flat=True)))
+    covered = _any_of(holds, within, partial(_of_people, tenant_id, _was_restored()))
+    return covered | Q(id__among=through_sources) if through_sources else covered
 
 
 def covered_by(hold: Hold) -> NodeQuerySet:
     """The nodes that a hold covers, hidden ones too."""
-    nodes = Node.objects.filter(tenant_id=hold.tenant_id).content().stored()
-    return nodes.filter(_any_of(hold.tenant_id, [hold], None))
+    tenant_id, own = hold.tenant_id, Node.objects.filter(tenant_id=hold.tenant_id)
+    one = Holds(tenant_id, [(hold.id, hold.scope_kind, hold.scope_id, hold.sealed_filter)])
+    directly = own.filter(_any_of(one, own, partial(_of_people, tenant_id, True)))
+    sources = directly.filter(Exists(Edge.objects.filter(source=OuterRef("pk"))))
+    if derived := descendants(list(sources.values_list("id", flat=True))):
+        ids = directly.values("id").union(own.filter(id__among=derived).values("id"), all=True)
+        return own.filter(pk__in=ids).content().stored()
+    return directly.content().stored()
 
 
-def _any_of(tenant_id: UUID, holds: Iterable[Hold], within: NodeQuerySet | None) -> Q:
-    covered, by_kind = _NOTHING, defaultdict(list)
-    for hold in holds:
-        if hold.scope:
-            by_kind[hold.scope.kind].append(hold.scope_id)
-        else:
-            covered |= _query(hold, filter_of(hold), within)
-    for kind, ids in by_kind.items():
-        covered |= _of_people(tenant_id, ids) if kind is ScopeKind.PERSON else nodes_in(kind, ids)
-    edges = Edge.objects.filter(tenant_id=tenant_id)
-    sources = Node.objects.filter(covered, pk__in=edges.values("source_id"))
-    derived = descendants(list(sources.values_list("id", flat=True)))
-    return covered | Q(id__among=derived) if derived else covered
+def _any_of(holds: Holds, within: NodeQuerySet, of_people: Callable[[set[UUID]], Q]) -> Q:
+    def of(*person_ids: UUID) -> Q:
+        return of_people(set().union(*(holds.identities[one] for one in person_ids)))
+
+    covered = matches(holds.tenant_id, holds.filters, within, of).of_any()
+    for kind, ids in holds.scoped.items():
+        covered |= of(*ids) if kind == ScopeKind.PERSON else nodes_in(ScopeKind(kind), ids)
+    return covered
 
 
-def _of_people(tenant_id: UUID, person_ids: Collection[UUID]) -> Q:
+def _of_people(tenant_id: UUID, by_keys: bool, person_ids: set[UUID]) -> Q:
     """A restore can drop a person's part in a node, but not their key."""
-    keys = node_keys(tenant_id).filter(person_id__among=with_linked(person_ids))
-    return Q(id__among=list(keys.values_list("subject_id", flat=True)))
+    if by_keys:
+        keys = node_keys(tenant_id).filter(person_id__among=person_ids)
+        return Q(id__among=list(keys.values_list("subject_id", flat=True)))
+    parts = Participant.objects.filter(person_id__among=person_ids, erased=False)
+    return Q(Exists(parts.filter(node=OuterRef("pk"))))
 
 
-def _query(hold: Hold, chosen: Filter | None, within: NodeQuerySet | None) -> Q:
-    if chosen is None:
-        return Q(tenant_id=hold.tenant_id)
-    if Tenant.objects.filter(pk=hold.tenant_id, expiry_paused_at__isnull=False).exists():
-        # A restore may have dropped the messages that matched. A steward has yet to accept that.
-        chosen = replace(chosen, words=None, since=None)
-    listed = replace(chosen, person=None, until=None).in_catalog(CONTENT)
-    if chosen.until:
-        listed &= Q(created_at__lt=chosen.until) | Q(imported=True)
-    if chosen.person:
-        listed &= _of_people(hold.tenant_id, [chosen.person])
-    if chosen.words is None:
-        return listed
-    known = Q(pk__in=HoldMatch.objects.filter(hold_id=hold.id).values("match_id"))
-    nodes = Node.objects.all() if within is None else within
-    unsure = nodes.filter(listed, ~known, tenant_id=hold.tenant_id).stored()
-    found = list(hits(hold.tenant_id, unsure, parse_terms(chosen.words), hidden_too=True))
-    HoldMatch.objects.bulk_create(
-        (
-            HoldMatch(tenant_id=hold.tenant_id, hold_id=hold.id, match_id=hit.node_id)
-            for hit in found
-            if not hit.damaged
-        ),
-        ignore_conflicts=True,
-    )
-    return known | Q(id__among=[hit.node_id for hit in found if hit.damaged])
-
-
-def _matched(hold: Hold, node_ids: Collection[UUID]) -> set[UUID]:
-    """A query hold's matches, and what it can't rule out because only its keys are left."""
-    chosen, nodes = filter_of(hold), Node.objects.filter(id__among=node_ids)
-    matched = set(nodes.filter(_query(hold, chosen, nodes)).values_list("id", flat=True))
-    dropped = set(node_ids).difference(nodes.values_list("id", flat=True))
-    keys = node_keys(hold.tenant_id).filter(subject_id__among=dropped)
-    for scope in chosen.scopes() if chosen else ():
-        keys &= scope.keys(hold.tenant_id)
-    return matched.union(keys.values_list("subject_id", flat=True))
-
-
-def _by_scope(holds: Iterable[Hold]) -> dict[UUID, set[UUID]]:
-    """The holds on each id. One on a person is on all of their linked identities."""
-    by_scope = defaultdict(set)
-    for hold in holds:
-        by_scope[hold.scope_id].add(hold.id)
-    links = list(Link.objects.filter(person_id__among=with_linked(by_scope))) if by_scope else []
-    for link in links:
-        by_scope[link.main_id] |= by_scope[link.person_id]
-    for link in links:
-        by_scope[link.person_id] = by_scope[link.main_id]
-    return by_scope
-
-
-def _places(
-    tenant_id: UUID, node_ids: Collection[UUID], scope_ids: Collection[UUID]
-) -> list[tuple[Any, ...]]:
-    """Each node's id followed by ids of what it is under, where any of those is a held scope."""
-    if tenant_id in scope_ids:
-        own = [(node_id, tenant_id) for node_id in node_ids]
-    else:
-        own = [(node_id, node_id) for node_id in node_ids if node_id in scope_ids]
-    placed = Q(space_id__among=scope_ids) | Q(agent_id__among=scope_ids)
-    nodes = Node.objects.filter(placed, id__among=node_ids)
-    keys = node_keys(tenant_id).filter(
-        placed | Q(person_id__among=scope_ids), subject_id__among=node_ids
-    )
-    return [
-        *own,
-        *nodes.values_list("id", "space_id", "agent_id"),
-        *keys.values_list("subject_id", "space_id", "agent_id", "person_id"),
-    ]
+def _was_restored() -> bool:
+    return Install.objects.exclude(restored_at=None).exists()

@@ -1,6 +1,6 @@
 """Placing, releasing, listing and searching under holds."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from datetime import datetime
 from typing import NamedTuple
 from uuid import UUID
@@ -8,8 +8,9 @@ from uuid import UUID
 from django.db.models import QuerySet, Value
 from django.db.models.functions import Greatest
 
-from governance.coverage import covered_by, covering, filter_of
+from governance.coverage import covered_by, covering
 from governance.models import QUERY, Hold, HoldKind, HoldMatch
+from governance.query_holds import open_filter
 from governance.retention.settings import end_of_cooling
 from lifecycle import clock
 from lifecycle.access.actor import Actor, Permission
@@ -26,7 +27,7 @@ from lifecycle.journal.entries import Applying, Entry
 from lifecycle.jsontext import check_text
 from lifecycle.keystore import fingerprints
 from lifecycle.keystore.keys import refuse_if_erased
-from lifecycle.keystore.notes import check_reason, open_note, seal_note, seal_value
+from lifecycle.keystore.notes import Notes, Sealed, check_reason, seal_note, seal_value
 from lifecycle.keystore.root import TenantKeys
 from lifecycle.search.query import Hit, hits, parse_terms
 from lifecycle.tenants.models import Tenant
@@ -183,18 +184,26 @@ def get_standing_hold(hold_id: UUID, *, actor: Actor) -> Hold:
 
 
 def text_of(hold: Hold, *, actor: Actor) -> HoldText:
+    return texts_of([hold], actor=actor)[0]
+
+
+def texts_of(holds: Sequence[Hold], *, actor: Actor) -> list[HoldText]:
     if not actor.can(Permission.MANAGE_HOLDS):
-        return HoldText()
-    fields = {
-        "matter": hold.sealed_matter,
-        "placed": hold.sealed_reason,
-        "released": hold.sealed_release_reason,
-    }
-    matter, reason, released = (
-        open_note(hold.tenant_id, hold.id, field, sealed) if sealed else None
-        for field, sealed in fields.items()
-    )
-    return HoldText(matter, reason, released, filter_of(hold))
+        return [HoldText() for _ in holds]
+    notes = Notes(actor.tenant_id, (hold.id for hold in holds))
+
+    def text(hold: Hold, field: str, sealed: Sealed | None) -> str | None:
+        return notes.text(hold.id, field, sealed) if sealed else None
+
+    return [
+        HoldText(
+            text(hold, "matter", hold.sealed_matter),
+            text(hold, "placed", hold.sealed_reason),
+            text(hold, "released", hold.sealed_release_reason),
+            open_filter(notes, hold.id, hold.sealed_filter),
+        )
+        for hold in holds
+    ]
 
 
 def search_under(

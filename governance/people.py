@@ -9,7 +9,7 @@ from uuid import UUID
 from django.db import transaction
 from django.db.models import Count, Q, QuerySet
 
-from governance.coverage import named_by, standing
+from governance.coverage import Holds
 from governance.models import Export, ExportKind
 from lifecycle.access.actor import Actor, Permission
 from lifecycle.access.models import Membership
@@ -167,7 +167,7 @@ def unlink_identity(person_id: UUID, identity: str, *, actor: Actor) -> Profile:
         if leaving not in ours or len(ours) == 1:
             raise NotFound("That is not one of several identities of this person.")
         _refuse_if_being_erased(ours)
-        if any(not ours.isdisjoint(named_by(hold)) for hold in standing(actor.tenant_id)):
+        if Holds.of(actor.tenant_id).naming(ours):
             raise Conflict("Unlinking would take data out of a hold.", code="held")
         main = main_id(person_id)
         return LinksSet(sorted(ours - {leaving}, key=lambda one: (one != main, one)), leaving)

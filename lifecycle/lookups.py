@@ -42,3 +42,15 @@ class Among(Lookup):
     def as_sqlite(self, compiler: Any, connection: Any) -> tuple[str, Any]:
         column, params = self.process_lhs(compiler, connection)
         return f"{column} IN (SELECT value FROM json_each(%s))", [*params, f"[{self.rhs.value}]"]
+
+
+@UUIDField.register_lookup
+class AnyOf(Lookup):
+    """Like `__in` with a query, but PostgreSQL runs that first and then looks each id up."""
+
+    lookup_name = "any_of"
+
+    def as_postgresql(self, compiler: Any, connection: Any) -> tuple[str, Any]:
+        column, params = self.process_lhs(compiler, connection)
+        query, more = self.process_rhs(compiler, connection)
+        return f"{column} = ANY(ARRAY{query})", [*params, *more]

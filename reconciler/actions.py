@@ -1,6 +1,5 @@
 """What a plan is made of."""
 
-from collections.abc import Iterable
 from dataclasses import dataclass, field
 from datetime import datetime
 from typing import NamedTuple
@@ -118,8 +117,6 @@ class Observation:
         """Failing nodes are listed apart, so that they can't crowd the others out of a plan."""
         failing = self.backing_off.get(kind, {})
         nodes = nodes.filter(tenant=self.tenant)
-        ids: Iterable[tuple[str, UUID]] = [
-            *nodes.exclude(pk__in=failing).values_list("kind", "id")[:PER_TICK],
-            *nodes.filter(pk__in=failing).values_list("kind", "id")[:PER_TICK],
-        ]
-        return [Action(kind, *subject, reason, guard) for subject in ids]
+        rows = nodes.values_list("kind", "id")
+        lots = [rows.exclude(pk__in=failing), rows.filter(pk__in=failing)] if failing else [rows]
+        return [Action(kind, *subject, reason, guard) for lot in lots for subject in lot[:PER_TICK]]

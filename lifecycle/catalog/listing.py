@@ -8,7 +8,16 @@ from django.db.models import Count, Exists, OuterRef, Q, Sum
 
 from lifecycle.access.actor import Actor, Permission
 from lifecycle.catalog.kinds import KINDS, Kind
-from lifecycle.catalog.models import Edge, Node, NodeQuerySet, Participant, Piece, State, Status
+from lifecycle.catalog.models import (
+    Edge,
+    Node,
+    NodeQuerySet,
+    Participant,
+    Piece,
+    State,
+    Status,
+    needed_for,
+)
 from lifecycle.catalog.scopes import Scope
 
 
@@ -39,7 +48,7 @@ def list_nodes(
     if scope:
         nodes = nodes.filter(scope.nodes())
     if status:
-        return nodes.filter(Q(status=status))
+        return nodes.filter(needed_for(status), status=status)
     return nodes.readable().exclude(kind=Kind.CONVERSATION, state=State.ARCHIVED)
 
 

@@ -101,6 +101,13 @@ def _status_rules(now: datetime) -> list[tuple[Status, Q]]:
     ]
 
 
+def needed_for(status: Status) -> Q:
+    """A filter that every node of that status meets, and that an index can serve."""
+    if status == Status.ERASING:
+        return Q(erasure_id__isnull=False) & ~Q(state=State.ERASED)
+    return dict(_status_rules(clock.now())).get(status, UNSEALED | Q(length=0))
+
+
 class NodeQuerySet(models.QuerySet["Node"]):
     def visible_to(self, actor: Actor) -> Self:
         """The nodes whose existence the actor may know of, in any state."""
@@ -112,16 +119,17 @@ class NodeQuerySet(models.QuerySet["Node"]):
         if actor.person_id:
             theirs = with_linked([actor.person_id])
             own = Participant.objects.filter(person_id__among=theirs)
-            # Having commented on an artifact, or edited it, gives no right to go on seeing it.
-            took_part = Q(pk__in=own.values("node_id")) & ~Q(kind__in=_NOT_BY_PART)
             artifacts = Node.objects.filter(tenant_id=actor.tenant_id, kind=Kind.ARTIFACT)
             open_to_them = Q(person_id__among=theirs)
             if actor.login_id:
                 open_to_them |= Q(shares__user_id=actor.login_id)
                 open_to_them |= Q(space__shares__user_id=actor.login_id, artifact__inherits=True)
-            reachable = artifacts.filter(open_to_them)
+            reachable = artifacts.filter(open_to_them).values("pk")
             nodes = nodes.filter(agent_id=actor.within) if actor.within else nodes
-            return nodes.filter(took_part | Q(pk__in=reachable.values("pk")))
+            # A union, since with an OR PostgreSQL would test each of the tenant's nodes.
+            nodes = nodes.filter(pk__in=own.values("node_id").union(reachable))
+            # Having commented on an artifact, or edited it, gives no right to go on seeing it.
+            return nodes.filter(~Q(kind__in=_NOT_BY_PART) | Q(pk__in=reachable))
         return nodes.none()
 
     def conversations(self) -> Self:

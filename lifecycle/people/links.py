@@ -22,3 +22,12 @@ def main_id(person_id: UUID) -> UUID:
 
 def with_linked(person_ids: Collection[UUID]) -> set[UUID]:
     return set(person_ids).union(*sql.run(_LINKED, {"ids": list(person_ids)}))
+
+
+def linked_groups(person_ids: Collection[UUID]) -> dict[UUID, set[UUID]]:
+    """What `with_linked` gives for each of these alone."""
+    groups: dict[UUID, set[UUID]] = {}
+    for person_id, main in sql.run(_LINKED, {"ids": list(person_ids)}) if person_ids else ():
+        groups[person_id] = groups.setdefault(main, {main})
+        groups[main].add(person_id)
+    return {one: groups.get(one) or {one} for one in person_ids}

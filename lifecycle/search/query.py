@@ -1,8 +1,8 @@
 """Searching: the index narrows the field, and decrypting confirms each hit."""
 
 import re
-from collections.abc import Iterable, Iterator
-from typing import NamedTuple
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from typing import NamedTuple, TypeVar
 from uuid import UUID
 
 from lifecycle.access.actor import Actor, Permission, Role
@@ -15,22 +15,23 @@ from lifecycle.conversations.shapes import as_written
 from lifecycle.conversations.summaries import title_of
 from lifecycle.errors import Damaged, Gone, InvalidInput
 from lifecycle.jsontext import check_text
-from lifecycle.keystore.index_keys import open_index_keys
 from lifecycle.keystore.root import TenantKeys
 from lifecycle.pieces.bodies import Comment
 from lifecycle.pieces.opening import open_stored
-from lifecycle.search.index import Fingerprinter, texts_of
-from lifecycle.search.models import SearchEntry
+from lifecycle.search.candidates import Index
+from lifecycle.search.index import texts_of
 from lifecycle.search.texts import spoken_text
 from lifecycle.search.words import distinct_words, phrase, word_stream
 
 LONGEST_QUERY = 1000
 _TERMS = re.compile(r'["“”]([^"“”]+)["“”]|(\S+)')
-_OPEN_AT_ONCE = 100
+_OPEN_AT_ONCE = 50
 _SNIPPET_SIDE = 70
+_UNSEARCHED = "It is damaged, so it could not be searched."
 
 # Each term as it stands in a word stream, and as it was typed.
 Terms = dict[bytes, str]
+Name = TypeVar("Name")
 
 
 class Hit(NamedTuple):
@@ -74,42 +75,30 @@ def hits(
 ) -> Iterator[Hit]:
     """The search itself. The caller has checked who asks, and for which nodes."""
     tenant = TenantKeys(tenant_id)
-    candidates = _candidates(tenant, nodes, distinct_words(" ".join(terms.values())))
-    return _confirmed(tenant, candidates, terms, hidden_too, for_guest)
+    for run in Index(tenant).newest_first(nodes, words_of(terms)):
+        asked = [(node_id, kind, {None: terms}) for node_id, kind in run]
+        for _, hit in confirmed(tenant, asked, hidden_too=hidden_too, for_guest=for_guest):
+            yield hit
 
 
-def _candidates(
-    tenant: TenantKeys, nodes: NodeQuerySet, words: set[bytes]
-) -> list[tuple[UUID, str]]:
-    keys = open_index_keys(tenant)
-    entries = SearchEntry.objects.filter(tenant_id=tenant.tenant_id).values("node_id")
-    unindexed = Node.objects.filter(tenant_id=tenant.tenant_id, index_due=True).values("id")
-    possible = unindexed.union(
-        # Older ones were evicted, or came back with a restore. A newer key may just have come.
-        entries.filter(generation__lt=min(keys)),
-        entries.filter(generation__gt=max(keys)),
-        *(
-            entries.filter(generation=g, words__contains=Fingerprinter(g, key).numbers(words))
-            for g, key in keys.items()
-        ),
-    )
-    ordered = nodes.filter(pk__in=possible).order_by("-last_activity", "-id")
-    return list(ordered.values_list("id", "kind"))
+def words_of(terms: Terms) -> set[bytes]:
+    return distinct_words(" ".join(terms.values()))
 
 
-def _confirmed(
+def confirmed(
     tenant: TenantKeys,
-    nodes: list[tuple[UUID, str]],
-    terms: Terms,
+    asked: Sequence[tuple[UUID, str, Mapping[Name, Terms]]],
+    *,
     hidden_too: bool,
-    for_guest: bool,
-) -> Iterator[Hit]:
-    for start in range(0, len(nodes), _OPEN_AT_ONCE):
-        kinds = dict(nodes[start : start + _OPEN_AT_ONCE])
-        opened, damaged = open_many(tenant, kinds, hidden_too=hidden_too)
-        pieced = [node_id for node_id, kind in kinds.items() if kind in PIECED]
+    for_guest: bool = False,
+) -> Iterator[tuple[Name, Hit]]:
+    """Each node comes with its kind and the searches to try on it. Each hit names its search."""
+    for start in range(0, len(asked), _OPEN_AT_ONCE):
+        some = asked[start : start + _OPEN_AT_ONCE]
+        opened, damaged = open_many(tenant, [one[0] for one in some], hidden_too=hidden_too)
+        pieced = [node_id for node_id, kind, _ in some if kind in PIECED]
         pieces = open_stored(tenant, pieced, hidden_too=hidden_too, damaged=damaged)
-        for node_id, kind in kinds.items():
+        for node_id, kind, searches in some:
             texts: Iterable[tuple[str | None, str]]
             if node_id not in opened:
                 texts = (
@@ -121,15 +110,17 @@ def _confirmed(
                 texts = _spoken_in(opened[node_id])
             else:
                 texts = texts_of(opened[node_id], hidden_too=hidden_too)
+            unsettled = dict(searches)
             try:
-                if node_id not in damaged and (found := _confirm(texts, terms)):
-                    yield Hit(node_id, *found, kind=kind)
+                for name, found in () if node_id in damaged else _confirm(texts, searches):
+                    del unsettled[name]
+                    yield name, Hit(node_id, *found, kind=kind)
             except Gone:
                 continue
             except Damaged as error:
                 damaged[node_id] = error
-            if node_id in damaged:
-                yield Hit(node_id, None, "It is damaged, so it could not be searched.", True, kind)
+            for name in unsettled if node_id in damaged else ():
+                yield name, Hit(node_id, None, _UNSEARCHED, True, kind)
 
 
 def _spoken_in(conversation: Conversation) -> Iterator[tuple[str | None, str]]:
@@ -142,18 +133,23 @@ def _spoken_in(conversation: Conversation) -> Iterator[tuple[str | None, str]]:
 
 
 def _confirm(
-    texts: Iterable[tuple[str | None, str]], terms: Terms
-) -> tuple[str | None, str] | None:
-    """If they have every term, the item and the snippet of the first match."""
-    missing, first = dict(terms), None
+    texts: Iterable[tuple[str | None, str]], searches: Mapping[Name, Terms]
+) -> Iterator[tuple[Name, tuple[str | None, str]]]:
+    """For each search whose every term they have, the item and the snippet of its first match."""
+    missing = {name: dict(terms) for name, terms in searches.items()}
+    first: dict[Name, tuple[str | None, str]] = {}
     for item_id, text in texts:
         stream = word_stream(text)
-        for found in [one for one in missing if one in stream]:
-            term = missing.pop(found)
-            first = first or (item_id, _snippet(text, term))
+        for name, terms in [*missing.items()]:
+            for found in [one for one in terms if one in stream]:
+                term = terms.pop(found)
+                if name not in first:
+                    first[name] = item_id, _snippet(text, term)
+            if not terms:
+                del missing[name]
+                yield name, first[name]
         if not missing:
-            return first
-    return None
+            return
 
 
 def _snippet(text: str, term: str) -> str:

@@ -1,4 +1,5 @@
-from django.db.models import Q
+from django.db.models import BooleanField, Case, ExpressionWrapper, Q, Value, When, Window
+from django.db.models.functions import RowNumber
 
 from governance.coverage import covering, held, standing
 from governance.retention.due import due_nodes, waiting_pieces
@@ -8,21 +9,17 @@ from lifecycle.catalog.kinds import DOCUMENTS, PIECED
 from lifecycle.catalog.models import Node, OnExpiry, Piece, State, leased
 from lifecycle.errors import StoreUnavailable
 from lifecycle.phrases import counted
-from reconciler.actions import Action, ActionKind, Guard, Observation
+from reconciler.actions import PER_TICK, Action, ActionKind, Guard, Observation
 
 _KINDS = {OnExpiry.ERASE: ActionKind.EXPIRE, OnExpiry.ARCHIVE: ActionKind.ARCHIVE}
-_REASONS = (
-    (Q(state=State.TRASHED, kind__in=DOCUMENTS), "It was forgotten, and its history has ended"),
-    (Q(state=State.TRASHED) & ~Q(kind__in=DOCUMENTS), "Its time in the trash has ended"),
-    (~Q(state=State.TRASHED), "It has been idle for as long as its label allows"),
-)
 
 
 def plan_expiry(seen: Observation) -> list[Action]:
     try:
         actions = [action for on_expiry in _KINDS for action in _due(seen, on_expiry)]
         actions += _due_pieces(seen)
-        covered = covering(seen.tenant.id, [action.subject_id for action in actions])
+        free = [action.subject_id for action in actions if action.guard is not Guard.HELD]
+        covered = covering(seen.tenant.id, free)
     except StoreUnavailable:
         reason = "Something is due"
         return [Action(ActionKind.EXPIRE, "tenant", seen.tenant.id, reason, Guard.UNAVAILABLE)]
@@ -61,15 +58,32 @@ def _due(seen: Observation, on_expiry: OnExpiry) -> list[Action]:
     due = due_nodes(seen.tenant.id, on_expiry, seen.now).order_by("due_at")
     if not due.exists():
         return []
-    is_held = held(seen.tenant.id, due)
-    free, live = due.exclude(is_held), leased(seen.now) & ~Q(kind__in=PIECED)
+    live = leased(seen.now) & ~Q(kind__in=PIECED)
+    guard = Case(
+        When(held(seen.tenant.id, due), then=Value(Guard.HELD.value)),
+        When(live, then=Value(Guard.LEASED.value)),
+        default=Value(""),
+    )
+    is_failing = Q(id__among=seen.backing_off.get(_KINDS[on_expiry], ()))
+    # So many of each lot, so that the held and the failing can't crowd the others out of a plan.
+    lot = ["guard", ExpressionWrapper(is_failing, BooleanField())]
+    rank = Window(RowNumber(), partition_by=lot, order_by="due_at")
+    listed = due.annotate(guard=guard, rank=rank).filter(rank__lte=PER_TICK)
     return [
-        action
-        for nodes, guard in (
-            (free.exclude(live), seen.expiry_guard),
-            (free.filter(live), Guard.LEASED),
-            (due.filter(is_held), Guard.HELD),
+        Action(
+            _KINDS[on_expiry],
+            kind,
+            one,
+            _why(kind, state),
+            Guard(why) if why else seen.expiry_guard,
         )
-        for which, reason in _REASONS
-        for action in seen.for_nodes(_KINDS[on_expiry], nodes.filter(which), reason, guard)
+        for one, kind, state, why in listed.values_list("id", "kind", "state", "guard")
     ]
+
+
+def _why(kind: str, state: str) -> str:
+    if state != State.TRASHED:
+        return "It has been idle for as long as its label allows"
+    if kind in DOCUMENTS:
+        return "It was forgotten, and its history has ended"
+    return "Its time in the trash has ended"

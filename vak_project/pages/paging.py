@@ -9,6 +9,7 @@ from django.core.paginator import Paginator
 from django.db.models import QuerySet
 
 PAGE_SIZE = 25
+MOST_COUNTED = 10_000
 
 Row = TypeVar("Row")
 
@@ -20,7 +21,7 @@ class Sheet(Generic[Row]):
     # How many rows come before these.
     skipped: int
     has_next: bool
-    # None when counting would mean decrypting everything.
+    # None when counting would mean reading or decrypting everything.
     total: int | None = None
 
     @property
@@ -31,9 +32,13 @@ class Sheet(Generic[Row]):
 def sheet_of(
     rows: QuerySet[Any, Row] | Sequence[Row], wanted: str | None, size: int = PAGE_SIZE
 ) -> Sheet[Row]:
-    page = Paginator(rows, size).get_page(wanted)
-    skipped = (page.number - 1) * size
-    return Sheet(list(page), page.number, skipped, page.has_next(), page.paginator.count)
+    """A list that goes on far beyond the page has no total."""
+    pages, most = Paginator(rows, size), max(MOST_COUNTED, _page_number(wanted) * size)
+    if isinstance(rows, QuerySet):
+        pages.count = (rows if rows.query.is_sliced else rows.order_by())[: most + 1].count()
+    page = pages.get_page(wanted)
+    total = None if isinstance(rows, QuerySet) and pages.count > most else pages.count
+    return Sheet(list(page), page.number, (page.number - 1) * size, page.has_next(), total)
 
 
 def sheet_of_stream(rows: Iterator[Row], wanted: str | None) -> Sheet[Row]:

@@ -9,7 +9,7 @@ from django.db.models import F, QuerySet
 from django.http import HttpRequest, HttpResponse
 
 from governance.coverage import covered_by
-from governance.holds import get_hold, list_holds, search_under, text_of
+from governance.holds import get_hold, list_holds, search_under, texts_of
 from governance.models import Hold
 from lifecycle.access.actor import Permission
 from lifecycle.catalog.kinds import CONTENT
@@ -29,8 +29,8 @@ class Holds(Table):
     searches_for = "A matter, a reason or an id"
 
     def sealed_texts(self, rows: QuerySet[Hold]) -> Iterable[tuple[UUID, str]]:
-        for hold in rows:
-            text = text_of(hold, actor=self.actor)
+        holds = list(rows)
+        for hold, text in zip(holds, texts_of(holds, actor=self.actor), strict=True):
             yield hold.id, f"{text.matter or ''}\n{text.reason or ''}"
 
     def get(self, request: HttpRequest) -> HttpResponse:

@@ -4,7 +4,7 @@ from collections.abc import Collection, Sequence
 from typing import NamedTuple
 from uuid import UUID
 
-from governance.holds import HoldText, list_holds, text_of
+from governance.holds import HoldText, list_holds, texts_of
 from governance.models import Hold
 from lifecycle.access.actor import Actor, Permission
 from vak_project.console import names
@@ -25,7 +25,7 @@ def describe_holds(holds: Sequence[Hold], actor: Actor) -> list[HoldRow]:
         return []
     known = names.Directory(one for hold in holds for one in (hold.created_by, hold.released_by))
     named = names.scopes([hold.scope for hold in holds if hold.scope], actor)
-    texts = [text_of(hold, actor=actor) for hold in holds]
+    texts = texts_of(holds, actor=actor)
     return [
         HoldRow(
             hold,

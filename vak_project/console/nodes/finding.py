@@ -6,7 +6,6 @@ from typing import Any, ClassVar
 from uuid import UUID
 
 from django import forms
-from django.db.models import Q
 from django.http import HttpRequest, HttpResponse, QueryDict
 from django.shortcuts import redirect
 from django.urls import reverse
@@ -58,16 +57,17 @@ class Facets(forms.Form):
         self.is_valid()
         return {name: value for name, value in self.cleaned_data.items() if value}
 
-    def common(self) -> Q:
-        """A filter for the facets that every list has."""
+    def narrow(self, nodes: NodeQuerySet) -> NodeQuerySet:
+        """By the facets that every list has."""
         given = self.chosen
-        found = Q(agent_id=given["agent"]) if "agent" in given else Q()
+        if "agent" in given:
+            nodes = nodes.filter(agent_id=given["agent"])
         if "label" in given:
-            found &= under_label(UUID(given["label"]), actor=self.actor)
+            nodes = nodes.filter(under_label(UUID(given["label"]), actor=self.actor))
         if "hold" in given:
-            covered = held(self.actor.tenant_id)
-            found &= covered if given["hold"] == "held" else ~covered
-        return found
+            covered = held(self.actor.tenant_id, nodes)
+            nodes = nodes.filter(covered if given["hold"] == "held" else ~covered)
+        return nodes
 
     def nodes(self, *, searching: bool) -> NodeQuerySet:
         raise NotImplementedError
@@ -137,7 +137,7 @@ class Finder(Page, ABC):
         return self.listed(nodes, page)
 
     def _nodes(self, *, searching: bool) -> NodeQuerySet:
-        return self.facets.nodes(searching=searching).filter(self.facets.common(), self.lens.rows())
+        return self.facets.narrow(self.facets.nodes(searching=searching).filter(self.lens.rows()))
 
     def _here(self) -> str:
         order = {"sort": self.sorting.chosen} if self.sorting.chosen else {}

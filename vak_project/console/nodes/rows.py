@@ -4,11 +4,11 @@ from collections.abc import Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
 from uuid import UUID
 
-from governance.coverage import held
+from governance.coverage import covering
 from governance.holds import may_know_of_holds
 from lifecycle.access.actor import Actor
 from lifecycle.catalog.kinds import DOCUMENTS, PIECED, noun
-from lifecycle.catalog.models import Lost, Node, NodeQuerySet, Piece, PieceQuerySet
+from lifecycle.catalog.models import Lost, Node, NodeQuerySet, Piece, PieceQuerySet, State
 from lifecycle.documents.reading import standing
 from lifecycle.errors import StoreUnavailable
 from lifecycle.pieces.bodies import Body, Draft, Observation
@@ -83,7 +83,7 @@ def rows_of(
     which: str = "all",
 ) -> list[Row]:
     heads = headlines(nodes, actor, which)
-    held_ids = _held_among(list(heads), actor)
+    held_ids = _held_among(nodes, actor)
     pieced = [node.id for node in nodes if node.kind in PIECED and node.is_readable]
     flagged = set(flagged_pieces().filter(node_id__in=pieced).values_list("node_id", flat=True))
     tracked = {
@@ -106,12 +106,12 @@ def rows_of(
     ]
 
 
-def _held_among(node_ids: list[UUID], actor: Actor) -> set[UUID] | None:
+def _held_among(nodes: Sequence[Node], actor: Actor) -> set[UUID] | None:
     """None while a hold's words may be in a conversation in S3, and that is down."""
     if not may_know_of_holds(actor):
         return set()
-    stored = Node.objects.stored().filter(pk__in=node_ids)
+    stored = [node.id for node in nodes if node.state != State.ERASED]
     try:
-        return set(stored.filter(held(actor.tenant_id, stored)).values_list("id", flat=True))
+        return set(covering(actor.tenant_id, stored))
     except StoreUnavailable:
         return None

@@ -64,7 +64,8 @@ class Tab(Page):
         except NotAllowed as refusal:
             context["no_control"] = str(refusal)
         if node.state != State.ERASED and may_know_of_holds(self.actor):
-            context["is_held"] = bool(holds_on(self.actor.tenant_id, [node.id]))
+            is_known = row.is_held is not None
+            context["is_held"] = row.is_held if is_known else holds_on(node.tenant_id, [node.id])
         return self.show(
             template,
             status,

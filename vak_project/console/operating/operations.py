@@ -135,7 +135,8 @@ class ResumeExpiry(Confirm):
 
     def preview(self) -> Prompt:
         tenant_id = self.actor.tenant_id
-        due = due_nodes(tenant_id, OnExpiry.ERASE, clock.now()).exclude(held(tenant_id))
+        due = due_nodes(tenant_id, OnExpiry.ERASE, clock.now())
+        due = due.exclude(held(tenant_id, due))
         return Prompt(
             "Resume expiry",
             "Resume expiry",
