@@ -9,8 +9,10 @@ from django.db.models import Count, QuerySet, Sum
 from erasure.reach import Reach
 from lifecycle import sql
 from lifecycle.access.models import Membership
+from lifecycle.catalog.keyless import ending_with, parts_of
 from lifecycle.catalog.kinds import KIND_OF_PURPOSE, KINDS, PIECED, Kind, counted_kinds
 from lifecycle.catalog.models import Node
+from lifecycle.catalog.scopes import Scope, ScopeKind
 from lifecycle.keystore.keys import all_live_keys, live_keys
 from lifecycle.keystore.models import DataKey
 from lifecycle.people.models import Person
@@ -58,6 +60,7 @@ def count(
     reach: Reach,
     export_ids: Collection[UUID] = (),
     person_ids: Collection[UUID] = (),
+    closing: Scope | None = None,
 ) -> Counts:
     """Conversations, messages, bytes and keys, and any other figure that isn't zero."""
     subjects, parts = reach.node_ids.plus(export_ids), part_sizes(reach)
@@ -65,8 +68,10 @@ def count(
     members = Membership.objects.filter(person_id__among=person_ids)
     keys, whole = _by_kind(live_keys(tenant_id, subjects.plus(person_ids)))
     part_keys, shared = _by_kind(DataKey.objects.filter(id__among=reach.part_key_ids))
+    keyless = (parts_of(reach.node_ids) | ending_with(closing)).values_list("kind")
     others = {
         **{KINDS[kind].plural: whole[kind] for kind in PIECED},
+        **{KINDS[kind].plural: number for kind, number in keyless.annotate(Count("id"))},
         "shared_conversations": shared[Kind.CONVERSATION],
         "partly_erased": sum(shared[kind] for kind in PIECED),
         "pieces": sum(keys[kind] + part_keys[kind] for kind in PIECED),
@@ -104,7 +109,7 @@ def count_tenant(tenant_id: UUID, reach: Reach) -> Counts:
     """A tenant's end takes every key, identity, bundle and sign-in too."""
     own = {"tenant_id": tenant_id}
     bundles = Node.objects.filter(kind=Kind.EXPORT, **own).stored().values_list("id", flat=True)
-    return count(tenant_id, reach, list(bundles)) | {
+    return count(tenant_id, reach, list(bundles), closing=Scope(ScopeKind.TENANT, tenant_id)) | {
         "keys": all_live_keys(tenant_id).count(),
         "identities": Person.objects.filter(erased_at=None, **own).count(),
         "sign_ins": Membership.objects.filter(**own).count(),

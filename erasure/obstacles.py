@@ -10,8 +10,10 @@ from django.db.models import QuerySet
 from erasure.models import ErasureRequest, Reason
 from governance.coverage import covering, holds_on, holds_over, standing
 from governance.retention.due import retained_or_attached, retained_until
+from lifecycle.catalog.keyless import ending_with
 from lifecycle.catalog.models import Node, NodeQuerySet, Participant
 from lifecycle.catalog.scopes import Scope
+from lifecycle.lookups import Ids
 
 
 class Obstacle(msgspec.Struct):
@@ -33,6 +35,7 @@ def obstacle_to(
     tenant_id: UUID, node_ids: Collection[UUID], closing: Scope | None = None
 ) -> Obstacle | None:
     """For these nodes, and for the person, agent, space or tenant that would end with them."""
+    node_ids = with_keyless(node_ids, closing)
     hold_ids = {
         *holds_on(tenant_id, node_ids),
         *(holds_over(closing, tenant_id) if closing else ()),
@@ -41,12 +44,18 @@ def obstacle_to(
     return _first(hold_ids, retained_until(tenant_id, nodes))
 
 
+def with_keyless(node_ids: Collection[UUID], closing: Scope | None) -> Collection[UUID]:
+    """With the keyless nodes that would end with that scope."""
+    return Ids.of(node_ids).plus(list(ending_with(closing).values_list("id", flat=True)))
+
+
 def obstacle_to_the_rest(request: ErasureRequest) -> Obstacle | None:
     """One on any part stops the whole, not only the batch that it falls in."""
     tenant_id, closing = request.tenant_id, request.closes
     groups = [
         fenced_by(request.id),
         Node.objects.filter(pk__in=parts_fenced_by(request.id).values("node_id")).stored(),
+        ending_with(closing),
     ]
     hold_ids = set(holds_over(closing, tenant_id) if closing else ())
     if request.is_offboarding:

@@ -12,13 +12,14 @@ from django.db.models import Count
 from erasure.copies import artifact_copies, handed_over
 from erasure.counts import Counts, count, count_tenant
 from erasure.models import FILTER_SCOPE, closed_by_erasing
-from erasure.obstacles import Obstacle, kept_among, obstacle_to
+from erasure.obstacles import Obstacle, kept_among, obstacle_to, with_keyless
 from erasure.reach import Reach, Target, candidates, divide, in_order, pack
 from governance.holds import RETAINED, may_know_of_holds
 from lifecycle import clock, jsontext
 from lifecycle.access.actor import Actor, Permission, roles_that_can
 from lifecycle.access.models import Membership
 from lifecycle.catalog.filters import Filter
+from lifecycle.catalog.keyless import refuse_keyless
 from lifecycle.catalog.listing import unattributed, unattributed_others
 from lifecycle.catalog.models import Node, Participant, State
 from lifecycle.catalog.nodes import get_node, require_control
@@ -77,7 +78,7 @@ class Preview:
         is_person = self.closes and self.closes.kind is ScopeKind.PERSON
         people = self.closes.ids() if self.closes and is_person else set()
         bundles = bundles_with(self.reach.node_ids.plus(people), self.reach.part_key_ids)
-        return count(self.actor.tenant_id, self.reach, bundles, people)
+        return count(self.actor.tenant_id, self.reach, bundles, people, self.closes)
 
     @cached_property
     def obstacle(self) -> Obstacle | None:
@@ -91,11 +92,13 @@ class Preview:
 
     @cached_property
     def kept(self) -> dict[str, int]:
-        """How many conversations a hold covers, a minimum keep covers, and neither does."""
-        touched = self.reach.touched
-        held, young = kept_among(self.actor.tenant_id, touched) if self.obstacle else (set(), set())
+        """How many nodes a hold covers, a minimum keep covers, and could go without the scope."""
+        touched, held, young = self.reach.touched, set[UUID](), set[UUID]()
+        if self.obstacle:
+            held, young = kept_among(self.actor.tenant_id, with_keyless(touched, self.closes))
         held = held if may_know_of_holds(self.actor) else set()
-        return {"held": len(held), "retained": len(young), "free": len(touched) - len(held | young)}
+        free = len(touched) - len((held | young).intersection(touched))
+        return {"held": len(held), "retained": len(young), "free": free}
 
     @property
     def retained_until(self) -> datetime | None:
@@ -253,6 +256,8 @@ def consequences(preview: Preview) -> list[str]:
 def check_target(target: Target, *, actor: Actor) -> None:
     actor.require(Permission.REQUEST_ERASURE)
     scope = target.scope
+    if scope:
+        refuse_keyless(scope, "erase")
     if target.what == Filter():
         raise InvalidInput("An empty filter would match everything.", param="filter")
     if target.whole_conversations and not (scope and scope.kind is ScopeKind.PERSON):

@@ -189,7 +189,7 @@ def _next_step(request: ErasureRequest) -> Step:
     reach, export_ids = with_bundles(reach, closed_ids)
     people = closed_ids if request.scope_kind == ScopeKind.PERSON else []
     so_far = Counter(request.erased)
-    so_far.update(count(tenant_id, reach, export_ids, people))
+    so_far.update(count(tenant_id, reach, export_ids, people, closing))
     return BatchErased(
         request.id,
         reach.node_ids,

@@ -9,16 +9,15 @@ from django.db.models import Exists, OuterRef, Q, QuerySet
 
 from governance.models import Hold
 from governance.query_holds import Filters, matches, open_filters
+from lifecycle.catalog.keyless import parts_of
 from lifecycle.catalog.kinds import Kind
 from lifecycle.catalog.lineage import ancestry, descendants
 from lifecycle.catalog.models import Edge, Node, NodeQuerySet, Participant
 from lifecycle.catalog.scopes import Scope, ScopeKind, node_keys, nodes_in
-from lifecycle.channels.models import Endpoint
 from lifecycle.journal.models import Install
 from lifecycle.keystore.notes import Sealed
 from lifecycle.lookups import Ids
 from lifecycle.people.links import linked_groups
-from lifecycle.runs.models import Schedule
 
 _COLUMNS = ("id", "scope_kind", "scope_id", "sealed_filter")
 
@@ -72,7 +71,7 @@ def covering(tenant_id: UUID, node_ids: Collection[UUID]) -> dict[UUID, set[UUID
     """The holds on each of these nodes that has any. Whatever destroys data asks this.
 
     It reads key rows as well as the catalog, so it covers what a restore dropped. A hold on a
-    node is also on whatever was derived from it.
+    node is also on whatever was derived from it, and on whatever it is part of.
     """
     return _covering(Holds.of(tenant_id), node_ids) if node_ids else {}
 
@@ -81,7 +80,11 @@ def _covering(holds: Holds, node_ids: Collection[UUID]) -> dict[UUID, set[UUID]]
     if not (holds.exist and node_ids):
         return {}
     children = ancestry(node_ids := Ids.of(node_ids))
-    found = _directly(holds, node_ids.plus(children.keys() - node_ids))
+    asked = node_ids.plus(children.keys() - node_ids)
+    wholes = dict(parts_of(asked).values_list("id", "part_of"))
+    found = _directly(holds, asked.plus(wholes))
+    for part_id in found.keys() & wholes.keys():
+        found[wholes[part_id]] |= found[part_id]
     waiting = list(found.keys() & children.keys())
     while waiting:
         source_id = waiting.pop()
@@ -157,14 +160,7 @@ def holds_over(scope: Scope, tenant_id: UUID) -> list[UUID]:
     """The holds that keep a person, agent, space or tenant itself, whatever it has stored."""
     if scope.kind is ScopeKind.TENANT:
         return list(standing(tenant_id).values_list("id", flat=True))
-    ids = {tenant_id, *scope.ids()}
-    if scope.kind in (ScopeKind.AGENT, ScopeKind.SPACE):
-        # Its schedules, runs and endpoints would go with it, and are both an agent's and a space's.
-        for model in (Schedule, Endpoint):
-            ids.update(
-                *model.objects.filter(**{scope.kind: scope.id}).values_list("agent", "space")
-            )
-    return Holds.of(tenant_id).naming(ids)
+    return Holds.of(tenant_id).naming({tenant_id, *scope.ids()})
 
 
 def held(tenant_id: UUID, within: NodeQuerySet) -> Q:
@@ -181,15 +177,15 @@ def held(tenant_id: UUID, within: NodeQuerySet) -> Q:
 
 
 def covered_by(hold: Hold) -> NodeQuerySet:
-    """The nodes that a hold covers, hidden ones too."""
+    """The nodes that a hold covers, hidden ones too. A part counts with its whole."""
     tenant_id, own = hold.tenant_id, Node.objects.filter(tenant_id=hold.tenant_id)
     one = Holds(tenant_id, [(hold.id, hold.scope_kind, hold.scope_id, hold.sealed_filter)])
     directly = own.filter(_any_of(one, own, partial(_of_people, tenant_id, True)))
     sources = directly.filter(Exists(Edge.objects.filter(source=OuterRef("pk"))))
     if derived := descendants(list(sources.values_list("id", flat=True))):
         ids = directly.values("id").union(own.filter(id__among=derived).values("id"), all=True)
-        return own.filter(pk__in=ids).content().stored()
-    return directly.content().stored()
+        directly = own.filter(pk__in=ids)
+    return directly.filter(part_of=None).exclude(kind=Kind.EXPORT).stored()
 
 
 def _any_of(holds: Holds, within: NodeQuerySet, of_people: Callable[[set[UUID]], Q]) -> Q:
@@ -199,6 +195,9 @@ def _any_of(holds: Holds, within: NodeQuerySet, of_people: Callable[[set[UUID]],
     covered = matches(holds.tenant_id, holds.filters, within, of).of_any()
     for kind, ids in holds.scoped.items():
         covered |= of(*ids) if kind == ScopeKind.PERSON else nodes_in(ScopeKind(kind), ids)
+    if run_ids := holds.scoped.get(ScopeKind.RUN):
+        parts = Node.objects.filter(id__among=run_ids, part_of__isnull=False)
+        covered |= Q(id__among=list(parts.values_list("part_of", flat=True)))
     return covered
 
 

@@ -17,8 +17,10 @@ from lifecycle.access.actor import Actor, Permission
 from lifecycle.audit import log
 from lifecycle.audit.events import Cause, Event
 from lifecycle.catalog.filters import Filter
+from lifecycle.catalog.kinds import KEYLESS
 from lifecycle.catalog.models import Node, NodeQuerySet, Piece
-from lifecycle.catalog.scopes import Scope, ScopeKind
+from lifecycle.catalog.nodes import NO_SUCH_NODE
+from lifecycle.catalog.scopes import Scope, ScopeKind, keyless_nodes, scope_of
 from lifecycle.errors import Conflict, InvalidInput, NotAllowed, NotFound
 from lifecycle.hooks import copy_keys, wake_worker
 from lifecycle.ids import new_id
@@ -125,7 +127,7 @@ def place_hold(
         wake_worker(tenant_id)  # So that a request that it stops is unfenced soon.
         return HoldPlaced(
             hold_id,
-            scope,
+            _whole(scope, actor) if scope.kind.value in KEYLESS else scope,
             seal_note(tenant_id, hold_id, "placed", reason),
             kind,
             seal_value(tenant_id, hold_id, "filter", chosen) if chosen else None,
@@ -223,6 +225,13 @@ def may_know_of_holds(actor: Actor) -> bool:
         return True
     told = Tenant.objects.filter(pk=actor.tenant_id, disclose_holds=True)
     return actor.person_id is not None and told.exists()
+
+
+def _whole(scope: Scope, actor: Actor) -> Scope:
+    """A part's hold goes on its conversation, where it stands even if a restore drops the part."""
+    if node := keyless_nodes(actor=actor).filter(pk=scope.id).first():
+        return scope_of(node.part_of or node)
+    raise NotFound(NO_SUCH_NODE)
 
 
 def _require_a_named_manager(actor: Actor) -> None:

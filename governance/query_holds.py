@@ -11,7 +11,7 @@ from msgspec.structs import replace
 
 from governance.models import HoldMatch
 from lifecycle.catalog.filters import Filter
-from lifecycle.catalog.kinds import CONTENT
+from lifecycle.catalog.kinds import CONTENT, KEYLESS
 from lifecycle.catalog.models import NodeQuerySet
 from lifecycle.errors import Damaged
 from lifecycle.keystore.notes import Notes, Sealed
@@ -97,7 +97,7 @@ def matches(
         else:
             alike[replace(chosen, words=None)][hold_id] = chosen.words
     for chosen, holds in alike.items():
-        listed = replace(chosen, person=None, until=None).in_catalog(CONTENT)
+        listed = replace(chosen, person=None, until=None).in_catalog((*CONTENT, *KEYLESS))
         if chosen.until:
             listed &= Q(created_at__lt=chosen.until) | Q(imported=True)
         if chosen.person:
@@ -106,7 +106,9 @@ def matches(
             found.listed.append((listed, plain))
         if searches := {one: parse_terms(words) for one, words in holds.items() if words}:
             found.worded.extend(searches)
-            found.damaged.extend(_look(tenant_id, within.filter(listed).stored(), searches))
+            found.damaged.extend(
+                _look(tenant_id, within.filter(listed).content().stored(), searches)
+            )
     return found
 
 

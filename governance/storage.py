@@ -119,4 +119,4 @@ def take_snapshot(tenant_id: UUID, now: datetime) -> None:
 
 
 def _stored(tenant_id: UUID) -> NodeQuerySet:
-    return Node.objects.filter(tenant_id=tenant_id).stored()
+    return Node.objects.filter(tenant_id=tenant_id).keyed().stored()

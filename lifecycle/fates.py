@@ -24,6 +24,7 @@ class Ends(StrEnum):
     WITH_KEY = "purged when its node is erased, or when the key in its key_id column is"
     WITH_ANY_PART = "purged when its node is erased, or any one person's part of that node"
     AS_TOMBSTONE = "emptied by erasure; ids and dates stay, to say why it is gone"
+    AS_NODE = "is a keyless node of the kind that has its name, and is removed with that node"
     WITH_RUN = "kept as long as its run"
     WITH_SEGMENT = "kept as long as the ledger segment that it is sealed into"
     WITH_AGENT = "purged when its agent or its space is erased"

@@ -27,10 +27,8 @@ class ActionKind(models.TextChoices):
     EXPIRE_PIECES = "expire_pieces", "Stage old versions and leftovers for erasure"
     ARCHIVE = "archive", "Archive a conversation"
     PURGE = "purge", "Purge erased rows that have come back"
-    EXPIRE_RECORDS = (
-        "expire_records",
-        "Remove old runs, notices, ledgers, incidents and audit records",
-    )
+    EXPIRE_KEYLESS = "expire_keyless", "Remove an old run"
+    EXPIRE_RECORDS = "expire_records", "Remove old notices, ledgers, incidents and audit records"
     TRIM = "trim", "Remove old spans and logs"
     SURVEY = "survey", "Look in S3 and ClickHouse for leftovers"
     EXPIRE_EVIDENCE = "expire_evidence", "Erase evidence events that are 30 days old"

@@ -15,6 +15,7 @@ from governance.models import NoticeKind
 from governance.notices import notify
 from governance.quotas import evict
 from governance.retention.archiving import archive_due
+from governance.retention.keyless import expire_keyless
 from governance.retention.records import expire_records
 from governance.retention.telemetry import trim
 from governance.storage import take_snapshot
@@ -134,6 +135,9 @@ EXECUTORS = {
     ActionKind.COLLECT: Executor(_collect),
     ActionKind.ARCHIVE: Executor(lambda w: archive_due(w.tenant_id, w.subject_ids), PER_TICK),
     ActionKind.PURGE: Executor(_purge),
+    ActionKind.EXPIRE_KEYLESS: Executor(
+        lambda w: expire_keyless(w.tenant_id, w.subject_ids), PER_TICK
+    ),
     ActionKind.EXPIRE_RECORDS: Executor(lambda w: expire_records(w.seen.tenant, w.seen.now)),
     ActionKind.TRIM: Executor(lambda w: trim(w.seen.tenant, w.seen.now)),
     ActionKind.SURVEY: Executor(_survey),

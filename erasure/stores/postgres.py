@@ -12,6 +12,7 @@ from erasure.remains import Remains
 from erasure.stores.base import Store
 from governance.models import WebhookDelivery
 from lifecycle.access.models import Login
+from lifecycle.catalog.keyless import left_by, rows_of
 from lifecycle.catalog.models import Node, NodeOwned
 from lifecycle.conversations.models import Details, Segment
 from lifecycle.evidence.models import EvidenceEvent
@@ -19,7 +20,6 @@ from lifecycle.fates import DataClass, Ends, Fate, fate_of, models_that_end
 from lifecycle.lookups import Ids
 from lifecycle.people.models import Person
 from lifecycle.pieces.models import Provenance
-from lifecycle.runs.models import Run
 from lifecycle.search.models import Marks, SearchEntry
 from lifecycle.telemetry.models import TraceRecord
 
@@ -91,7 +91,7 @@ class Postgres(Store):
             found.append(_sessions_of_nobody())
         elif self._is_ours(EvidenceEvent) and remains.evidence:
             found.append(remains.evidence.rows())
-        if self._is_ours(Run):
+        if self._is_ours(Node):
             found += _operations(remains)
         return found
 
@@ -146,15 +146,15 @@ def _delete(tables: list[QuerySet[Any]]) -> int:
 
 
 def _operations(remains: Remains) -> Iterator[QuerySet[Any]]:
-    if remains.content_ids:
-        yield Run.objects.filter(conversation_id__among=remains.content_ids)
+    """What has no key, and went with a conversation, an agent or a space."""
+    if remains.content_ids or remains.closed_ids:
+        nodes = left_by(remains.content_ids, remains.closed_ids)
+        yield from (*rows_of(nodes).values(), nodes)
     if remains.closed_ids:
         theirs = Q(agent_id__among=remains.closed_ids) | Q(space_id__among=remains.closed_ids)
-        own = theirs & Q(tenant_id=remains.tenant_id)
-        # Schedules before runs, as others lock them.
-        models: list[type[Model]] = [*models_that_end(Ends.WITH_AGENT), Run, TraceRecord]
+        models: list[type[Model]] = [*models_that_end(Ends.WITH_AGENT), TraceRecord]
         for model in models:
-            yield model._default_manager.filter(own)
+            yield model._default_manager.filter(theirs, tenant_id=remains.tenant_id)
 
 
 def _sessions_of_nobody() -> QuerySet[Session]:

@@ -11,7 +11,8 @@ from governance.coverage import covered_by
 from governance.models import Export, Hold
 from lifecycle.access.actor import Role, Via
 from lifecycle.access.models import Membership
-from lifecycle.catalog.kinds import PIECED, Kind
+from lifecycle.catalog.keyless import parts_of
+from lifecycle.catalog.kinds import KEYLESS, PIECED, Kind
 from lifecycle.catalog.lineage import descendants, fallout
 from lifecycle.catalog.models import Node, NodeQuerySet, Participant, Piece
 from lifecycle.catalog.scopes import Scope, ScopeKind, node_keys
@@ -27,13 +28,15 @@ class Contents:
     others: Mapping[str, Sequence[UUID]]
     # The pieces of those other nodes that it takes.
     key_ids: Collection[UUID]
+    # Its runs, schedules and endpoints.
+    keyless: NodeQuerySet
     # Those whose identities are listed.
     person_ids: Sequence[UUID]
     # With the trash, retracted items, earlier metadata and earlier versions.
     hidden_too: bool = False
     # Without other people's turns.
     only_their_turns: bool = False
-    # A filter for the rows of the agent, space or tenant that it is of, if it is of one.
+    # A filter for the ledger entries of the agent, space or tenant that it is of, if it is of one.
     place: Q | None = None
 
     def takes(self, piece: Opened[Body]) -> bool:
@@ -46,7 +49,8 @@ class Contents:
 
 def contents_of(export: Export) -> Contents:
     """What is in its scope, and what was derived from that."""
-    scope, stored = export.scope, Node.objects.filter(tenant_id=export.tenant_id).content().stored()
+    scope, stored = export.scope, Node.objects.filter(tenant_id=export.tenant_id).stored()
+    stored = stored.exclude(kind=Kind.EXPORT)
     people = Person.objects.filter(tenant_id=export.tenant_id, erased_at=None)
     theirs, person = None, scope if scope and scope.kind is ScopeKind.PERSON else None
     if export.run.requested_role == Role.GUEST and export.run.requested_by:
@@ -74,15 +78,23 @@ def contents_of(export: Export) -> Contents:
         parts = Participant.objects.filter(node__in=nodes)
         people = people.filter(pk__in=parts.values("person_id"))
     by_kind = defaultdict(list)
-    for kind, node_id in nodes.order_by("created_at", "id").values_list("kind", "id"):
+    for kind, node_id in nodes.keyed().order_by("created_at", "id").values_list("kind", "id"):
         by_kind[kind].append(node_id)
     pieces = Piece.objects.filter(node_id__among=[one for kind in PIECED for one in by_kind[kind]])
     if theirs is not None:
         pieces = pieces.filter(key_id__in=theirs.values("key_id"))
+    chats = by_kind.pop(Kind.CONVERSATION, [])
+    # A run that has a conversation comes with that, or when it is asked for alone.
+    alone = (
+        nodes.keyless()
+        if scope and scope.kind.value in KEYLESS
+        else nodes.keyless().filter(part_of=None)
+    )
     return Contents(
-        by_kind.pop(Kind.CONVERSATION, []),
+        chats,
         by_kind,
         set((pieces if hidden_too else pieces.showing()).values_list("key_id", flat=True)),
+        parts_of(chats) | Node.objects.filter(pk__in=alone.values("pk")),
         list(people.order_by("created_at", "id").values_list("id", flat=True)),
         hidden_too,
         only_their_turns=theirs is not None,
@@ -111,7 +123,9 @@ def _readable_in(scope: Scope, stored: NodeQuerySet, export: Export) -> NodeQuer
     """A member gets only what they could open themselves."""
     within = scope.nodes()
     if scope.kind is not ScopeKind.TENANT:
-        within |= Q(id__among=descendants(list(stored.filter(within).values_list("id", flat=True))))
+        within |= Q(
+            id__among=descendants(list(stored.filter(within).keyed().values_list("id", flat=True)))
+        )
     if export.run.requested_role == Role.MEMBER:
         users = Membership.objects.filter(tenant_id=export.tenant_id)
         member = users.filter(Q(login_id=export.run.requested_by)).first()

@@ -9,12 +9,11 @@ from django.db.models import Q, QuerySet
 
 from governance.exports.archive import Archive
 from governance.exports.contents import Contents
-from lifecycle.catalog.kinds import Kind
-from lifecycle.channels.models import Endpoint
+from lifecycle.catalog.keyless import rows_of
+from lifecycle.catalog.kinds import KINDS, Kind
 from lifecycle.ids import conversation_ref
 from lifecycle.jsontext import Json, encode
 from lifecycle.ledgers.models import Handover, LedgerEntry
-from lifecycle.runs.models import Run, RunKind, Schedule
 from lifecycle.tracked.kinds import MODEL_OF
 
 _LEFT_OUT = {"tenant_id", "node_id", "credential", "fingerprint", "turn_key_id", "requested_by"}
@@ -29,18 +28,15 @@ def tracked_fields(kind: str, node_ids: list[UUID]) -> dict[UUID, Json]:
 
 
 def write_operations(archive: Archive, contents: Contents) -> None:
-    """A file for each table that has rows. A run comes with its conversation or its place."""
+    """A file for each table that has rows."""
     placed, chats = contents.place or Q(pk__in=[]), contents.node_ids
-    unlinked = placed & Q(conversation_id=None)
     sent = Handover.objects.filter(node_id__among=chats)
     if contents.only_their_turns:
         sent = sent.filter(
             Q(turn_key_id=None) | Q(id__among=contents.others.get(Kind.DELIVERY, ()))
         )
     tables: dict[str, QuerySet[Any]] = {
-        "runs": Run.objects.filter(unlinked | Q(conversation_id__among=chats), kind=RunKind.AGENT),
-        "schedules": Schedule.objects.filter(placed),
-        "endpoints": Endpoint.objects.filter(placed),
+        **{KINDS[kind].plural: rows for kind, rows in rows_of(contents.keyless).items()},
         "ledgers": LedgerEntry.objects.filter(placed),
         "sent": sent,
     }

@@ -16,7 +16,7 @@ from lifecycle import hooks
 from lifecycle.access.actor import Actor, Permission, Role
 from lifecycle.audit import log
 from lifecycle.audit.events import Event
-from lifecycle.catalog.kinds import Kind
+from lifecycle.catalog.kinds import KEYLESS, Kind
 from lifecycle.catalog.models import Node, Participant, State
 from lifecycle.catalog.nodes import refuse_unreadable
 from lifecycle.catalog.scopes import Scope, ScopeKind
@@ -34,7 +34,9 @@ from lifecycle.runs.models import Run, RunKind, RunStatus
 def request_export(scope: Scope, *, actor: Actor) -> Export:
     """What can be read in the scope. A person's is their access export: all of their own turns."""
     actor.require(Permission.EXPORT)
-    if scope.kind.is_node and not Node.objects.visible_to(actor).readable().filter(pk=scope.id):
+    if scope.kind.value in KEYLESS:
+        actor.require(Permission.OVERSEE)
+    elif scope.kind.is_node and not Node.objects.visible_to(actor).readable().filter(pk=scope.id):
         refuse_unreadable(scope.id, actor=actor)
     if not (scope.kind.is_node or actor.person_id in scope.ids()):
         actor.require(Permission.OVERSEE)

@@ -14,6 +14,7 @@ from governance.retention.tree import Attached, groups_of, load_tree
 from lifecycle.access.actor import Actor, Permission
 from lifecycle.audit.events import Event
 from lifecycle.audit.log import Fact
+from lifecycle.catalog.keyless import refuse_keyless
 from lifecycle.catalog.models import Node, Place, State
 from lifecycle.catalog.nodes import get_stored_node
 from lifecycle.catalog.scopes import Scope, ScopeKind
@@ -129,6 +130,7 @@ def delete_label(label_id: UUID, *, actor: Actor) -> None:
 
 def place_of(scope: Scope, *, actor: Actor) -> Place:
     tenant_id = actor.tenant_id
+    refuse_keyless(scope, "label")
     if scope.kind.is_node:
         return get_stored_node(scope.id, actor=actor).place
     actor.require(Permission.OVERSEE)

@@ -1,6 +1,5 @@
-"""Expiry of a tenant's content-free records, by its labels."""
+"""Expiry of the records that a whole tenant shares, such as its ledgers, by its labels."""
 
-from collections import defaultdict
 from datetime import datetime, timedelta
 from typing import Any
 
@@ -15,11 +14,13 @@ from lifecycle.audit import log
 from lifecycle.audit.events import Cause, Event
 from lifecycle.audit.models import AuditRecord
 from lifecycle.catalog.models import Node, Place
-from lifecycle.fates import Ends, Fate, fate_of, models_that_end
+from lifecycle.fates import DataClass, Ends, Fate, fate_of, models_that_end
 from lifecycle.journal.decisions import between_decisions
 from lifecycle.ledgers.models import LedgerEntry, LedgerSegment
 from lifecycle.runs.models import Run, RunKind
-from lifecycle.tenants.models import Agent, Tenant
+from lifecycle.tenants.models import Tenant
+
+_OF_AN_EXPORT = Fate(DataClass.RECORD, Ends.BY_LABEL, RuleClass.RUN)
 
 
 def is_cooling(tenant: Tenant, now: datetime) -> bool:
@@ -32,10 +33,10 @@ def expired_records(tenant: Tenant, now: datetime) -> list[QuerySet[Any]]:
     """Nothing while a shortening or the release of a hold is still cooling."""
     if (tenant.shortened_until and now < tenant.shortened_until) or is_cooling(tenant, now):
         return []
-    tree = load_tree(tenant.id)
-    chain, found = tree.chain(Place(tenant.id, None, None)), _old_runs(tenant, tree, now)
-    for model in models_that_end(Ends.BY_LABEL):
-        fate = fate_of(model)
+    tree, found = load_tree(tenant.id), []
+    chain = tree.chain(Place(tenant.id, None, None))
+    fates = {model: fate_of(model) for model in models_that_end(Ends.BY_LABEL)}
+    for model, fate in (fates | {Run: _OF_AN_EXPORT}).items():
         if fate and (days := resolve(chain, RuleClass(fate.rule)).delete_after):
             days = max(days, _longest_keep(tree, RuleClass(fate.rule)))
             found.append(_older(model, fate, tenant, now - timedelta(days)))
@@ -53,8 +54,6 @@ def expire_records(tenant: Tenant, now: datetime) -> None:
                 if rows.model is AuditRecord:
                     last_audited = rows.latest("n")
                     continue
-                if rows.model is Run:  # Only an export's has a row that goes with it.
-                    rows.filter(kind=RunKind.AGENT)._raw_delete(rows.db)
                 if rows.model is LedgerSegment:
                     LedgerEntry.objects.filter(segment__in=rows).delete()
                 rows.delete()
@@ -68,20 +67,6 @@ def _longest_keep(tree: Tree, rule_class: RuleClass) -> int:
     """These records are shared, so a minimum keep on any space or agent keeps them all."""
     rules = (tree.rules[one.label_id].get(rule_class) for one in tree.attached.values())
     return max((rule.retain_for or 0 for rule in rules if rule), default=0)
-
-
-def _old_runs(tenant: Tenant, tree: Tree, now: datetime) -> list[QuerySet[Any]]:
-    """Those with no conversation, each by the labels on its agent and above."""
-    agents = defaultdict(list)
-    for agent_id, space_id in Agent.objects.filter(tenant=tenant).values_list("id", "space_id"):
-        chain = tree.chain(Place(tenant.id, space_id, agent_id))
-        agents[resolve(chain, RuleClass.RUN).delete_after].append(agent_id)
-    runs = Run.objects.filter(tenant=tenant, conversation_id=None, finished_at__isnull=False)
-    return [
-        runs.filter(agent_id__among=ids, created_at__lte=now - timedelta(days))
-        for days, ids in agents.items()
-        if days
-    ]
 
 
 def _older(model: type[Model], fate: Fate, tenant: Tenant, cutoff: datetime) -> QuerySet[Any]:

@@ -14,7 +14,7 @@ from governance.models import Attachment
 from governance.retention.rules import RuleClass, Step, class_of_kind, resolve
 from governance.retention.settings import end_of_cooling
 from governance.retention.tree import Attached, Group, groups_of, load_tree
-from lifecycle.catalog.kinds import DOCUMENTS, TRACKED
+from lifecycle.catalog.kinds import DOCUMENTS, KEYLESS, TRACKED
 from lifecycle.catalog.models import Lost, NodeQuerySet, OnExpiry, Piece, Place, State
 from lifecycle.journal.settled import until_next_decision
 from lifecycle.tenants.models import Tenant
@@ -38,6 +38,8 @@ class Terms(NamedTuple):
 
     @classmethod
     def of(cls, chain: Sequence[Step], kind: str, state: str) -> "Terms":
+        if kind in KEYLESS and state == State.ACTIVE:
+            return cls(None, None, OnExpiry.ERASE, False, None)
         policy = resolve(chain, class_of_kind(kind), archived=state != State.ACTIVE)
         # What is forgotten has the history's window, in place of the trash's.
         history = resolve(chain, RuleClass.DOCUMENT_HISTORY) if kind in DOCUMENTS else None
@@ -47,9 +49,8 @@ class Terms(NamedTuple):
         if kind in TRACKED and state == State.ACTIVE:
             expire_days = None
         if state != State.TRASHED:
-            return cls(
-                keep, expire_days, policy.on_expiry, False, None, history_days, kind in TRACKED
-            )
+            settles = kind in (*TRACKED, *KEYLESS)
+            return cls(keep, expire_days, policy.on_expiry, False, None, history_days, settles)
         # Whoever trashed it has decided, so it needs no review. It ends with the window.
         expire_days = expire_days if policy.on_expiry is OnExpiry.ERASE else None
         trash_days = (history or resolve(chain, RuleClass.TRASH)).delete_after

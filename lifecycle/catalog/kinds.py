@@ -25,6 +25,9 @@ class Kind(models.TextChoices):
     INBOX_ENTRY = "inbox_entry"
     COMMITMENT = "commitment"
     SENDER = "sender"
+    RUN = "run"
+    SCHEDULE = "schedule"
+    ENDPOINT = "endpoint"
     EXPORT = "export"
 
 
@@ -33,7 +36,7 @@ class Declaration(NamedTuple):
     prefix: str
     data_class: DataClass
     # Its keys say this, so that its kind is known even if a restore drops its row.
-    purpose: KeyPurpose
+    purpose: KeyPurpose | None
     # The class of retention rule that it follows, if that isn't named after it.
     rule: str = ""
 
@@ -55,6 +58,9 @@ KINDS: dict[str, Declaration] = {
     ),
     Kind.COMMITMENT: Declaration("commitments", "cmt_", DataClass.RECORD, KeyPurpose.COMMITMENT),
     Kind.SENDER: Declaration("senders", "snd_", DataClass.RECORD, KeyPurpose.SENDER, "allowlist"),
+    Kind.RUN: Declaration("runs", "", DataClass.RECORD, None),
+    Kind.SCHEDULE: Declaration("schedules", "", DataClass.DESIRED_STATE, None, "run"),
+    Kind.ENDPOINT: Declaration("endpoints", "", DataClass.DESIRED_STATE, None, "delivery"),
     Kind.EXPORT: Declaration("exports", "", DataClass.OBJECT, KeyPurpose.EXPORT),
 }
 DOCUMENTS = (Kind.MEMORY, Kind.DOCUMENT)
@@ -70,13 +76,23 @@ TRACKED = (
 )
 # These are part of their conversation's record, so its minimum keep is theirs too.
 ATTACHED = (Kind.FILE, *(kind for kind in TRACKED if kind is not Kind.SENDER))
-# These end by themselves, and would take along whatever was derived from them.
-NO_SOURCE = (Kind.CHECKPOINT, Kind.EXPORT, Kind.ENVIRONMENT, Kind.INBOX_ENTRY, Kind.SENDER)
 # These are stored as pieces, and a conversation as segments.
 PIECED = (*DOCUMENTS, Kind.FILE, Kind.ARTIFACT, Kind.CHECKPOINT, *TRACKED)
-# All but export bundles, which are only copies.
+# Whatever has words or files of its own. An export bundle is only a copy.
 CONTENT = (Kind.CONVERSATION, *PIECED)
-KIND_OF_PURPOSE: dict[str, Kind] = {KINDS[kind].purpose: kind for kind in CONTENT}
+# These have only ids, codes and times. One is active while it lasts as long as its agent, or as
+# the conversation that it is part of, and archived if it follows a rule of its own.
+KEYLESS = tuple(kind for kind in Kind if KINDS[kind].purpose is None)
+# These end by themselves, and would take along whatever was derived from them.
+NO_SOURCE = (
+    Kind.CHECKPOINT,
+    Kind.EXPORT,
+    Kind.ENVIRONMENT,
+    Kind.INBOX_ENTRY,
+    Kind.SENDER,
+    *KEYLESS,
+)
+KIND_OF_PURPOSE: dict[str, Kind] = {str(KINDS[kind].purpose): kind for kind in CONTENT}
 
 
 def ref(kind: str, subject_id: UUID) -> str:
@@ -94,5 +110,5 @@ def nouns(kind: str) -> str:
 
 def counted_kinds(counts: Mapping[str, int]) -> list[str]:
     """For example "3 memories" and "1 file", from counts by each kind's plural."""
-    numbers = ((kind, counts.get(KINDS[kind].plural)) for kind in PIECED)
+    numbers = ((kind, counts.get(KINDS[kind].plural)) for kind in (*PIECED, *KEYLESS))
     return [counted(number, noun(kind), nouns(kind)) for kind, number in numbers if number]

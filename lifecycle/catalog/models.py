@@ -1,4 +1,5 @@
 from datetime import datetime, timedelta
+from functools import cached_property
 from typing import NamedTuple, Self
 from uuid import UUID
 
@@ -8,7 +9,7 @@ from django.db.models.expressions import Combinable
 
 from lifecycle import clock
 from lifecycle.access.actor import Actor, Permission
-from lifecycle.catalog.kinds import CONTENT, DOCUMENTS, PIECED, Kind, ref
+from lifecycle.catalog.kinds import CONTENT, DOCUMENTS, KEYLESS, PIECED, Kind, ref
 from lifecycle.fates import DataClass, Ends, Fate
 from lifecycle.people.links import with_linked
 from lifecycle.people.models import Person
@@ -110,8 +111,8 @@ def needed_for(status: Status) -> Q:
 
 class NodeQuerySet(models.QuerySet["Node"]):
     def visible_to(self, actor: Actor) -> Self:
-        """The nodes whose existence the actor may know of, in any state."""
-        nodes = self.filter(tenant_id=actor.tenant_id)
+        """The keyed nodes whose existence the actor may know of, in any state."""
+        nodes = self.filter(tenant_id=actor.tenant_id).keyed()
         if actor.can(Permission.OVERSEE):
             return nodes
         if actor.agent_id:
@@ -137,6 +138,12 @@ class NodeQuerySet(models.QuerySet["Node"]):
 
     def content(self) -> Self:
         return self.filter(kind__in=CONTENT)
+
+    def keyed(self) -> Self:
+        return self.exclude(kind__in=KEYLESS)
+
+    def keyless(self) -> Self:
+        return self.filter(kind__in=KEYLESS)
 
     def intact(self) -> Self:
         """Neither in the trash nor being erased."""
@@ -168,6 +175,10 @@ class Node(TenantOwned):
     # Whose it is, when a write doesn't say.
     person = models.ForeignKey(
         Person, models.PROTECT, related_name="+", null=True, db_constraint=False, db_index=False
+    )
+    # The conversation that a keyless node goes with, since it has no key for an edge to join.
+    part_of = models.ForeignKey(
+        "self", models.DO_NOTHING, related_name="+", null=True, db_constraint=False, db_index=False
     )
     kind = models.CharField(max_length=16, choices=Kind)
     state = models.CharField(max_length=16, choices=State, default=State.ACTIVE)
@@ -211,12 +222,15 @@ class Node(TenantOwned):
 
     objects = NodeQuerySet.as_manager()
 
-    status: str  # Set by with_status().
-
     class Meta:
         permissions = [(f"as_{role}", f"Is its {role}") for role in SHARE_ROLES]
         indexes = [
-            models.Index(fields=["tenant", "last_activity"], name="node_recent"),
+            models.Index(
+                fields=["tenant", "last_activity"],
+                name="node_recent",
+                condition=~Q(kind__in=KEYLESS),
+            ),
+            models.Index(fields=["part_of"], name="node_part", condition=Q(part_of__isnull=False)),
             models.Index(
                 fields=["tenant", "kind", "last_activity"],
                 name="node_pieced",
@@ -244,6 +258,11 @@ class Node(TenantOwned):
     @property
     def ref(self) -> str:
         return ref(self.kind, self.id)
+
+    @cached_property
+    def status(self) -> str:
+        """For many nodes, have `with_status()` set it."""
+        return str(Node.objects.with_status().values_list("status", flat=True).get(pk=self.pk))
 
     @property
     def place(self) -> Place:

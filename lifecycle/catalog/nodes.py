@@ -61,9 +61,9 @@ def own_place(actor: Actor) -> Place:
 
 
 def get_node(node_id: UUID, *, actor: Actor) -> Node:
-    """The catalog row, in any state, with its status."""
-    nodes = Node.objects.visible_to(actor).with_status().select_related("space", "agent")
-    if node := nodes.filter(pk=node_id).first():
+    """The catalog row, in any state."""
+    nodes = Node.objects.visible_to(actor).select_related("space", "agent")
+    for node in nodes.filter(pk=node_id):
         return node
     raise NotFound(NO_SUCH_NODE)
 

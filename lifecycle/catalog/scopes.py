@@ -8,8 +8,8 @@ from django.db import models
 from django.db.models import Q
 
 from lifecycle.access.actor import Actor, Permission
-from lifecycle.catalog.kinds import KIND_OF_PURPOSE, KINDS, Kind, ref
-from lifecycle.catalog.models import Node, Participant
+from lifecycle.catalog.kinds import KEYLESS, KIND_OF_PURPOSE, KINDS, Kind, ref
+from lifecycle.catalog.models import Node, NodeQuerySet, Participant, State
 from lifecycle.catalog.nodes import NO_SUCH_NODE
 from lifecycle.errors import InvalidInput, NotFound
 from lifecycle.ids import parse_id
@@ -20,7 +20,7 @@ from lifecycle.lookups import Ids
 from lifecycle.people.identities import find_person, person_by_id
 from lifecycle.people.links import main_id, with_linked
 from lifecycle.tenants.directory import find, find_agent, find_space
-from lifecycle.tenants.models import Agent, Space, Tenant
+from lifecycle.tenants.models import Agent, AgentState, Space, SpaceState, Tenant
 
 
 class ScopeKind(models.TextChoices):
@@ -36,6 +36,9 @@ class ScopeKind(models.TextChoices):
     INBOX_ENTRY = "inbox_entry"
     COMMITMENT = "commitment"
     SENDER = "sender"
+    RUN = "run"
+    SCHEDULE = "schedule"
+    ENDPOINT = "endpoint"
     PERSON = "person"
     AGENT = "agent"
     SPACE = "space"
@@ -134,8 +137,17 @@ def narrowing(
     return scopes
 
 
+def keyless_nodes(*, actor: Actor) -> NodeQuerySet:
+    """Staff may name them, until what they belong to is erased."""
+    nodes = Node.objects.filter(tenant_id=actor.tenant_id).keyless()
+    gone = Q(agent__state=AgentState.ERASED) | Q(space__state=SpaceState.ERASED)
+    nodes = nodes.exclude(gone | Q(part_of__state=State.ERASED))
+    return nodes if actor.can(Permission.OVERSEE) else nodes.none()
+
+
 def any_node_scope(node_id: UUID, *, actor: Actor) -> Scope:
-    node = Node.objects.visible_to(actor).content().filter(pk=node_id).first()
+    nodes = Node.objects.visible_to(actor).content(), keyless_nodes(actor=actor)
+    node = next((one for some in nodes for one in some.filter(pk=node_id)), None)
     return scope_of(node) if node else conversation_scope(node_id, actor=actor)
 
 
@@ -145,7 +157,8 @@ def conversation_scope(node_id: UUID, *, actor: Actor) -> Scope:
 
 def node_scope(kind: ScopeKind, node_id: UUID, *, actor: Actor) -> Scope:
     scope = Scope(kind, node_id)
-    if Node.objects.visible_to(actor).filter(pk=node_id, kind=kind).exists():
+    nodes = keyless_nodes(actor=actor) if kind.value in KEYLESS else Node.objects.visible_to(actor)
+    if nodes.filter(pk=node_id, kind=kind).exists():
         return scope
     keys = DataKey.objects.filter(tenant_id=actor.tenant_id, purpose=KINDS[kind].purpose)
     if actor.can(Permission.OVERSEE) and keys.filter(subject_id=node_id).exists():

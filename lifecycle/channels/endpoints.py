@@ -9,6 +9,8 @@ from django.db.models.functions import Coalesce
 from lifecycle.access.actor import Actor, Permission
 from lifecycle.audit import log
 from lifecycle.audit.events import Event
+from lifecycle.catalog.keyless import add_nodes
+from lifecycle.catalog.kinds import Kind
 from lifecycle.catalog.models import Place
 from lifecycle.channels.cutting import cut, destroy_credentials, fact_about
 from lifecycle.channels.models import Denial, Endpoint, EndpointState
@@ -43,7 +45,9 @@ class EndpointSet(Entry, tag="endpoint.set"):
         changed = {"is_open": self.is_open, "credential": self.credential}
         place = Place(to.tenant_id, self.space_id, self.agent_id)._asdict()
         first = changed | place | {"name": self.name, "channel": self.channel, "created_at": to.at}
-        endpoint, _ = Endpoint.objects.update_or_create(changed, first, pk=self.endpoint_id)
+        endpoint, made = Endpoint.objects.update_or_create(changed, first, pk=self.endpoint_id)
+        if made:
+            add_nodes(Kind.ENDPOINT, [endpoint])
         to.audit(fact_about(endpoint, Event.ENDPOINT_SET))
 
 

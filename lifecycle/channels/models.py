@@ -20,7 +20,7 @@ class EndpointState(models.TextChoices):
 class Endpoint(TenantOwned):
     """An agent's account on a channel, such as a Telegram bot."""
 
-    fate = Fate(DataClass.DESIRED_STATE, Ends.WITH_AGENT)
+    fate = Fate(DataClass.DESIRED_STATE, Ends.AS_NODE)
 
     id = models.UUIDField(primary_key=True)
     space = models.ForeignKey(Space, models.DO_NOTHING, related_name="+", db_constraint=False)

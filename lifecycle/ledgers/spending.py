@@ -8,7 +8,7 @@ from django.db import models
 from django.db.models import Count, Exists, F, OuterRef, QuerySet, Sum
 from django.db.models.functions import TruncDate
 
-from lifecycle import clock
+from lifecycle import clock, sql
 from lifecycle.access.actor import Actor
 from lifecycle.errors import InvalidInput
 from lifecycle.ledgers.entries import list_entries
@@ -46,6 +46,11 @@ _KEYS: dict[By, Any] = {
 }
 # A span can name any run, so only the agent's own counts.
 _IN_OWN_RUN = Exists(Run.objects.filter(pk=OuterRef("run_id"), agent_id=OuterRef("agent_id")))
+# Most runs have none, and this is far cheaper to ask than the totals.
+_WITH_COSTS = """
+    SELECT id FROM unnest(%s::uuid[]) AS run(id)
+    WHERE EXISTS (SELECT FROM lifecycle_ledgerentry WHERE run_id = run.id AND ledger = 'cost')
+"""
 
 
 def spending(
@@ -71,11 +76,11 @@ def start_of_period(days: int) -> datetime:
 
 
 def with_spending(runs: Iterable[Run]) -> list[Run]:
-    """Give each its `spent`. One that no runtime has begun has spent nothing."""
+    """Give each its `spent`."""
     by_id = {run.id: run for run in runs}
     for run in by_id.values():
         run.spent = []
-    if begun := [run.id for run in by_id.values() if run.started_at]:
+    if begun := [one for (one,) in sql.run(_WITH_COSTS, [list(by_id)])]:
         for one in _totals(
             LedgerEntry.objects.filter(ledger=Ledger.COST, run_id__among=begun), By.RUN
         ):

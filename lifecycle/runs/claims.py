@@ -7,6 +7,7 @@ from django.db import transaction
 
 from lifecycle import clock
 from lifecycle.access.actor import Actor
+from lifecycle.catalog.keyless import make_part_of
 from lifecycle.catalog.models import Node, Place
 from lifecycle.catalog.nodes import own_place
 from lifecycle.errors import Conflict, InvalidInput, NotAllowed, NotFound
@@ -44,6 +45,8 @@ def claim(lease_seconds: int = LEASE_SECONDS, *, actor: Actor) -> Run | None:
             run.status, run.conversation_id = RunStatus.CLAIMED, target
             run.started_at, run.lease_expires_at = now, now + lease
             run.save(update_fields=["status", "conversation_id", "started_at", "lease_expires_at"])
+            if target:
+                make_part_of(run.id, target)
             return run
 
 
@@ -94,13 +97,17 @@ def _report(
                 fields["conversation_id"] = conversation_id
         leased = Run.objects.filter(pk=run_id, status__in=LEASED, lease_expires_at__gt=now)
         is_taken = leased.update(status=status, **fields)
-        if is_taken and "conversation_id" in fields:
+        if is_taken and conversation_id and "conversation_id" in fields:
+            make_part_of(run_id, conversation_id)
             hand_over_runs([run_id])
         if is_taken and status in OUTCOMES:
             place = Place(run.tenant_id, run.space_id, agent_id)
             entries.add_activity(place, f"run.{status}", run.id, run.id, run.started_at)
-    if not is_taken:
-        slots.abandon(run, now)
+    if is_taken:
+        for name, value in (fields | {"status": status}).items():
+            setattr(run, name, value)
+        return run
+    slots.abandon(run, now)
     run = get_run(run_id, actor=actor)
     if run.status != status:
         raise Conflict(f"This run is {run.status}.", code=f"run_{run.status}")

@@ -25,7 +25,7 @@ class OnCrash(models.TextChoices):
 class Schedule(TenantOwned):
     """It has no content: its task is a name, which the agent's runtime knows the meaning of."""
 
-    fate = Fate(DataClass.DESIRED_STATE, Ends.WITH_AGENT)
+    fate = Fate(DataClass.DESIRED_STATE, Ends.AS_NODE)
 
     id = models.UUIDField(primary_key=True)
     space = models.ForeignKey(Space, models.DO_NOTHING, related_name="+", db_constraint=False)
@@ -70,9 +70,11 @@ UNSETTLED = (RunStatus.QUEUED, *LEASED)
 
 
 class Run(TenantOwned):
-    """One that has a conversation stays as long as that does, whatever its label says."""
+    """An export's has the id of its bundle, and no node of its own."""
 
-    fate = Fate(DataClass.RECORD, Ends.BY_LABEL, "run")
+    fate = Fate(DataClass.RECORD, Ends.AS_NODE)
+    # These rows stay, however old they are.
+    under_way = Q(finished_at=None)
 
     id = models.UUIDField(primary_key=True)
     kind = models.CharField(max_length=16, choices=RunKind)

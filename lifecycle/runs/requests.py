@@ -120,6 +120,6 @@ def queue_run(schedule_id: UUID, cause: RunCause, actor: Actor, **fields: object
         if schedule.runs.filter(status=RunStatus.QUEUED).count() >= MOST_QUEUED:
             raise Conflict(f"It has {MOST_QUEUED:,} runs waiting already.", code="too_many")
         run = slots.new_run(schedule, cause, actor, **fields)
-        run.save(force_insert=True)
+        slots.add_runs([run])
         log.record(actor, fact_about(run, Event.RUN_REQUESTED)._replace(to_state=cause))
     return run

@@ -14,6 +14,8 @@ from lifecycle import clock
 from lifecycle.access.actor import Actor, Permission
 from lifecycle.audit import log
 from lifecycle.audit.events import Event
+from lifecycle.catalog.keyless import add_nodes
+from lifecycle.catalog.kinds import Kind
 from lifecycle.catalog.models import Node, Place
 from lifecycle.errors import Conflict, InvalidInput, NotFound
 from lifecycle.ids import new_id
@@ -147,6 +149,7 @@ def create_schedule(
     with transaction.atomic():
         lock_ancestors(Place(actor.tenant_id, owner.space_id, owner.id), growing=True)
         schedule.save(force_insert=True)
+        add_nodes(Kind.SCHEDULE, [schedule])
         log.record(actor, fact_about(schedule, Event.SCHEDULE_CREATED))
     return schedule
 

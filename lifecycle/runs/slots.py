@@ -1,6 +1,5 @@
 """Keeping time: one recorded decision for each slot, and an end for each lease."""
 
-import logging
 from collections.abc import Iterator
 from contextlib import contextmanager
 from datetime import datetime, timedelta
@@ -12,9 +11,12 @@ from django.db.models import Q, QuerySet
 
 from lifecycle import clock, sql
 from lifecycle.access.actor import Actor
+from lifecycle.catalog.keyless import add_nodes
+from lifecycle.catalog.kinds import Kind
 from lifecycle.catalog.models import READABLE, Place, State
 from lifecycle.errors import NotAllowed
 from lifecycle.ids import new_id
+from lifecycle.isolation import isolated
 from lifecycle.journal.decisions import stay_current
 from lifecycle.runs.cron import slots_after
 from lifecycle.runs.models import (
@@ -35,8 +37,6 @@ MISSED, UNCLAIMED = "missed", "unclaimed"
 _AT_ONCE = 2000
 _ENDED = ("agent_erased", "space_erased", "tenant_shredded")
 _CONVERSATION = "SELECT state, erasure_id FROM lifecycle_node WHERE id = %s FOR SHARE"
-
-logger = logging.getLogger(__name__)
 
 
 def obstacle(schedule: Schedule) -> str:
@@ -74,6 +74,13 @@ def new_run(schedule: Schedule, cause: RunCause, actor: Actor, **fields: object)
     )
 
 
+def add_runs(runs: list[Run]) -> None:
+    """With their nodes. One whose slot has a run with that cause already is left out."""
+    Run.objects.bulk_create(runs, ignore_conflicts=True)
+    added = set(Run.objects.filter(id__among=[run.id for run in runs]).values_list("id", flat=True))
+    add_nodes(Kind.RUN, [run for run in runs if run.id in added], expiring=True)
+
+
 def skip(runs: QuerySet[Run], reason: str, at: datetime) -> None:
     runs.filter(status=RunStatus.QUEUED).update(
         status=RunStatus.SKIPPED, error=reason, finished_at=at
@@ -104,7 +111,7 @@ def decide_slots(schedule: Schedule, now: datetime) -> None:
         if reason or not (is_level and slot == due[-1] and now - slot <= LATE):
             run.status, run.error, run.finished_at = RunStatus.SKIPPED, reason or MISSED, now
         runs.append(run)
-    Run.objects.bulk_create(runs, ignore_conflicts=True)
+    add_runs(runs)
     schedule.save(update_fields=["next_slot"])
 
 
@@ -143,7 +150,7 @@ def abandon(run: Run, now: datetime) -> None:
             again = new_run(
                 schedule, RunCause.RETRY, system, slot=run.slot, repeats_id=run.id, task=run.task
             )
-            Run.objects.bulk_create([again], ignore_conflicts=True)
+            add_runs([again])
 
 
 def keep_time(**whose: UUID | None) -> None:
@@ -151,20 +158,11 @@ def keep_time(**whose: UUID | None) -> None:
     now = clock.now()
     due = Schedule.objects.filter(next_slot__lte=now, **whose)
     for schedule_id, tenant_id in due.values_list("id", "tenant_id"):
-        with _isolated(schedule_id):
+        with isolated("Keeping time", schedule_id):
             stay_current(tenant_id)
             level(schedule_id, now)
     unsettled = Run.objects.filter(finished_at=None, status__in=LEASED, **whose)
     for run in unsettled.filter(lease_expires_at__lte=now):
-        with _isolated(run.id):
+        with isolated("Keeping time", run.id):
             stay_current(run.tenant_id)
             abandon(run, now)
-
-
-@contextmanager
-def _isolated(subject_id: UUID) -> Iterator[None]:
-    """The next pass tries it again."""
-    try:
-        yield
-    except Exception:
-        logger.exception("Keeping time for %s failed", subject_id)

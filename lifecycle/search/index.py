@@ -11,7 +11,7 @@ from lifecycle import clock, sql
 from lifecycle.access.actor import Actor, Permission
 from lifecycle.audit import log
 from lifecycle.audit.events import Event
-from lifecycle.catalog.kinds import PIECED
+from lifecycle.catalog.kinds import CONTENT, PIECED
 from lifecycle.catalog.models import Node
 from lifecycle.conversations.details import every_version, read_details
 from lifecycle.conversations.opening import Conversation, open_all
@@ -44,7 +44,7 @@ _UNDER_NO_KEY = (
     WITH made AS (
         INSERT INTO lifecycle_searchentry (tenant_id, node_id, generation, length, words)
         SELECT tenant_id, id, -1, 0, '{}' FROM lifecycle_node
-        WHERE state <> 'erased' AND kind <> 'export' AND NOT index_due
+        WHERE state <> 'erased' AND kind = ANY(%(kinds)s) AND NOT index_due
             AND tenant_id = coalesce(%(tenant)s, tenant_id)
         FOR SHARE ON CONFLICT DO NOTHING
     ) SELECT 1
@@ -165,7 +165,7 @@ def _renew_marks(tenant: TenantKeys, pieces: list[Opened[Body]]) -> None:
 def list_unindexed(tenant_id: UUID | None = None) -> None:
     """Give whatever has no entry one under no key. Search decrypts those, and they are indexed."""
     for statement in _UNDER_NO_KEY:
-        sql.run(statement, {"tenant": tenant_id})
+        sql.run(statement, {"tenant": tenant_id, "kinds": [*map(str, CONTENT)]})
 
 
 def replace_index_key(*, actor: Actor) -> None:

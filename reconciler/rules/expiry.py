@@ -5,7 +5,7 @@ from governance.coverage import covering, held, standing
 from governance.retention.due import due_nodes, waiting_pieces
 from governance.retention.records import expired_records
 from governance.retention.telemetry import surplus
-from lifecycle.catalog.kinds import DOCUMENTS, PIECED
+from lifecycle.catalog.kinds import DOCUMENTS, KEYLESS, PIECED
 from lifecycle.catalog.models import Node, OnExpiry, Piece, State, leased
 from lifecycle.errors import StoreUnavailable
 from lifecycle.phrases import counted
@@ -71,7 +71,7 @@ def _due(seen: Observation, on_expiry: OnExpiry) -> list[Action]:
     listed = due.annotate(guard=guard, rank=rank).filter(rank__lte=PER_TICK)
     return [
         Action(
-            _KINDS[on_expiry],
+            ActionKind.EXPIRE_KEYLESS if kind in KEYLESS else _KINDS[on_expiry],
             kind,
             one,
             _why(kind, state),
@@ -82,6 +82,8 @@ def _due(seen: Observation, on_expiry: OnExpiry) -> list[Action]:
 
 
 def _why(kind: str, state: str) -> str:
+    if kind in KEYLESS:
+        return "It is as old as its label allows"
     if state != State.TRASHED:
         return "It has been idle for as long as its label allows"
     if kind in DOCUMENTS:

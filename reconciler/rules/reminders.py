@@ -2,6 +2,7 @@ from collections.abc import Iterator
 from datetime import timedelta
 
 from erasure.models import ErasureRequest, Reason, RequestStatus
+from erasure.obstacles import with_keyless
 from erasure.selections import reach_of
 from erasure.subjects import overdue_requests
 from governance.coverage import standing
@@ -71,5 +72,7 @@ def _unblocked(seen: Observation) -> Iterator[Reminder]:
 def _is_retained(request: ErasureRequest, seen: Observation) -> bool:
     if request.retained_until is None or request.retained_until <= seen.now:
         return False
-    nodes = Node.objects.filter(id__among=reach_of(request)[0].touched)
+    nodes = Node.objects.filter(
+        id__among=with_keyless(reach_of(request)[0].touched, request.closes)
+    )
     return retained(nodes).exists()

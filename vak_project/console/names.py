@@ -10,7 +10,7 @@ from django.urls import reverse
 from lifecycle.access.actor import Actor, Permission, Role, Via
 from lifecycle.access.models import Login
 from lifecycle.catalog.filters import FIELDS, Filter
-from lifecycle.catalog.kinds import CONTENT, DOCUMENTS, Kind, noun, nouns
+from lifecycle.catalog.kinds import CONTENT, DOCUMENTS, KEYLESS, Kind, noun, nouns
 from lifecycle.catalog.models import Node, NodeQuerySet
 from lifecycle.catalog.scopes import Scope, ScopeKind
 from lifecycle.keystore.root import TenantKeys
@@ -92,7 +92,7 @@ def list_of(kind: str, **facets: object) -> Named:
 
 def tally(by_kind: Mapping[str, int]) -> str:
     """For example "2 conversations and 1 memory"."""
-    parts = [counted(by_kind[k], noun(k), nouns(k)) for k in CONTENT if by_kind.get(k)]
+    parts = [counted(by_kind[k], noun(k), nouns(k)) for k in (*CONTENT, *KEYLESS) if by_kind.get(k)]
     return listed(parts) or "nothing"
 
 
@@ -130,12 +130,12 @@ class Directory:
         return Who(self.name(actor_id) or f"The {role}", f"as {role}, {through(via)}")
 
     def subject(self, kind: str, subject_id: UUID) -> Named:
-        if kind in CONTENT:
+        if kind in (*CONTENT, *KEYLESS):
             return node(kind, subject_id)
         if kind == "erasure":
             url = reverse("admin:erasure", args=[subject_id])
             return Named(f"Erasure {short_id(subject_id)}", url)
-        if kind in ("run", "schedule", "endpoint", "incident"):
+        if kind == "incident":
             url = reverse(f"admin:{kind}", args=[subject_id])
             return Named(f"{kind.capitalize()} {short_id(subject_id)}", url)
         return Named(self.name(subject_id) or f"{kind.capitalize()} {short_id(subject_id)}")

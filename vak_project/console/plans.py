@@ -15,7 +15,7 @@ from vak_project.console.operating.subjects import Subjects
 from vak_project.console.retention.inheritance import bin_of
 
 _SUBJECTS_SHOWN = 8
-_BY_LABEL = (ActionKind.EXPIRE, ActionKind.ARCHIVE)
+_BY_LABEL = (ActionKind.EXPIRE, ActionKind.EXPIRE_KEYLESS, ActionKind.ARCHIVE)
 
 
 class Basis(NamedTuple):

@@ -9,6 +9,7 @@ from erasure.requests import stated_reason
 from erasure.subjects import text_of
 from lifecycle.access.actor import Permission
 from lifecycle.catalog.filters import Filter
+from lifecycle.catalog.kinds import KEYLESS, KINDS, PIECED
 from vak_project.documents.base import Document
 
 
@@ -18,11 +19,6 @@ class ImpactDocument(Document):
     skip_kept = s.BooleanField(source="target.skip_kept")
     conversations = s.IntegerField(source="counts.conversations")
     shared_conversations = s.IntegerField(source="counts.shared_conversations", default=0)
-    memories = s.IntegerField(source="counts.memories", default=0)
-    documents = s.IntegerField(source="counts.documents", default=0)
-    files = s.IntegerField(source="counts.files", default=0)
-    artifacts = s.IntegerField(source="counts.artifacts", default=0)
-    checkpoints = s.IntegerField(source="counts.checkpoints", default=0)
     partly_erased = s.IntegerField(source="counts.partly_erased", default=0)
     kept_with_another_source = s.IntegerField(source="counts.kept_with_another_source", default=0)
     kept_by_hold_or_label = s.IntegerField(source="counts.kept_by_hold_or_label", default=0)
@@ -48,6 +44,11 @@ class ImpactDocument(Document):
     window_days = s.IntegerField(allow_null=True)
     outside_reach = s.CharField(default=limits.OUTSIDE_REACH)
     backups = s.CharField(default=limits.BACKUPS)
+
+    def get_fields(self) -> dict[str, Any]:
+        plurals = (KINDS[kind].plural for kind in (*PIECED, *KEYLESS))
+        counts = {one: s.IntegerField(source=f"counts.{one}", default=0) for one in plurals}
+        return super().get_fields() | counts
 
     def get_filter(self, preview: Preview) -> dict[str, Any] | None:
         what = preview.target.what

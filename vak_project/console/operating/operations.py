@@ -141,7 +141,7 @@ class ResumeExpiry(Confirm):
             "Resume expiry",
             "Resume expiry",
             reverse("admin:lifecycle"),
-            {"due": tally_of(due) if due.content().exists() else ""},
+            {"due": tally_of(due) if due.exclude(kind=Kind.EXPORT).exists() else ""},
         )
 
     def act(self, given: dict[str, Any]) -> HttpResponse:
