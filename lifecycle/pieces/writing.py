@@ -123,7 +123,9 @@ def adding_pieces(tenant: TenantKeys) -> Iterator[None]:
 
 def spec_for(kind: str, node_id: UUID, setting: Setting) -> KeySpec:
     _, space_id, agent_id = setting.place
-    return KeySpec(KINDS[kind].purpose, node_id, setting.person_id, space_id, agent_id)
+    purpose = KINDS[kind].purpose
+    assert purpose
+    return KeySpec(purpose, node_id, setting.person_id, space_id, agent_id)
 
 
 def key_for(tenant: TenantKeys, kind: str, node_id: UUID, setting: Setting) -> Key:

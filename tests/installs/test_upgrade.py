@@ -26,5 +26,5 @@ def test_runs_and_schedules_from_before_they_were_nodes_get_theirs(install):
     manage = Install(install.home, (sys.executable, str(ROOT / "manage.py")))
     manage.run("migrate", "lifecycle", "0014")
 
-    counts = install.vak(f"data erase --scope agent:{agent['name']} --preview")["counts"]
+    counts = install.vak(f"data erase --scope agent:{agent['name']} --preview")["preview"]
     assert (counts["runs"], counts["schedules"]) == (1, 1)
