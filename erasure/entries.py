@@ -95,6 +95,15 @@ class Stopped(Entry, tag="erasure.stopped"):
             _step(to, request, event, self.status, finished_at=to.at, purge_due=False, **why)
 
 
+class Seconded(Entry, tag="erasure.seconded"):
+    """Somebody else wants what an agent's link asked for, so that link can't withdraw it."""
+
+    request_id: UUID
+
+    def apply(self, to: Applying) -> None:
+        ErasureRequest.objects.filter(pk=self.request_id).update(requested_within=None)
+
+
 class Requested(Entry, tag="erasure.requested"):
     request_id: UUID
     scope_kind: str
@@ -109,6 +118,7 @@ class Requested(Entry, tag="erasure.requested"):
     skip_kept: bool = False
     sealed_filter: bytes | None = None
     issued_by: UUID | None = None
+    within: UUID | None = None
 
     def apply(self, to: Applying) -> None:
         request, made = ErasureRequest.objects.get_or_create(
@@ -127,6 +137,7 @@ class Requested(Entry, tag="erasure.requested"):
                 "created_at": to.at,
                 "requested_by": to.trace.actor_id,
                 "requester_issued_by": self.issued_by,
+                "requested_within": self.within,
                 "requested_role": to.trace.role,
                 "requested_via": to.trace.via,
             },

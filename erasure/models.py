@@ -94,6 +94,8 @@ class ErasureRequest(models.Model):
     requested_by = models.UUIDField(null=True)
     # The user who issued the token that it was requested with.
     requester_issued_by = models.UUIDField(null=True)
+    # The agent through whose guest link it was requested, while nobody else has asked for it too.
+    requested_within = models.UUIDField(null=True)
     requested_role = models.CharField(max_length=16)
     requested_via = models.CharField(max_length=16)
     approved_at = models.DateTimeField(null=True)

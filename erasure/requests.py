@@ -6,7 +6,7 @@ from django.db.models import QuerySet
 
 from erasure.approvals import approval_of, confirmed, is_requester, verdict, why_not_approve
 from erasure.counts import count
-from erasure.entries import Approved, Requested, Stopped
+from erasure.entries import Approved, Requested, Seconded, Stopped
 from erasure.fences import rows_of
 from erasure.models import (
     EXPORT_SCOPE,
@@ -80,7 +80,7 @@ def request_erasure(target: Target | Scope, confirm_digest: str, *, actor: Actor
     scope_kind, scope_id = target.scope or (FILTER_SCOPE, actor.tenant_id)
     request_id = new_id()
 
-    def check() -> Requested | Approved | Stopped | None:
+    def check() -> Requested | Approved | Seconded | Stopped | None:
         nonlocal request_id
         earlier = list_requests(actor=actor).filter(scope_kind=scope_kind, scope_id=scope_id)
         same = earlier.filter(confirm_digest=confirm_digest)
@@ -98,8 +98,11 @@ def request_erasure(target: Target | Scope, confirm_digest: str, *, actor: Actor
         request_id = running.id
         if (running.whole_conversations, running.skip_kept) != target[1:]:
             raise Conflict(f"Request {running.id} is open for this. Cancel it first.", code="open")
-        if running.approved_at or preview.approval is Approval.STEWARD:
+        if running.approved_at:
             return None
+        if preview.approval is Approval.STEWARD:
+            is_another = running.requested_within not in (None, actor.within)
+            return Seconded(running.id) if is_another else None
         if is_requester(running, actor) and preview.approval is Approval.SECOND_ADMIN:
             return None
         return verdict(running, None, actor)
@@ -132,7 +135,14 @@ def approve_erasure(
 
 def can_cancel(request: ErasureRequest, *, actor: Actor) -> bool:
     waiting = request.status in (RequestStatus.PREVIEWED, RequestStatus.APPROVED)
-    return waiting and (actor.can(Permission.APPROVE_ERASURE) or request.requested_by == actor.id)
+    return waiting and (actor.can(Permission.APPROVE_ERASURE) or _is_own(request, actor))
+
+
+def _is_own(request: ErasureRequest, actor: Actor) -> bool:
+    """An agent could open its own link, so that may undo nobody else's request or approval."""
+    if actor.within and (request.requested_within != actor.within or request.approved_at):
+        return False
+    return request.requested_by == actor.id
 
 
 def cancel_erasure(request_id: UUID, *, actor: Actor) -> ErasureRequest:
@@ -141,7 +151,7 @@ def cancel_erasure(request_id: UUID, *, actor: Actor) -> ErasureRequest:
 
     def check() -> Stopped | None:
         request = get_request(request_id, actor=actor)
-        if request.requested_by != actor.id:
+        if not _is_own(request, actor):
             actor.require(Permission.APPROVE_ERASURE)
         if request.status == RequestStatus.CANCELLED:
             return None
@@ -207,4 +217,5 @@ def _new_request(request_id: UUID, preview: Preview) -> Requested:
         target.skip_kept,
         None if target.scope else seal_value(tenant_id, request_id, "filter", target.what),
         preview.actor.issued_by,
+        preview.actor.within,
     )

@@ -15,7 +15,6 @@ from lifecycle.tenants.directory import live_tenants
 
 # After this a notice is left to the console.
 GIVE_UP_AFTER = timedelta(days=1)
-_LONGEST_WAIT_MINUTES = 60
 _RUN_SECONDS = 30
 
 logger = logging.getLogger(__name__)
@@ -70,7 +69,7 @@ def _try(notice: Notice, user: Membership) -> bool:
         )
     except mail.NotSent as error:
         logger.warning("Notice %s wasn't mailed. %s", notice.id, error)
-        wait = timedelta(minutes=min(2**record.failures, _LONGEST_WAIT_MINUTES))
+        wait = mail.wait_after(record.failures)
         row.update(failures=record.failures + 1, retry_at=clock.now() + wait)
         return isinstance(error, mail.Refused)
     row.update(retry_at=None)

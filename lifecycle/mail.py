@@ -1,6 +1,7 @@
 """Sending plain-text mail through the server that VAK_SMTP_URL names."""
 
 from contextlib import suppress
+from datetime import timedelta
 from email.utils import make_msgid
 from smtplib import SMTPDataError, SMTPRecipientsRefused
 from urllib.parse import unquote, urlsplit
@@ -13,6 +14,7 @@ from lifecycle.errors import StoreUnavailable
 
 _PORTS = {"smtp": 587, "smtps": 465, "smtp+insecure": 25}
 _TIMEOUT_SECONDS = 10
+_LONGEST_WAIT_MINUTES = 60
 
 
 class NotSent(StoreUnavailable):
@@ -25,6 +27,10 @@ class Refused(NotSent):
 
 def is_set_up() -> bool:
     return bool(settings.SMTP_URL)
+
+
+def wait_after(earlier_failures: int) -> timedelta:
+    return timedelta(minutes=min(2**earlier_failures, _LONGEST_WAIT_MINUTES))
 
 
 def send(to: str, subject: str, text: str, path: str) -> None:

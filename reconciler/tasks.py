@@ -23,8 +23,8 @@ from governance import notice_mail
 from governance.exports.building import carry_out
 from governance.webhooks import deliveries
 from lifecycle import clock, mail, sql
+from lifecycle.access import resets, spares
 from lifecycle.access.actor import Actor, Via
-from lifecycle.access.resets import mail_reset_link
 from lifecycle.evidence.models import EvidenceEvent
 from lifecycle.runs.models import Run, RunKind
 from lifecycle.runs.slots import keep_time
@@ -124,6 +124,10 @@ def run_notice_mail() -> None:
     _in_one_worker(4, notice_mail.mail_notices)
 
 
+def run_reset_mail() -> None:
+    _in_one_worker(5, resets.mail_again)
+
+
 def start_reset(login_id: UUID | None) -> None:
     """It queues a task for an unknown address too, so that asking takes as long."""
     async_task("reconciler.tasks.run_reset", str(login_id or UUID(int=0)))
@@ -131,9 +135,7 @@ def start_reset(login_id: UUID | None) -> None:
 
 def run_reset(login_id: str) -> None:
     try:
-        mail_reset_link(UUID(login_id))
-    except mail.NotSent as error:
-        logger.warning("A password reset wasn't mailed. %s", error)
+        resets.mail_reset_link(UUID(login_id))
     except Exception:
         logger.exception("A password reset failed")
 
@@ -213,6 +215,9 @@ def heartbeat() -> None:
         async_task("reconciler.tasks.run_deliveries")
     if mail.is_set_up() and notice_mail.worth_mailing().exists():
         async_task("reconciler.tasks.run_notice_mail")
+    if mail.is_set_up() and resets.due_again().exists():
+        async_task("reconciler.tasks.run_reset_mail")
+    spares.destroy_those_of_nobody()
     # The queue never prunes the rows of tasks that timed out.
     Task.objects.all().delete()
 

@@ -21,7 +21,11 @@ from lifecycle.keystore.scratch import Scratch, key_models, scratch
 from lifecycle.phrases import counted
 
 FILE = "keystore"
-_JOURNAL = "SELECT tenant_id, n, kind, body FROM keystore_journalentry ORDER BY tenant_id, n"
+# A migration took a secret out of one kind of entry, which an older copy still has.
+_JOURNAL = """
+    SELECT tenant_id, n, kind, CASE kind WHEN 'user.second_factor_added' THEN '' ELSE body END
+    FROM keystore_journalentry ORDER BY tenant_id, n
+"""
 _KEYS = "SELECT id, hex(substr(wrapped, 1, 1)) <> '00' FROM keystore_datakey ORDER BY id"
 _TENANTS = "SELECT id, hex(substr(wrapped_kek, 1, 1)) <> '00' FROM keystore_tenantkey ORDER BY id"
 _SIGNING = "SELECT hex(public), 1 FROM keystore_formersigningkey ORDER BY 1"
@@ -75,6 +79,7 @@ def key_store_state() -> str:
     for model in (models.IndexKey, models.WebhookKey, models.FormerKek):
         figures.append(model.objects.filter(wrapped=WRAPPED_ZEROS).count())
     figures += [
+        models.LoginSecret.objects.filter(is_live=False).count(),
         models.KekRotation.objects.aggregate(Sum("rewrapped")),
         models.StorePin.objects.filter(retired_at=None).count(),
         list(Destination.objects.values_list("url", "every_minutes", "keep_days", "retired_at")),

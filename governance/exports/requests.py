@@ -12,6 +12,7 @@ from governance.exports.audit import RECORD_KINDS
 from governance.exports.bundles import add_bundle
 from governance.holds import get_standing_hold
 from governance.models import Export, ExportKind
+from governance.own import ever_own
 from lifecycle import hooks
 from lifecycle.access.actor import Actor, Permission, Role
 from lifecycle.audit import log
@@ -23,7 +24,7 @@ from lifecycle.catalog.scopes import Scope, ScopeKind
 from lifecycle.errors import Conflict, InvalidInput, NotAllowed, NotFound
 from lifecycle.ids import new_id
 from lifecycle.journal.decisions import between_decisions
-from lifecycle.keystore.inclusions import bundles_with
+from lifecycle.keystore.inclusions import bundles_with, copied_into
 from lifecycle.keystore.keys import KeySpec, open_keys, provide_keys, refuse_if_erased
 from lifecycle.keystore.models import KeyPurpose
 from lifecycle.keystore.root import TenantKeys
@@ -108,6 +109,8 @@ def download(export_id: UUID, *, actor: Actor) -> Iterator[bytes]:
         raise NotAllowed("An identity in it was unlinked since. Export it again.", code="outdated")
     if not keys or _is_hidden(export):
         raise NotAllowed("This bundle, or something in it, is being erased.", code="fenced")
+    if _outlasts_a_share(export, actor):
+        raise NotAllowed("Something in it is no longer shared with you.", code="outdated")
     chunks = files.reading(actor.tenant_id, export_id, keys[0])
     log.record(actor, log.Fact(Event.EXPORT_DOWNLOADED, Kind.EXPORT, export_id))
     return chunks
@@ -134,6 +137,15 @@ def _is_hidden(export: Export) -> bool:
     # No erasure can destroy what a hold covers, so counsel needn't wait for its fence to lift.
     held = export.kind == ExportKind.HOLD and standing(tenant_id).filter(pk=export.scope_id)
     return export.pk in fenced or (not held and export.pk in bundles_with(fenced, key_ids))
+
+
+def _outlasts_a_share(export: Export, actor: Actor) -> bool:
+    """A person's access export has only their own words, to which they keep their right."""
+    if actor.can(Permission.OVERSEE) or export.scope_kind == ScopeKind.PERSON:
+        return False
+    copied = Node.objects.filter(id__among=copied_into(export.pk))
+    others = copied.exclude(pk__in=ever_own(actor=actor).values("pk"))
+    return others.exclude(pk__in=copied.visible_to(actor).readable().values("pk")).exists()
 
 
 def _start(

@@ -1,28 +1,36 @@
 """A login's second factor. Turning it on and off are decisions, so a restore undoes neither."""
 
+from base64 import b64decode
 from datetime import datetime
 from uuid import UUID
 
 from allauth.mfa.models import Authenticator
 from django.db.models import Max
 
+from lifecycle.access import spares
 from lifecycle.access.actor import Actor, Permission, Via
 from lifecycle.access.install import require_shell
 from lifecycle.access.logins import find_user
 from lifecycle.access.models import Login, Membership
+from lifecycle.access.sealing import unseal
 from lifecycle.audit.events import Event
 from lifecycle.audit.log import Fact
 from lifecycle.audit.models import AuditRecord
-from lifecycle.errors import Conflict
+from lifecycle.errors import Conflict, NotAllowed
 from lifecycle.journal.decisions import decide
 from lifecycle.journal.entries import Applying, Entry
+from lifecycle.keystore.models import SecretKind
 from lifecycle.tenants.directory import live_tenants
+from lifecycle.tenants.models import Tenant
+
+CONTEXT = b"second factor"
+_SPARE = "spare:"
 
 
 class SecondFactorAdded(Entry, tag="user.second_factor_added"):
     login_id: UUID
     made_at: datetime
-    # Encrypted, as it is in the database.
+    # Only the name of its spare, since the journal outlives it.
     secret: str
 
     def apply(self, to: Applying) -> None:
@@ -49,6 +57,41 @@ class SecondFactorRemoved(Entry, tag="user.second_factor_removed"):
             to.audit(Fact(Event.SECOND_FACTOR_REMOVED, "login", self.login_id))
 
 
+class SecondFactorRequired(Entry, tag="tenant.second_factor_required"):
+    required: bool
+
+    def apply(self, to: Applying) -> None:
+        Tenant.objects.filter(pk=to.tenant_id).update(two_factor_required=self.required)
+        state = "required" if self.required else "optional"
+        to.audit(Fact(Event.TWO_FACTOR_SET, "tenant", to.tenant_id, to_state=state))
+
+
+def require_second_factor(required: bool, *, actor: Actor) -> Tenant:
+    """It bears on sessions, from their next page on, and not on tokens or guests."""
+    actor.require(Permission.MANAGE_TENANT)
+    tenant = Tenant.objects.filter(pk=actor.tenant_id)
+    differs = tenant.exclude(two_factor_required=required)
+    decide(actor, lambda: SecondFactorRequired(required) if differs.exists() else None)
+    return tenant.get()
+
+
+def required_by(login: Login) -> Tenant | None:
+    strict = login.open_memberships().filter(tenant__two_factor_required=True).first()
+    return strict.tenant if strict else None
+
+
+def open_secret(stored: str) -> str:
+    """One that a restore dropped is read from its spare."""
+    if not stored.startswith(_SPARE):
+        return unseal(b64decode(stored), CONTEXT)
+    if sealed := spares.find(id=stored.removeprefix(_SPARE)):
+        return unseal(sealed, CONTEXT)
+    raise NotAllowed(
+        "Your second factor was lost in a restore. Whoever runs Vak can take it off with "
+        "`vak users two-factor-off`."
+    )
+
+
 def has_second_factor(login: Login) -> bool:
     return bool(Authenticator.objects.filter(user=login, type=Authenticator.Type.TOTP).exists())
 
@@ -56,12 +99,15 @@ def has_second_factor(login: Login) -> bool:
 def record_second_factor(login: Login) -> None:
     """Call it once allauth has stored one."""
     made = Authenticator.objects.get(user=login, type=Authenticator.Type.TOTP)
-    added = SecondFactorAdded(login.id, made.created_at, made.data["secret"])
+    spare_id = spares.keep(login.id, SecretKind.SECOND_FACTOR, b64decode(made.data["secret"]))
+    added = SecondFactorAdded(login.id, made.created_at, f"{_SPARE}{spare_id}")
     for membership in login.memberships.all():
         decide(membership.actor(Via.CONSOLE), lambda: added)
 
 
 def remove_own_second_factor(login: Login) -> None:
+    if tenant := required_by(login):
+        raise Conflict(f"{tenant.name} requires two-factor sign-in.", code="required")
     _remove(login, [one.actor(Via.CONSOLE) for one in login.memberships.all()])
 
 
@@ -84,3 +130,4 @@ def _remove(login: Login, in_each_tenant: list[Actor]) -> None:
     left = left.exclude(pk__in=[actor.tenant_id for actor in in_each_tenant])
     for actor in (*in_each_tenant, *(Actor.system(tenant.id) for tenant in left)):
         decide(actor, lambda: SecondFactorRemoved(login.id, newest))
+    spares.destroy(login.id, SecretKind.SECOND_FACTOR)

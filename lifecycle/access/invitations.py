@@ -139,7 +139,7 @@ def accept_invitation(secret: str, signed_in: UUID | None, password: str | None)
             login.vouched_by = None if invitation.proves_address else invitation.tenant_id
             login.save(update_fields=["password", "vouched_by"])
         membership = _join(invitation, login.id)
-    if former != login.password:
+    if password is not None:
         end_password(login.id, former)
     count_tick()
     return membership

@@ -2,11 +2,12 @@
 
 from uuid import UUID
 
+from allauth.mfa.models import Authenticator
 from django.contrib.auth.hashers import make_password
 from django.core.exceptions import ValidationError
 from django.core.validators import validate_email
 from django.db import transaction
-from django.db.models import QuerySet
+from django.db.models import Exists, OuterRef, QuerySet
 
 from lifecycle.access.actor import USER_ROLES, Actor, Permission, Role, Via
 from lifecycle.access.models import Invitation, Login, Membership
@@ -64,7 +65,8 @@ def add_user(email: str, role: Role, *, actor: Actor) -> Membership:
 def list_users(*, actor: Actor) -> QuerySet[Membership]:
     actor.require(Permission.MANAGE_TENANT)
     users = Membership.objects.filter(tenant_id=actor.tenant_id)
-    return users.select_related("login").order_by("created_at")
+    apps = Authenticator.objects.filter(user=OuterRef("login"), type=Authenticator.Type.TOTP)
+    return users.annotate(two_factor=Exists(apps)).select_related("login").order_by("created_at")
 
 
 def find_user(email: str, *, actor: Actor) -> Membership:

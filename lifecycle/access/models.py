@@ -106,6 +106,17 @@ class ResetLink(models.Model):
     expire_date = models.DateTimeField(db_index=True)
 
 
+class ResetMail(models.Model):
+    """A reset whose mail couldn't be sent, and when to try again."""
+
+    fate = Fate(DataClass.EPHEMERAL, Ends.BY_AGE)
+
+    login = models.OneToOneField(Login, models.CASCADE, primary_key=True, related_name="+")
+    failures = models.PositiveIntegerField(default=0)
+    retry_at = models.DateTimeField()
+    expire_date = models.DateTimeField(db_index=True)
+
+
 class Invitation(TenantOwned):
     """An offer of a role. Its link is kept only as a hash, and its address encrypted."""
 

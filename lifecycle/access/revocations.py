@@ -2,6 +2,7 @@
 
 from uuid import UUID
 
+from lifecycle.access import spares
 from lifecycle.access.actor import Actor, Permission, Role
 from lifecycle.access.logins import check_role, find_user, list_users, person_for
 from lifecycle.access.models import Invitation, Login, Membership, Token
@@ -71,7 +72,9 @@ def remove_user(email: str, *, actor: Actor) -> UUID:
         _keep_an_owner(user, actor)
         return UserRemoved(user.login_id)
 
-    return decide(actor, check).login_id
+    removed = decide(actor, check)
+    spares.destroy_those_of_nobody()
+    return removed.login_id
 
 
 def set_role(email: str, role: Role, *, actor: Actor) -> Membership:

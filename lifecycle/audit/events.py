@@ -20,6 +20,7 @@ class Event(models.TextChoices):
     PASSWORD_RESET = "user.password_reset", "Password reset"
     SECOND_FACTOR_ADDED = "user.second_factor_added", "Two-factor turned on"
     SECOND_FACTOR_REMOVED = "user.second_factor_removed", "Two-factor turned off"
+    TWO_FACTOR_SET = "tenant.two_factor_set", "Two-factor made required or optional"
     LINK_ISSUED = "link.issued", "Sign-in link issued"
     TOKEN_CREATED = "token.created", "API token created"
     TOKEN_REVOKED = "token.revoked", "API token revoked"

@@ -12,8 +12,7 @@ from lifecycle.keystore.models import DataKey, Inclusion, KeyPurpose
 def include(tenant_id: UUID, bundle_id: UUID, source_ids: Collection[UUID]) -> None:
     """Add to what a bundle copies. An earlier attempt's file may survive, so nothing is dropped."""
     with database.writing(tenant_id):
-        earlier = Inclusion.objects.filter(bundle_id=bundle_id).values_list("source_id", flat=True)
-        new = set(source_ids).difference(earlier)
+        new = set(source_ids).difference(copied_into(bundle_id))
         database.insert(
             Inclusion,
             ("tenant_id", "bundle_id", "source_id"),
@@ -32,3 +31,8 @@ def bundles_with(whole_ids: Collection[UUID], part_key_ids: Collection[UUID] = (
         | Q(source_id__among=[*part_key_ids, *turns.values_list("subject_id", flat=True)])
     )
     return list(found.values_list("bundle_id", flat=True).distinct())
+
+
+def copied_into(bundle_id: UUID) -> list[UUID]:
+    """The ids of its nodes, pieces and people."""
+    return list(Inclusion.objects.filter(bundle_id=bundle_id).values_list("source_id", flat=True))

@@ -96,6 +96,23 @@ class WebhookKey(models.Model):
     wrapped = models.BinaryField()
 
 
+class SecretKind(models.TextChoices):
+    PASSWORD = "password"
+    SECOND_FACTOR = "factor"
+
+
+class LoginSecret(models.Model):
+    """An encrypted spare of a password's hash or a second factor, for after a restore."""
+
+    fate = Fate(DataClass.SECRET, Ends.AS_TOMBSTONE)
+
+    id = models.UUIDField(primary_key=True)
+    login_id = models.UUIDField(db_index=True)
+    kind = models.CharField(max_length=8, choices=SecretKind)
+    sealed = models.BinaryField()
+    is_live = models.BooleanField(default=True)
+
+
 class KeyPurpose(models.TextChoices):
     NODE = "node"  # A conversation.
     MEMORY = "memory"

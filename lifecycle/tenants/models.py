@@ -62,6 +62,7 @@ class Tenant(Fenceable):
     disclose_holds = models.BooleanField(default=False)
     # Whether a member may erase what is theirs alone without a steward.
     members_erase = models.BooleanField(default=False, db_default=False)
+    two_factor_required = models.BooleanField(default=False, db_default=False)
     # How long policy waits before erasing what fell due through a change, not through age.
     cooling_days = models.PositiveIntegerField(default=7)
     # A shorter cooling period takes over only once the one before it has run out.

@@ -52,6 +52,7 @@ def test_a_stale_session_does_nothing_grave_and_gets_no_new_way_in(acme):
     assert not any(done())
     assert is_asked(client.get(url("restore_backup", chat)))
     assert phrase not in str(dict(client.session))
+    assert is_asked(client.post(url("require_two_factor")))
     for name in ("account_two_factor", "account_two_factor_off", "account_new_codes"):
         assert is_asked(client.post(url(name)))
     assert client.get(url("users")).status_code == 200

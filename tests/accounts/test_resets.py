@@ -73,3 +73,21 @@ def test_without_mail_the_page_names_the_shells_link(email, heartbeat):
     assert "vak users link" in words(ask(email))
     heartbeat()
     assert not ResetLink.objects.exists()
+
+
+@pytest.mark.parametrize("meanwhile", ["nothing", "changed", "given up"])
+def test_a_mail_that_fails_is_tried_again(email, mailbox, heartbeat, wait, meanwhile):
+    mailbox.refused = {email}
+    ask(email)
+    heartbeat()
+    mailbox.refused = set()
+    heartbeat()
+    assert (mailbox.mails, ResetLink.objects.count()) == ([], 0)
+    if meanwhile == "changed":
+        change = twice(NEW_PASSWORD) | {"oldpassword": PASSWORD}
+        sign_in(email).post(url("account_change_password"), change)
+    for minutes in (61 if meanwhile == "given up" else 2, 5):
+        wait(minutes=minutes)
+        heartbeat()
+    assert mailbox.recipients == [email] * (meanwhile == "nothing")
+    assert not mailbox.mails or stranger().get(mailbox.link).status_code == 200

@@ -384,6 +384,7 @@ ROUTES = {
     "GET tokens": (OWNER | F, None),
     "POST tokens": (OWNER | F, {"agent": "new"}),
     "POST tokens/{token}/revoke": (OWNER, None),
+    "POST tenant/two-factor": (OWNER | F, {"required": True}),
     "POST tenant/suspend": (OWNER | F, None),
     "POST tenant/resume": (OWNER | F, None),
     "GET agents": (OVERSEERS | F, None),

@@ -96,6 +96,7 @@ def routes(w):
         ),
         "agent": Route(OUR_OVERSEERS, NO_METHOD_OVERSEERS, agent),
         "users": Route(OWNERS, OWNERS, data={"email": "new@acme.example", "role": "auditor"}),
+        "require_two_factor": Route(OWNERS_ACT, OWNERS_ACT),
         "withdraw": Route(NO_METHOD_OWNERS, OUR_OWNER[1], (w.invitation.id,)),
         "set_role": Route(*OUR_OWNER, (w.user.login_id,), data={"role": "steward"}),
         "remove_user": Route(*OUR_OWNER, (w.user.login_id,)),

@@ -4,6 +4,7 @@ import zipfile
 import pytest
 
 from erasure.models import ErasureRequest, SubjectRequest
+from erasure.requests import approve_erasure
 from governance.exports.building import carry_out
 from governance.models import Export
 from governance.retention.settings import change_settings
@@ -147,3 +148,28 @@ def test_a_link_says_nothing_of_whether_its_person_is_known(acme):
     for name in ("data", "trash"):
         assert words(known.get(me(name))) == words(unknown.get(me(name)))
     assert [one.post(me("erase_me")).status_code for one in (known, unknown)] == [409, 409]
+
+
+@pytest.mark.parametrize(
+    ("askers", "approved", "withdrawn"),
+    [
+        (["agent"], False, True),
+        (["agent"], True, False),
+        (["steward"], False, False),
+        (["agent", "steward"], False, False),
+        (["agent", "member"], False, False),
+    ],
+)
+def test_an_agents_link_withdraws_only_what_nobody_else_stands_behind(
+    acme, chat, askers, approved, withdrawn
+):
+    narrow, restore = guest(acme, person := acme.email("member")), back_up()
+    for who in askers:
+        asker = visit(acme, who) if who == "member" else guest(acme, person, who)
+        confirm(asker, me("delete", chat))
+    if approved:
+        approve_erasure(ErasureRequest.objects.get().id, actor=acme.steward)
+    restore()
+    assert ("Withdraw" in words(narrow.get(me("item", chat)))) == withdrawn
+    narrow.post(me("do", chat, "withdraw"))
+    assert (ErasureRequest.objects.get().status == "cancelled") == withdrawn

@@ -9,6 +9,8 @@ INSTALL_WIDE = {
     "Login",
     "SignInLink",
     "ResetLink",
+    "ResetMail",
+    "LoginSecret",
     "Throttle",
     "Install",
     "Pin",

@@ -8,7 +8,7 @@ from drf_spectacular.utils import extend_schema
 from rest_framework import serializers as s
 
 from governance.retention.settings import settings_of
-from lifecycle.access import logins, revocations, tokens
+from lifecycle.access import factors, logins, revocations, tokens
 from lifecycle.access.actor import USER_ROLES, Permission, Role
 from lifecycle.ids import parse_id
 from lifecycle.tenants import bindings, directory, states
@@ -52,6 +52,10 @@ class NewToken(Input):
     agent = s.CharField(required=False, help_text="A new name creates the agent.")
     space = s.CharField(required=False, help_text="The space of a new agent.")
     user = s.CharField(required=False, help_text="An email address.")
+
+
+class Requirement(Input):
+    required = s.BooleanField()
 
 
 class IssuedToken(d.TokenDocument):
@@ -153,6 +157,14 @@ class OneUser(View):
         user = logins.get_user(parse_id(id), actor=self.actor)
         revocations.remove_user(user.login.email, actor=self.actor)
         return self.answer(d.UserDocument, user)
+
+
+class RequireTwoFactor(View):
+    @extend_schema(request=Requirement, responses=d.TenantDocument)
+    def post(self, request: HttpRequest) -> HttpResponse:
+        """Whether users need a second factor to open the console or the member pages."""
+        tenant = factors.require_second_factor(**self.given(Requirement), actor=self.actor)
+        return self.answer(d.TenantDocument, tenant)
 
 
 class Tokens(View):

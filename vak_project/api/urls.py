@@ -183,6 +183,7 @@ _VIEWS: dict[str, type[View]] = {
     "users/<str:id>": directory.OneUser,
     "invitations": invitations.Invitations,
     "invitations/<str:id>": invitations.OneInvitation,
+    "tenant/two-factor": directory.RequireTwoFactor,
     "tokens": directory.Tokens,
     "tokens/<str:id>/revoke": directory.RevokeToken,
 }

@@ -9,7 +9,12 @@ from lifecycle.access.tokens import issue_token, list_tokens
 from lifecycle.ids import parse_id
 from lifecycle.tenants.directory import create_tenant
 from vak_project.cli.calls import Call, with_call
-from vak_project.documents.directory import InvitationDocument, TokenDocument, UserDocument
+from vak_project.documents.directory import (
+    InvitationDocument,
+    TenantDocument,
+    TokenDocument,
+    UserDocument,
+)
 from vak_project.server.install import base_url, prepare
 
 
@@ -63,8 +68,8 @@ def users() -> None:
 @with_call
 def add_user(call: Call, email: str, role: str) -> None:
     """Give someone a role, and print their one-time sign-in link."""
-    user = logins.add_user(email, Role(role), actor=call.actor)
-    url = _link(email, call.actor)
+    logins.add_user(email, Role(role), actor=call.actor)
+    user, url = logins.find_user(email, actor=call.actor), _link(email, call.actor)
     call.show(
         UserDocument.of(user, call.actor) | {"url": url},
         f"Added {email} as {role}. To sign in once:\n  {url}",
@@ -102,6 +107,15 @@ def withdraw_invitation(call: Call, invitation_id: str) -> None:
     call.show(InvitationDocument.of(invitation, call.actor), "Withdrawn.")
 
 
+@users.command("two-factor")
+@click.argument("rule", type=click.Choice(["required", "optional"]))
+@with_call
+def require_second_factor(call: Call, rule: str) -> None:
+    """Say whether this tenant's users need a second factor to sign in."""
+    tenant = factors.require_second_factor(rule == "required", actor=call.actor)
+    call.show(TenantDocument.of(tenant, call.actor), f"Two-factor is now {rule}.")
+
+
 @users.command("two-factor-off")
 @click.argument("email")
 @with_call
@@ -127,7 +141,7 @@ def link_user(call: Call, email: str) -> None:
 def list_users(call: Call) -> None:
     """List the tenant's users."""
     rows = UserDocument.list_of(logins.list_users(actor=call.actor), call.actor)
-    call.show_table(rows, ("email", "role", "id"), "There are no users.")
+    call.show_table(rows, ("email", "role", "two_factor", "id"), "There are no users.")
 
 
 @users.command("role")

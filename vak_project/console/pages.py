@@ -23,6 +23,7 @@ from vak_project.console.lens import By, Lens, chooser
 from vak_project.console.site import render_page, site
 from vak_project.console.sorting import Sorting
 from vak_project.pages.memberships import current_membership
+from vak_project.pages.second_factor import is_let_in, send_for_code
 
 
 class Page(View):
@@ -51,6 +52,8 @@ class Page(View):
         membership = current_membership(request)
         if membership is None:
             return render(request, "console/no_role.html", site.each_context(request), status=403)
+        if not is_let_in(request, membership):
+            return send_for_code(request, membership)
         self.membership, self.actor = membership, membership.actor(Via.CONSOLE)
         if self.needs and self.for_install:
             require_for_install(self.actor, self.needs)

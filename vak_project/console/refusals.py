@@ -11,6 +11,7 @@ from lifecycle import errors
 from lifecycle.access.actor import Actor, Via
 from vak_project.console.site import render_page
 from vak_project.pages.memberships import current_membership
+from vak_project.pages.second_factor import is_let_in
 from vak_project.statuses import status_of
 
 _TITLES = {
@@ -40,7 +41,7 @@ def page_for(request: HttpRequest, error: Exception) -> HttpResponse | None:
         logger.error("A page failed", exc_info=error)
         return plain(status, message)
     membership = current_membership(request)
-    if membership is None:
+    if membership is None or not is_let_in(request, membership):
         return plain(status, message)
     context: dict[str, object] = {"title": _TITLES[status], "explanation": message}
     if isinstance(error, errors.Gone):

@@ -17,6 +17,7 @@ class TenantDocument(Document):
     offboarding_days = s.IntegerField()
     disclose_holds = s.BooleanField()
     members_erase = s.BooleanField()
+    two_factor_required = s.BooleanField()
     reconciler_paused = s.BooleanField()
     expiry_paused_at = s.DateTimeField(allow_null=True)
 
@@ -62,6 +63,7 @@ class UserDocument(Document):
     id = s.UUIDField(source="login_id")
     email = s.CharField(source="login.email")
     role = s.CharField()
+    two_factor = s.BooleanField()
 
 
 class InvitationDocument(Document):

@@ -16,6 +16,7 @@ from lifecycle.errors import Damaged, Gone, NotFound, StoreRefused, VakError
 from lifecycle.guests.passes import guest_of
 from lifecycle.tenants.models import Agent, Tenant
 from vak_project.pages.memberships import current_membership
+from vak_project.pages.second_factor import is_let_in, send_for_code
 from vak_project.statuses import status_of
 
 GUEST_COOKIE = "vak_guest"
@@ -62,6 +63,8 @@ class Page(View):
             return redirect_to_login(
                 request.get_full_path() if hasattr(self, "get") else reverse("member:home")
             )
+        elif not is_let_in(request, membership):
+            return send_for_code(request, membership)
         elif membership.person_id is None:
             return redirect("admin:index")
         else:

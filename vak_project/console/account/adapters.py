@@ -1,6 +1,6 @@
 """Where allauth's passwords and second factors meet Vak's rules."""
 
-from base64 import b64decode, b64encode
+from base64 import b64encode
 from typing import Any
 
 from allauth.account.adapter import DefaultAccountAdapter
@@ -9,9 +9,8 @@ from django.core.exceptions import ImproperlyConfigured, PermissionDenied
 from django.http import HttpRequest
 from django.shortcuts import redirect
 
-from lifecycle.access import passwords, sealing
+from lifecycle.access import factors, passwords, sealing
 from lifecycle.access.models import Login
-from lifecycle.journal.decisions import stay_current
 from vak_project.console.account.entering import Arrival, arrive
 
 _SAID_BY_THE_PAGE = ("account/messages/logged_in.txt", "mfa/messages/recovery_codes_generated.txt")
@@ -21,10 +20,13 @@ class AccountAdapter(DefaultAccountAdapter):  # type: ignore[misc]
     def is_open_for_signup(self, request: HttpRequest) -> bool:
         return False
 
+    def pre_authenticate(self, request: HttpRequest, **credentials: Any) -> None:
+        super().pre_authenticate(request, **credentials)
+        passwords.bring_up_to_date(credentials.get("email", "").lower())
+
     def pre_login(self, request: HttpRequest, user: Login, **kwargs: Any) -> Any:
         """After a restore, the journal may yet change this login or its second factor."""
-        for tenant_id in user.memberships.values_list("tenant_id", flat=True):
-            stay_current(tenant_id)
+        passwords.bring_up_to_date(user.email)
         if not Login.objects.filter(pk=user.pk, password=user.password).exists():
             return redirect("account_login")
         return super().pre_login(request, user, **kwargs)
@@ -52,7 +54,7 @@ class AccountAdapter(DefaultAccountAdapter):  # type: ignore[misc]
 
 class SecondFactorAdapter(DefaultMFAAdapter):  # type: ignore[misc]
     def encrypt(self, text: str) -> str:
-        return b64encode(sealing.seal(text, b"second factor")).decode()
+        return b64encode(sealing.seal(text, factors.CONTEXT)).decode()
 
     def decrypt(self, encrypted_text: str) -> str:
-        return sealing.unseal(b64decode(encrypted_text), b"second factor")
+        return factors.open_secret(encrypted_text)

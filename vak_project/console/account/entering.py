@@ -14,6 +14,7 @@ from lifecycle.access.factors import has_second_factor
 from lifecycle.access.models import Login
 from vak_project.console.account.fresh import note_authentication
 from vak_project.pages.memberships import choose_tenant
+from vak_project.pages.second_factor import note_code
 
 _LINK_VOUCHES_UNTIL = "link_vouches_until"
 _VOUCH_SECONDS = 10 * 60
@@ -39,7 +40,8 @@ def enter(
 
 def arrive(request: HttpRequest, login: Login, arrival: Arrival) -> None:
     limit_session(request)
-    gave_a_code = has_second_factor(login)
+    if gave_a_code := has_second_factor(login):
+        note_code(request)
     note_authentication(request, None if gave_a_code else arrival.get("authenticated_at"))
     if "tenant" in arrival:
         choose_tenant(request, arrival["tenant"])

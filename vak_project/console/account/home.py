@@ -7,7 +7,7 @@ from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect
 
 from lifecycle.access.actor import Permission, roles_that_can
-from lifecycle.access.factors import has_second_factor
+from lifecycle.access.factors import has_second_factor, required_by
 from lifecycle.access.logins import choose_mail
 from lifecycle.access.models import Login, Membership
 from lifecycle.errors import NotFound
@@ -26,6 +26,7 @@ class Home(AccountPage):
             roles=roles,
             gets_notices=any(one.role in told for one in roles),
             has_second_factor=has_second_factor(self.login),
+            required_by=required_by(self.login),
             codes_left=len(unused_codes(self.login)),
         )
 

@@ -21,10 +21,12 @@ from lifecycle.access.factors import (
     has_second_factor,
     record_second_factor,
     remove_own_second_factor,
+    required_by,
 )
 from lifecycle.access.models import Login
 from vak_project.console.account.fresh import Fresh
 from vak_project.console.account.pages import AccountPage, posted, show
+from vak_project.pages.second_factor import note_code
 
 _OFFERED = "offered_second_factor"
 
@@ -65,11 +67,13 @@ class TurnOn(AccountPage):
             activate_totp(request, form)
             del request.session[_OFFERED]
             record_second_factor(self.login)
+            note_code(request)
             return show(request, "recovery_codes", codes=unused_codes(self.login))
         picture = adapter.build_totp_svg(adapter.build_totp_url(self.login, form.secret))
         # A camera needs the white ground, whichever theme the page has.
         picture = picture.replace("<path", '<rect width="100%" height="100%" fill="#fff"/><path', 1)
-        return show(request, "turn_on", form=form, picture=b64encode(picture.encode()).decode())
+        picture, strict = b64encode(picture.encode()).decode(), required_by(self.login)
+        return show(request, "turn_on", form=form, picture=picture, required_by=strict)
 
     post = get
 

@@ -72,6 +72,7 @@ urlpatterns = [
     path("exports/new/", exporting.new_export, name="new_export"),
     path("exports/<uuid:export_id>/", include(_export)),
     path("users/", users.Users.as_view(), name="users"),
+    path("users/two-factor/", users.RequireTwoFactor.as_view(), name="require_two_factor"),
     path("users/<uuid:login_id>/role/", users.SetRole.as_view(), name="set_role"),
     path("users/<uuid:login_id>/remove/", users.RemoveUser.as_view(), name="remove_user"),
     path("invitations/<uuid:invitation_id>/withdraw/", users.Withdraw.as_view(), name="withdraw"),

@@ -11,6 +11,7 @@ from django.urls import reverse
 
 from lifecycle import mail
 from lifecycle.access.actor import USER_ROLES, Permission, Role, roles_that_can
+from lifecycle.access.factors import require_second_factor
 from lifecycle.access.invitations import email_of, invite, list_invitations, withdraw_invitation
 from lifecycle.access.logins import get_user, list_users
 from lifecycle.access.models import Membership
@@ -82,6 +83,20 @@ class Withdraw(Page):
     def post(self, request: HttpRequest, invitation_id: UUID) -> HttpResponse:
         withdraw_invitation(invitation_id, actor=self.actor)
         messages.success(request, "The invitation is withdrawn.")
+        return redirect("admin:users")
+
+
+class RequireTwoFactor(Page):
+    needs = Permission.MANAGE_TENANT
+    fresh = Fresh.TO_POST
+
+    def get(self, request: HttpRequest) -> HttpResponse:
+        """Where authenticating afresh leads back to."""
+        return redirect("admin:users")
+
+    def post(self, request: HttpRequest) -> HttpResponse:
+        require_second_factor(required := request.POST.get("required") == "on", actor=self.actor)
+        messages.success(request, f"Two-factor is now {'required' if required else 'optional'}.")
         return redirect("admin:users")
 
 
