@@ -55,7 +55,7 @@ class NewToken(Input):
 
 
 class Requirement(Input):
-    required = s.BooleanField()
+    required = s.BooleanField()  # type: ignore[assignment]
 
 
 class IssuedToken(d.TokenDocument):
