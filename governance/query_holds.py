@@ -17,6 +17,7 @@ from lifecycle.errors import Damaged
 from lifecycle.keystore.notes import Notes, Sealed
 from lifecycle.keystore.root import TenantKeys
 from lifecycle.search.candidates import Index
+from lifecycle.search.index import Fingerprinter
 from lifecycle.search.query import Terms, confirmed, parse_terms, words_of
 from lifecycle.tenants.models import Tenant
 
@@ -126,9 +127,12 @@ def _look(
     generations = [printer.generation for printer in index.printers]
     unsure = RawSQL(_UNSURE, [*map(list, zip(*wanted, strict=True)), generations])
     longest = {max(own, key=len) for own in words.values()}
-    rows = index.possible(
-        nodes.values_list("id", "kind", unsure), lambda one: Q(words__overlap=one.numbers(longest))
-    )
+
+    def lists(printer: Fingerprinter) -> Q:
+        # If it saw how many there are, PostgreSQL would expect many matches and skip the index.
+        return Q(words__overlap=RawSQL("SELECT %s::int4[]", [printer.numbers(longest)]))
+
+    rows = index.possible(nodes.values_list("id", "kind", unsure), lists)
     asked = [(one, kind, {h: searches[h] for h in holds}) for one, kind, holds in rows if holds]
     hits = list(confirmed(tenant, asked, hidden_too=True))
     HoldMatch.objects.bulk_create(

@@ -4,17 +4,21 @@ from datetime import UTC, date, datetime
 from typing import NamedTuple
 from uuid import UUID
 
-from django.db.models import Count, Q, Sum
+from django.db.models import Q, Sum
 from django.db.models.functions import TruncDate
 
 from governance.models import UsageSnapshot
 from governance.quotas import index_bytes
 from lifecycle.access.actor import Actor, Permission
 from lifecycle.catalog.kinds import KINDS, Kind
-from lifecycle.catalog.listing import within
+from lifecycle.catalog.listing import Total, totals, within
 from lifecycle.catalog.models import Node, NodeQuerySet
 from lifecycle.catalog.scopes import Scope, ScopeKind
+from lifecycle.catalog.tallies import Tallied
 from lifecycle.keystore.grants import object_bytes
+from lifecycle.tenants.models import Agent, Space
+
+_LARGEST = 10
 
 
 class Share(NamedTuple):
@@ -51,14 +55,17 @@ def storage(
     scope: Scope | None = None, active_since: datetime | None = None, *, actor: Actor
 ) -> Storage:
     """The index and the objects are always the whole tenant's."""
-    tenant = Scope(ScopeKind.TENANT, actor.tenant_id)
     return Storage(
         shares(scope, active_since, actor=actor),
         largest(actor=actor, among=within(scope, active_since)),
         growth(scope, actor=actor),
-        index_bytes(tenant),
-        *object_bytes(actor.tenant_id),
+        *overheads(actor.tenant_id),
     )
+
+
+@Tallied
+def overheads(tenant_id: UUID) -> tuple[int, int, int]:
+    return index_bytes(Scope(ScopeKind.TENANT, tenant_id)), *object_bytes(tenant_id)
 
 
 def shares(
@@ -66,19 +73,44 @@ def shares(
 ) -> list[Share]:
     """Encrypted bytes by kind, space and agent, largest first."""
     actor.require(Permission.OVERSEE)
-    nodes = _stored(actor.tenant_id).filter(within(scope, active_since))
-    places = nodes.values_list("kind", "space__name", "agent__name")
-    totals = places.annotate(Count("id"), total=Sum("size")).order_by("-total")
-    return [
-        Share(KINDS[kind].data_class, kind, space, agent, number, int(size))
-        for kind, space, agent, number, size in totals
+    names = {
+        pk: name
+        for model in (Space, Agent)
+        for pk, name in model.objects.filter(tenant_id=actor.tenant_id).values_list("id", "name")
+    }
+    found = [
+        Share(KINDS[kind].data_class, kind, names.get(space_id), names.get(agent_id), *figures)
+        for (kind, space_id, agent_id), figures in _by_place(
+            totals(actor.tenant_id, scope, active_since)
+        ).items()
     ]
+    return sorted(found, key=lambda one: -one.bytes)
 
 
-def largest(limit: int = 10, *, among: Q, actor: Actor) -> NodeQuerySet:
+def largest(*, among: Q, actor: Actor) -> NodeQuerySet:
     actor.require(Permission.OVERSEE)
-    nodes = _stored(actor.tenant_id).filter(among).content().with_status()
-    return nodes.select_related("space", "agent").order_by("-size", "id")[:limit]
+    ids = _largest(actor.tenant_id, among) if among else largest_ids(actor.tenant_id)
+    nodes = _stored(actor.tenant_id).filter(id__among=ids).with_status()
+    return nodes.select_related("space", "agent").order_by("-size", "id")
+
+
+@Tallied
+def largest_ids(tenant_id: UUID) -> list[UUID]:
+    return _largest(tenant_id, Q())
+
+
+def _largest(tenant_id: UUID, among: Q) -> list[UUID]:
+    nodes = _stored(tenant_id).filter(among).content().order_by("-size", "id")
+    return list(nodes.values_list("id", flat=True)[:_LARGEST])
+
+
+def _by_place(rows: list[Total]) -> dict[tuple[str, UUID | None, UUID | None], tuple[int, int]]:
+    """The nodes and bytes of each kind, space and agent."""
+    found: dict[tuple[str, UUID | None, UUID | None], tuple[int, int]] = {}
+    for one in rows:
+        nodes, size = found.get(place := (one.kind, one.space_id, one.agent_id), (0, 0))
+        found[place] = nodes + one.nodes, size + one.bytes
+    return found
 
 
 def growth(scope: Scope | None = None, since: datetime | None = None, *, actor: Actor) -> list[Day]:
@@ -90,8 +122,8 @@ def growth(scope: Scope | None = None, since: datetime | None = None, *, actor: 
     snapshots = UsageSnapshot.objects.filter(tenant_id=actor.tenant_id)
     snapshots = snapshots.filter(created_at__gte=since) if since else snapshots
     days = snapshots.values_list(TruncDate("created_at", tzinfo=UTC))
-    totals = days.annotate(a=Sum("nodes", filter=own), b=Sum("size", filter=own))
-    return sorted(Day(day, int(nodes or 0), int(size or 0)) for day, nodes, size in totals)
+    sums = days.annotate(a=Sum("nodes", filter=own), b=Sum("size", filter=own))
+    return sorted(Day(day, int(nodes or 0), int(size or 0)) for day, nodes, size in sums)
 
 
 def has_snapshot(tenant_id: UUID, now: datetime) -> bool:
@@ -100,10 +132,7 @@ def has_snapshot(tenant_id: UUID, now: datetime) -> bool:
 
 
 def take_snapshot(tenant_id: UUID, now: datetime) -> None:
-    places = _stored(tenant_id).values_list("kind", "space_id", "agent_id")
-    rows = list(places.annotate(Count("id"), Sum("size"))) or [
-        (Kind.CONVERSATION, None, None, 0, 0)
-    ]
+    rows = _by_place(totals(tenant_id)) or {(Kind.CONVERSATION, None, None): (0, 0)}
     UsageSnapshot.objects.bulk_create(
         UsageSnapshot(
             tenant_id=tenant_id,
@@ -114,7 +143,7 @@ def take_snapshot(tenant_id: UUID, now: datetime) -> None:
             nodes=nodes,
             size=size,
         )
-        for kind, space_id, agent_id, nodes, size in rows
+        for (kind, space_id, agent_id), (nodes, size) in rows.items()
     )
 
 

@@ -14,7 +14,7 @@ from lifecycle.access.models import (
 )
 from lifecycle.artifacts.models import Artifact, Share, SpaceShare
 from lifecycle.audit.models import AuditAnchor, AuditRecord
-from lifecycle.catalog.models import Edge, Node, Participant, Piece, Replay
+from lifecycle.catalog.models import Edge, Node, Participant, Piece, Replay, Tally
 from lifecycle.channels.models import Delivery, Denial, Endpoint, Sender
 from lifecycle.checkpoints.models import Capture
 from lifecycle.conversations.models import Details, Retraction, Segment
@@ -82,6 +82,7 @@ __all__ = [
     "SignInLink",
     "Space",
     "SpaceShare",
+    "Tally",
     "Tenant",
     "Thread",
     "ThreadBlock",

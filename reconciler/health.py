@@ -1,7 +1,8 @@
-"""A tenant's data health. Every figure is read from the stores when asked for."""
+"""A tenant's data health."""
 
 from dataclasses import dataclass
 from datetime import datetime
+from uuid import UUID
 
 from erasure.models import OPEN, ErasureRequest, SubjectRequest
 from erasure.requests import list_requests
@@ -13,6 +14,7 @@ from governance.retention.reviews import waiting
 from lifecycle import clock
 from lifecycle.access.actor import Actor
 from lifecycle.catalog.listing import Usage, unattributed, usage
+from lifecycle.catalog.tallies import Tallied
 from lifecycle.documents.reading import documents_waiting
 from lifecycle.keystore.index_keys import deadlines
 from lifecycle.tenants.models import Quota, Tenant
@@ -58,12 +60,17 @@ def is_late(tenant: Tenant, last_tick: LastTick | None) -> bool:
     return clock.now() - (last_tick.at if last_tick else tenant.created_at) > 2 * INTERVAL
 
 
+@Tallied
+def unattributed_count(tenant_id: UUID) -> int:
+    return unattributed(actor=Actor.system(tenant_id)).count()
+
+
 def data_health(*, actor: Actor) -> Health:
     tenant_id = actor.tenant_id
     return Health(
         usage=usage(actor=actor),
         tenant=Tenant.objects.get(pk=tenant_id),
-        unattributed=unattributed(actor=actor).count(),
+        unattributed=unattributed_count(tenant_id),
         standing_holds=standing(tenant_id).count(),
         open_requests=list(list_requests(actor=actor).filter(status__in=OPEN)),
         overdue_subject_requests=list(overdue_requests(tenant_id)),

@@ -5,15 +5,17 @@ from collections.abc import Callable, Iterator
 from uuid import UUID
 
 from django.db import transaction
-from django.db.models import Count, Exists, Max, OuterRef, Q
+from django.db.models import Count, Exists, Max, OuterRef
 
 from governance.quotas import recount
 from governance.retention.schedule import reschedule
-from lifecycle import clock
+from lifecycle import clock, sql
 from lifecycle.access.actor import Actor, Permission
 from lifecycle.audit import heads, log
+from lifecycle.catalog.kinds import CONTENT
 from lifecycle.catalog.models import Node, Participant
 from lifecycle.catalog.scopes import refs_of
+from lifecycle.catalog.tallies import Tallied
 from lifecycle.errors import InvalidInput
 from lifecycle.journal.decisions import between_decisions
 from lifecycle.journal.pinning import count_tick
@@ -23,7 +25,7 @@ from lifecycle.keystore.models import DataKey, JournalEntry
 from lifecycle.keystore.root import TenantKeys
 from lifecycle.ledgers.segments import segment_faults
 from lifecycle.search.index import list_unindexed, replace_index_key
-from lifecycle.search.models import EVICTED, SearchEntry
+from lifecycle.search.models import EVICTED
 from reconciler.inspection import faults_of
 from reconciler.models import LastSample, LastVerification, Verification
 from reconciler.strays import look_for_strays
@@ -33,6 +35,13 @@ MOST_FINDINGS = 1000
 _AT_ONCE = 2000
 _SEGMENTS_SAMPLED = 8
 _REPORT_EVERY = 100
+_INDEX_FIGURES = """
+    SELECT count(*) FILTER (WHERE NOT index_due AND generation = ANY(%s::int8[])),
+        count(*) FILTER (WHERE index_due OR generation <> ALL(%s::int8[])),
+        count(*) FILTER (WHERE NOT index_due AND generation IS NULL AND size > 0)
+    FROM lifecycle_node n LEFT JOIN lifecycle_searchentry e ON e.node_id = n.id
+    WHERE n.tenant_id = %s AND kind = ANY(%s::text[]) AND state <> 'erased'
+"""
 
 # It is told how many items are done, and of how many.
 Progress = Callable[[int, int], object]
@@ -61,7 +70,7 @@ def verify_integrity(
     findings = [*_chain_faults(tenant_id, last), *_dropped_nodes(tenant_id)]
     findings += node_faults(tenant_id, figures, sample, on_progress)
     findings += segment_faults(tenant_id, sample and _SEGMENTS_SAMPLED)
-    index = _index_figures(tenant_id)
+    index = index_figures(tenant_id)
     if index["index_missing"]:
         findings.append(
             f"Items with no search entry: {index['index_missing']:,}. Rebuild the catalog."
@@ -122,9 +131,9 @@ def rebuild_catalog(*, on_progress: Progress = _unwatched, actor: Actor) -> None
 
 
 def catalog_staleness(*, actor: Actor) -> dict[str, int]:
-    """How many items' search entries are current, stale and missing, at this moment."""
+    """How many items' search entries are current, stale and missing."""
     actor.require(Permission.OVERSEE)
-    return _index_figures(actor.tenant_id)
+    return index_figures(actor.tenant_id)
 
 
 def _chain_faults(tenant_id: UUID, last: int | None) -> Iterator[str]:
@@ -148,19 +157,11 @@ def _dropped_nodes(tenant_id: UUID) -> Iterator[str]:
         yield f"{ref} is missing from the catalog, and nobody erased it."
 
 
-def _index_figures(tenant_id: UUID) -> dict[str, int]:
-    entry = SearchEntry.objects.filter(node=OuterRef("pk"))
-    usable = entry.filter(generation__in=[EVICTED, max(index_keys.deadlines(tenant_id))])
-    return (
-        Node.objects.filter(tenant_id=tenant_id)
-        .content()
-        .stored()
-        .aggregate(
-            index_current=Count("id", filter=Q(Exists(usable), index_due=False)),
-            index_stale=Count("id", filter=Q(index_due=True) | Q(Exists(entry), ~Exists(usable))),
-            index_missing=Count("id", filter=Q(~Exists(entry), index_due=False, size__gt=0)),
-        )
-    )
+@Tallied
+def index_figures(tenant_id: UUID) -> dict[str, int]:
+    usable = [EVICTED, max(index_keys.deadlines(tenant_id))]
+    figures = sql.run(_INDEX_FIGURES, [usable, usable, tenant_id, list(CONTENT)])[0]
+    return dict(zip(("index_current", "index_stale", "index_missing"), figures, strict=True))
 
 
 def _key_figures(tenant_id: UUID) -> dict[str, int]:

@@ -25,11 +25,12 @@ from governance.webhooks import deliveries
 from lifecycle import clock, mail, sql
 from lifecycle.access import resets, spares
 from lifecycle.access.actor import Actor, Via
+from lifecycle.catalog import tallies
 from lifecycle.evidence.models import EvidenceEvent
 from lifecycle.runs.models import Run, RunKind
 from lifecycle.runs.slots import keep_time
 from lifecycle.tenants.models import Tenant, TenantState
-from reconciler import chores, jobs, upkeep
+from reconciler import chores, jobs, tallying, upkeep
 from reconciler.actions import ActionKind
 from reconciler.models import LastTick, Setback
 from reconciler.tick import INTERVAL, tick
@@ -76,6 +77,8 @@ def run_tick(tenant_id: str) -> None:
         outcome = tick(UUID(tenant_id), delivering=False)
         if any(action.kind is ActionKind.DELIVER for action in outcome.plan):
             async_task("reconciler.tasks.run_deliveries")
+        if tallies.is_due(UUID(tenant_id)) and not sql.is_locked(sql.Lock.CHORE, UUID(tenant_id)):
+            async_task("reconciler.tasks.run_tallies", tenant_id)
         if outcome.may_have_more:
             wake(UUID(tenant_id))
     except TimeoutException:
@@ -89,11 +92,12 @@ def run_tick(tenant_id: str) -> None:
         logger.exception("The tick of tenant %s failed", tenant_id)
 
 
-def _in_one_worker(number: int, work: Callable[[], None]) -> None:
+def _in_one_worker(name: int | UUID, work: Callable[[], None]) -> None:
     """Apart from ticks, so that it delays no erasure. If it is running already, that will do."""
+    lock = name if isinstance(name, UUID) else UUID(int=name)
     try:
-        if not sql.is_locked(sql.Lock.CHORE, UUID(int=number)):
-            with sql.locked(sql.Lock.CHORE, UUID(int=number)):
+        if not sql.is_locked(sql.Lock.CHORE, lock):
+            with sql.locked(sql.Lock.CHORE, lock):
                 work()
     except Exception:
         logger.exception("%s failed", work.__name__)
@@ -106,6 +110,13 @@ def run_deliveries() -> None:
             pass
 
     _in_one_worker(0, deliver)
+
+
+def run_tallies(tenant_id: str) -> None:
+    def count() -> None:
+        tallying.count_if_due(UUID(tenant_id))
+
+    _in_one_worker(UUID(tenant_id), count)
 
 
 def run_key_copies() -> None:

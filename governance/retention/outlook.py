@@ -15,6 +15,7 @@ from lifecycle.catalog.kinds import CONTENT, Kind
 from lifecycle.catalog.listing import all_nodes
 from lifecycle.catalog.models import Node, NodeQuerySet, OnExpiry, State, days_after
 from lifecycle.catalog.scopes import Scope
+from lifecycle.catalog.tallies import Tallied
 
 HORIZONS = (7, 30, 90)
 _AS_STORED = {name: F(name) for name in ("expire_days", "on_expiry", "due_at")}
@@ -42,8 +43,19 @@ class Outlook(NamedTuple):
 
 def outlook(scope: Scope | None = None, *, actor: Actor) -> Outlook:
     actor.require(Permission.OVERSEE)
-    nodes = Node.objects.filter(scope.nodes() if scope else Q(), tenant_id=actor.tenant_id)
-    return foresee(actor.tenant_id, [(nodes.filter(due_at__isnull=False), _AS_STORED)], clock.now())
+    return (
+        _as_it_stands(actor.tenant_id, scope.nodes()) if scope else whole_outlook(actor.tenant_id)
+    )
+
+
+@Tallied
+def whole_outlook(tenant_id: UUID) -> Outlook:
+    return _as_it_stands(tenant_id, Q())
+
+
+def _as_it_stands(tenant_id: UUID, among: Q) -> Outlook:
+    nodes = Node.objects.filter(among, tenant_id=tenant_id, due_at__isnull=False)
+    return foresee(tenant_id, [(nodes, _AS_STORED)], clock.now())
 
 
 def falling_due(days: int, fate: str, *, actor: Actor) -> NodeQuerySet:
@@ -64,9 +76,14 @@ def foresee(
     for nodes, columns in parts:
         would = nodes.content().annotate(**{f"new_{name}": columns[name] for name in _AS_STORED})
         soon = would.filter(Q(new_due_at__lte=now + timedelta(max(HORIZONS))))
-        for name, rows in (("all", would), ("held", soon.filter(held(tenant_id, soon)))):
-            counts = rows.aggregate(**_counts(now))
-            totals.update({f"{name} {what}": number for what, number in counts.items()})
+        # Apart, so that the many that are far from due are tested for less.
+        for name, rows, counts in (
+            ("all", would, _changes(now)),
+            ("all", soon, _due_within(now)),
+            ("held", soon.filter(held(tenant_id, soon)), _due_within(now)),
+        ):
+            found = rows.aggregate(**{what: Count("id", filter=q) for what, q in counts.items()})
+            totals.update({f"{name} {what}": number for what, number in found.items()})
 
     def horizon(days: int) -> Horizon:
         kept = [totals[f"held {action}_{days}"] for action in OnExpiry]
@@ -77,18 +94,20 @@ def foresee(
     return Outlook([*map(horizon, HORIZONS)], totals["all older"], totals["all sooner"])
 
 
-def _counts(now: datetime) -> dict[str, Count]:
+def _changes(now: datetime) -> dict[str, Q]:
     cutoff = days_after(Value(now), -F("new_expire_days"))
     harsher = Q(new_on_expiry=OnExpiry.ERASE) & ~Q(on_expiry=OnExpiry.ERASE)
-    filters = {
+    return {
         "older": Q(kind=Kind.CONVERSATION, created_at__lte=cutoff, last_activity__gt=cutoff)
         & ~Q(state=State.TRASHED),
         "sooner": Q(new_due_at__isnull=False)
         & (Q(due_at=None) | Q(new_due_at__lt=F("due_at")) | harsher),
-        **{
-            f"{action}_{days}": Q(new_on_expiry=action.value, new_due_at__lte=now + timedelta(days))
-            for action in OnExpiry
-            for days in HORIZONS
-        },
     }
-    return {name: Count("id", filter=condition) for name, condition in filters.items()}
+
+
+def _due_within(now: datetime) -> dict[str, Q]:
+    return {
+        f"{action}_{days}": Q(new_on_expiry=action.value, new_due_at__lte=now + timedelta(days))
+        for action in OnExpiry
+        for days in HORIZONS
+    }

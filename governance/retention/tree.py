@@ -5,7 +5,8 @@ from typing import NamedTuple
 from uuid import UUID
 
 import msgspec
-from django.db.models import OuterRef, Q, Subquery
+from django.db.models import Exists, OuterRef, Q, Subquery, UUIDField, Value
+from django.db.models.functions import Cast
 
 from governance.models import Attachment
 from governance.retention.rules import DEFAULTS, Rules, Step
@@ -86,11 +87,15 @@ def load_tree(tenant_id: UUID) -> Tree:
 
 def groups_of(tenant_id: UUID, nodes: NodeQuerySet) -> list[Group]:
     own = Attachment.objects.filter(scope_id=OuterRef("pk"))
-    labelled = nodes.stored().annotate(
-        own_label=Subquery(own.values("label_id")), own_breaks=Subquery(own.values("breaks"))
+    stored, place = nodes.stored().order_by(), ("kind", "state", "space_id", "agent_id")
+    # Apart, since few have a label of their own and looking one up for each would take long.
+    labelled = stored.filter(Exists(own)).values_list(
+        *place, Subquery(own.values("label_id")), Subquery(own.values("breaks"))
     )
-    rows = labelled.values_list("kind", "state", "space_id", "agent_id", "own_label", "own_breaks")
+    plain = stored.filter(~Exists(own)).values_list(
+        *place, Cast(Value(None), UUIDField()), Value(False)
+    )
     return [
         Group(kind, state, Place(tenant_id, space, agent), label and Attached(label, breaks))
-        for kind, state, space, agent, label, breaks in rows.order_by().distinct()
+        for kind, state, space, agent, label, breaks in labelled.union(plain.distinct())
     ]

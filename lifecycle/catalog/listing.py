@@ -2,7 +2,10 @@
 
 from collections.abc import Collection
 from datetime import datetime
+from itertools import groupby
+from operator import attrgetter
 from typing import NamedTuple
+from uuid import UUID
 
 from django.db.models import Count, Exists, OuterRef, Q, Sum
 
@@ -18,13 +21,27 @@ from lifecycle.catalog.models import (
     Status,
     needed_for,
 )
-from lifecycle.catalog.scopes import Scope
+from lifecycle.catalog.scopes import Scope, ScopeKind
+from lifecycle.catalog.tallies import Tallied
+
+_PLACES = (ScopeKind.TENANT, ScopeKind.SPACE, ScopeKind.AGENT)
+_SORT = attrgetter("kind", "state")
 
 
 class Usage(NamedTuple):
     data_class: str
     kind: str
     state: str
+    nodes: int
+    entries: int
+    bytes: int
+
+
+class Total(NamedTuple):
+    kind: str
+    state: str
+    space_id: UUID | None
+    agent_id: UUID | None
     nodes: int
     entries: int
     bytes: int
@@ -69,12 +86,39 @@ def usage(
 ) -> list[Usage]:
     """Encrypted bytes as stored, by kind and state. The search index is not counted."""
     actor.require(Permission.OVERSEE)
-    nodes = Node.objects.visible_to(actor).stored().filter(within(scope, active_since))
-    totals = nodes.values_list("kind", "state").annotate(Count("id"), Sum("length"), Sum("size"))
+    rows = sorted(totals(actor.tenant_id, scope, active_since), key=_SORT)
     return [
-        Usage(KINDS[kind].data_class, kind, state, count, int(entries), int(size))
-        for kind, state, count, entries, size in totals.order_by("kind", "state")
+        Usage(
+            KINDS[kind].data_class,
+            kind,
+            state,
+            *map(sum, zip(*(one[-3:] for one in alike), strict=True)),
+        )
+        for (kind, state), alike in groupby(rows, _SORT)
     ]
+
+
+def totals(
+    tenant_id: UUID, scope: Scope | None = None, active_since: datetime | None = None
+) -> list[Total]:
+    """What is stored, by kind, state and place."""
+    is_place = scope is None or scope.kind in _PLACES
+    if is_place and not active_since and (stored := tenant_totals.stored(tenant_id)) is not None:
+        wanted = scope.id if scope else tenant_id
+        return [one for one in stored if wanted in (tenant_id, one.space_id, one.agent_id)]
+    nodes = Node.objects.filter(within(scope, active_since), tenant_id=tenant_id).stored()
+    places = nodes.values_list("kind", "state", "space_id", "agent_id")
+    return [
+        Total(kind, state, space_id, agent_id, count, int(entries), int(size))
+        for kind, state, space_id, agent_id, count, entries, size in places.annotate(
+            Count("id"), Sum("length"), Sum("size")
+        )
+    ]
+
+
+@Tallied
+def tenant_totals(tenant_id: UUID) -> list[Total]:
+    return totals(tenant_id)
 
 
 def unattributed(*, actor: Actor) -> NodeQuerySet:

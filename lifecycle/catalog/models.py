@@ -247,6 +247,11 @@ class Node(TenantOwned):
             models.Index(
                 fields=["tenant", "last_activity"], name="node_untiered", condition=UNTIERED
             ),
+            models.Index(
+                fields=["tenant", "state", "last_activity"],
+                name="node_put_away",
+                condition=Q(state=State.TRASHED) | Q(state=State.ARCHIVED, kind=Kind.CONVERSATION),
+            ),
             models.Index(fields=["tenant"], name="node_unindexed", condition=Q(index_due=True)),
             models.Index(
                 fields=["erasure_id", "id"],
@@ -415,3 +420,13 @@ class Replay(TenantOwned):
     request_digest = models.BinaryField()
     nonce = models.CharField(max_length=24, default="")
     expire_date = models.DateTimeField(db_index=True)
+
+
+class Tally(models.Model):
+    """A large tenant's totals, as the worker last counted them."""
+
+    fate = Fate(DataClass.DERIVED, Ends.WITH_TENANT)
+
+    tenant_id = models.UUIDField(primary_key=True)
+    at = models.DateTimeField()
+    figures = models.JSONField()

@@ -6,6 +6,7 @@ from contextlib import ExitStack
 from datetime import datetime
 from pathlib import Path
 from typing import NamedTuple
+from uuid import UUID
 
 from django.conf import settings
 from django.db import connections
@@ -13,6 +14,7 @@ from django.db import connections
 from lifecycle.access.actor import Actor, Permission
 from lifecycle.access.install import record_for_all, require_for_install, require_shell
 from lifecycle.audit.events import Event
+from lifecycle.catalog.tallies import Tallied
 from lifecycle.errors import StoreRefused
 from lifecycle.keystore import database, root_backends, signing
 from lifecycle.keystore.keys import all_live_keys
@@ -38,6 +40,11 @@ class KeyStatus(NamedTuple):
     escrows: list[Escrow]
 
 
+@Tallied
+def live_key_count(tenant_id: UUID) -> int:
+    return all_live_keys(tenant_id).count()
+
+
 def key_status(*, actor: Actor) -> KeyStatus:
     actor.require(Permission.OVERSEE)
     backend = root_backends.backend_of(root_file_text())
@@ -45,7 +52,7 @@ def key_status(*, actor: Actor) -> KeyStatus:
         backend,
         root_backends.NOTES[backend],
         connections[database.KEYS].vendor,
-        all_live_keys(actor.tenant_id).count(),
+        live_key_count(actor.tenant_id),
         list(rotations(actor.tenant_id)[:20]),
         signing.public_key_digest(),
         SigningKey.objects.latest("created_at").created_at,

@@ -16,7 +16,7 @@ class Person(TenantOwned, Fenceable):
     erased_at = models.DateTimeField(null=True)
 
     class Meta:
-        indexes = [models.Index(fields=["tenant"], name="person_tenant")]
+        indexes = [models.Index(fields=["tenant", "created_at"], name="person_recent")]
 
 
 class Link(TenantOwned):

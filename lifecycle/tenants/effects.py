@@ -2,12 +2,11 @@
 
 from typing import NamedTuple
 
-from django.db.models import Count, Q, Sum
-
 from lifecycle.access.actor import Actor
 from lifecycle.access.models import Token
-from lifecycle.catalog.kinds import Kind
-from lifecycle.catalog.models import Node
+from lifecycle.catalog.kinds import CONTENT, Kind
+from lifecycle.catalog.listing import totals
+from lifecycle.catalog.scopes import Scope, ScopeKind
 from lifecycle.channels.models import Endpoint
 from lifecycle.phrases import counted
 from lifecycle.runs.models import Schedule
@@ -47,9 +46,8 @@ class Effects(NamedTuple):
 
 def effects_of(ancestor: Ancestor, state: str, *, actor: Actor) -> Effects:
     changes, kind = check_move(ancestor, state, actor=actor), kind_of(ancestor)
-    nodes = Node.objects.filter(tenant_id=actor.tenant_id, **{f"{kind}__id": ancestor.id})
-    chats = Count("id", filter=Q(kind=Kind.CONVERSATION))
-    totals = nodes.content().stored().aggregate(count=chats, size=Sum("size"))
+    rows = totals(actor.tenant_id, Scope(ScopeKind(kind), ancestor.id))
+    chats = sum(row.nodes for row in rows if row.kind == Kind.CONVERSATION)
     holder = {Tenant: "agent__tenant", Space: "agent__space", Agent: "agent"}[type(ancestor)]
     tokens = Token.objects.filter(revoked_at=None, **{holder: ancestor}).count()
     bindings = Binding.objects.filter(space_id=ancestor.id).count()
@@ -60,7 +58,7 @@ def effects_of(ancestor: Ancestor, state: str, *, actor: Actor) -> Effects:
         "schedules": counted(schedules, "schedule"),
         "kind": kind,
         "state": state,
-        "kept": f"Its conversations ({totals['count']:,}), memories and files",
+        "kept": f"Its conversations ({chats:,}), memories and files",
         "tokens": counted(tokens, "API token"),
         "bindings": counted(bindings, "machine binding"),
     }
@@ -70,8 +68,8 @@ def effects_of(ancestor: Ancestor, state: str, *, actor: Actor) -> Effects:
         ancestor.name,
         ancestor.state,
         state,
-        totals["count"],
-        int(totals["size"] or 0),
+        chats,
+        sum(row.bytes for row in rows if row.kind in CONTENT),
         tokens,
         bindings,
         lines,

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from typing import Any, ClassVar
 
 from django.conf import settings
@@ -17,6 +17,7 @@ from django.views import View
 from lifecycle.access.actor import Actor, Permission, Via
 from lifecycle.access.install import require_for_install
 from lifecycle.access.models import Membership
+from lifecycle.catalog.tallies import showing_stored
 from lifecycle.errors import InvalidInput, NotFound, VakError
 from vak_project.console.account.fresh import Fresh, detour
 from vak_project.console.lens import By, Lens, chooser
@@ -37,6 +38,8 @@ class Page(View):
     # The period that it shows when none is chosen, if that isn't all time.
     usual_time: ClassVar[str] = ""
     sorts: ClassVar[Mapping[str, str]] = {}
+    # Whether a large tenant's totals may be those that the worker last counted.
+    shows_tallies: ClassVar[bool] = False
 
     membership: Membership
     actor: Actor
@@ -64,14 +67,18 @@ class Page(View):
         asked = Lens.of(request.GET, self.actor)
         self.lens = Lens(asked.space, asked.time or self.usual_time).only(self.narrows_by)
         self.sorting = Sorting(self.sorts, request.GET)
-        self._shell = {
+        self._shell: dict[str, object] = {
             "lens": self.lens,
             "sorting": self.sorting,
             "chooser": chooser(asked, self.narrows_by, self.usual_time, self.actor),
             # For the end of a link to records that the chosen period might leave out.
             "all_time": "&time=" if asked.time else "",
         }
-        return asked.carry(super().dispatch(request, *args, **kwargs))
+        may_be_stored = self.shows_tallies and request.method == "GET"
+        with ExitStack() as stack:
+            if may_be_stored and not self.lens.since and "recount" not in request.GET:
+                self._shell["tally"] = stack.enter_context(showing_stored(self.actor.tenant_id))
+            return asked.carry(super().dispatch(request, *args, **kwargs))
 
     def show(self, template: str, status: int = 200, **context: object) -> HttpResponse:
         context = self._shell | context

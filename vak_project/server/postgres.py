@@ -28,6 +28,9 @@ _SETTINGS = {
     "work_mem": "32MB",
     "max_wal_size": "2GB",
     "jit": "off",
+    "random_page_cost": "1.1",
+    # Otherwise a tenth of a large table has to change before the planner hears of a new kind.
+    "autovacuum_analyze_scale_factor": "0.02",
     "log_checkpoints": "off",
     # Keep statements and row values out of the log.
     "log_min_error_statement": "panic",

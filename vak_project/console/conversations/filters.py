@@ -5,7 +5,7 @@ from datetime import date, timedelta
 from typing import Any
 
 from django import forms
-from django.db.models import Count, Q
+from django.db.models import Exists, OuterRef, Q
 from django.http import QueryDict
 
 from governance.coverage import covered_by
@@ -72,10 +72,12 @@ class ConversationFacets(Facets):
             case "people" if value == "unattributed":
                 return Q(pk__in=unattributed(actor=self.actor).values("id"))
             case "people":
-                parts = Participant.objects.filter(tenant_id=self.actor.tenant_id).values("node_id")
-                sized = parts.annotate(people=Count("person", distinct=True))
-                sized = sized.filter(people=1) if value == "one" else sized.filter(people__gt=1)
-                return Q(pk__in=sized.values("node_id"))
+                named = Participant.objects.filter(node=OuterRef("pk")).exclude(person=None)
+                others = Participant.objects.filter(
+                    node=OuterRef("node"), person_id__gt=OuterRef("person_id")
+                )
+                several = Exists(named.filter(Exists(others)))
+                return Q(Exists(named), ~several) if value == "one" else Q(several)
             case "size":
                 return _SIZES[value][1]
             case "activity":

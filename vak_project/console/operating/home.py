@@ -15,6 +15,7 @@ from vak_project.console.pages import Page
 
 
 class Home(Page):
+    shows_tallies = True
     narrows_by = By.BOTH
 
     def get(self, request: HttpRequest) -> HttpResponse:

@@ -41,6 +41,7 @@ _RECENT = 10
 
 
 class Lifecycle(Page):
+    shows_tallies = True
     needs = Permission.OVERSEE
 
     def get(self, request: HttpRequest) -> HttpResponse:

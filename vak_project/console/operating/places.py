@@ -48,6 +48,7 @@ class AgentForm(forms.Form):
 
 
 class _Places(Page):
+    shows_tallies = True
     needs = Permission.OVERSEE
     narrows_by = By.BOTH
 
@@ -122,6 +123,7 @@ class Agents(_PlaceList):
 
 
 class _PlacePage(Page):
+    shows_tallies = True
     needs = Permission.OVERSEE
 
     def show_place(self, place: Ancestor, mover: Permission, **context: object) -> HttpResponse:

@@ -25,6 +25,7 @@ _CHARTED = timedelta(days=90)
 
 
 class Storage(Page):
+    shows_tallies = True
     needs = Permission.OVERSEE
     narrows_by = By.BOTH
 

@@ -16,6 +16,7 @@ from vak_project.pages.paging import sheet_of
 
 
 class Integrity(Page):
+    shows_tallies = True
     needs = Permission.OVERSEE
 
     def get(self, request: HttpRequest) -> HttpResponse:

@@ -23,6 +23,7 @@ ESCROW_FILE = "vak-escrow.json"
 
 
 class Keys(Page):
+    shows_tallies = True
     needs = Permission.OVERSEE
 
     def get(self, request: HttpRequest) -> HttpResponse:

@@ -60,6 +60,7 @@ class SettingsForm(forms.Form):
 
 
 class Retention(Page):
+    shows_tallies = True
     needs = Permission.OVERSEE
     narrows_by = By.SPACE
 
