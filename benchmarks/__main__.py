@@ -28,6 +28,7 @@ from benchmarks.daemons import NotInstalled
 from benchmarks.histories import History, read_all
 from benchmarks.memory_peer import offline_mem0
 from benchmarks.peer import Peer
+from benchmarks.scale import report as scale
 from benchmarks.vak import Vak
 
 PARTS = (
@@ -41,6 +42,7 @@ PARTS = (
     "runs",
     "imports",
     "langgraph",
+    "scale",
 )
 
 
@@ -84,6 +86,26 @@ PARTS = (
     help="How large an export of each format to import.",
 )
 @click.option(
+    "--conversations",
+    type=click.IntRange(10_000),
+    default=1_000_000,
+    show_default=True,
+    help="How large the larger tenant of `scale` is. The smaller has a tenth as many.",
+)
+@click.option(
+    "--keep",
+    type=click.Path(file_okay=False, resolve_path=True, path_type=Path),
+    help="Keep the installs that `scale` builds in this folder, and use those that it has.",
+)
+@click.option(
+    "--scale",
+    "scale_kinds",
+    multiple=True,
+    type=click.Choice(scale.KINDS),
+    default=scale.KINDS,
+    help="Of `scale`, measure only this.",
+)
+@click.option(
     "--samples",
     envvar="SAMPLES",
     type=click.Path(file_okay=False, path_type=Path),
@@ -97,6 +119,9 @@ def main(
     paths: tuple[Path, ...],
     each: int,
     megabytes: int,
+    conversations: int,
+    keep: Path | None,
+    scale_kinds: tuple[str, ...],
     samples: Path,
 ) -> None:
     """Time Vak beside the Agents SDK's encrypted session and Mem0, each part on a new install."""
@@ -146,6 +171,10 @@ def main(
                 f"backups of {number:,} messages",
                 backups.measure(vak, corpus.prose(number), folder),
             )
+    if "scale" in parts:
+        click.echo(f"\nScale, from {texts}")
+        with tempfile.TemporaryDirectory() as name:
+            scale.run(keep or Path(name).resolve(), conversations, pool, scale_kinds)
 
 
 @contextmanager
@@ -155,9 +184,7 @@ def _install(**settings: str) -> Iterator[tuple[Vak, Path]]:
         vak = Vak(folder / "home", **settings)
         try:
             vak.start()
-            with vak.connect() as database:
-                for setting in ("fsync", "synchronous_commit"):
-                    assert database.execute(f"SHOW {setting}").fetchone() == ("on",)
+            vak.require_durability()
             yield vak, folder
         finally:
             vak.stop()

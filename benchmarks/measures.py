@@ -42,12 +42,12 @@ def typical(work: Callable[[], object], times: int = 9) -> float:
     return 1000 * median(seconds(work) for _ in range(times))
 
 
-def receipt_for(vak: Vak, request_id: str) -> Any:
+def receipt_for(vak: Vak, request_id: str, every: float = 0.02) -> Any:
     """Poll a request until the worker has completed it."""
     call, path = partial(vak.call, token=vak.owner_token), f"/v1/data/erasure/{request_id}"
     give_up = time.monotonic() + 300
     while call("GET", path)["status"] in ("approved", "executing") and time.monotonic() < give_up:
-        time.sleep(0.02)
+        time.sleep(every)
     receipt = call("GET", f"{path}/receipt")["receipt"]
     assert receipt["outcome"] == "completed"
     return receipt

@@ -8,10 +8,11 @@ import subprocess
 import sys
 from collections.abc import Callable
 from contextlib import closing
+from http.cookiejar import CookieJar
 from pathlib import Path
 from typing import Any
-from urllib.parse import urlsplit
-from urllib.request import HTTPCookieProcessor, ProxyHandler, build_opener
+from urllib.parse import urlencode, urlsplit
+from urllib.request import HTTPCookieProcessor, ProxyHandler, Request, build_opener
 
 import psycopg
 
@@ -32,7 +33,7 @@ class Vak:
     def __init__(self, home: Path, **settings: str) -> None:
         self.home = Home(home)
         inherited = {k: v for k, v in os.environ.items() if not k.startswith("VAK_")}
-        self._environment = inherited | {"VAK_HOME": str(home)} | settings
+        self.environment = inherited | {"VAK_HOME": str(home)} | settings
 
     def start(self) -> None:
         self.run("init", "--tenant", "Bench", "--owner", "owner@bench.example")
@@ -45,7 +46,7 @@ class Vak:
     def serve(self) -> None:
         self._server = subprocess.Popen(
             [_COMMAND, "serve", "--port", "0", "--json"],
-            env=self._environment,
+            env=self.environment,
             stdout=subprocess.PIPE,
         )
         assert self._server.stdout
@@ -61,7 +62,7 @@ class Vak:
 
     def run(self, *arguments: str) -> Any:
         done = subprocess.run(
-            [_COMMAND, *arguments, "--json"], env=self._environment, capture_output=True, text=True
+            [_COMMAND, *arguments, "--json"], env=self.environment, capture_output=True, text=True
         )
         if done.returncode:
             raise RuntimeError(done.stderr)
@@ -70,7 +71,7 @@ class Vak:
     def peak_megabytes(self, *arguments: str) -> float:
         """Run a command, and give the most memory that it had."""
         command = [sys.executable, "-c", MEASURE, _COMMAND, *arguments]
-        done = subprocess.run(command, env=self._environment, capture_output=True, check=True)
+        done = subprocess.run(command, env=self.environment, capture_output=True, check=True)
         return int(done.stderr.split()[-1]) / 1e6
 
     def call(self, method: str, path: str, body: object = None, *, token: str | None = None) -> Any:
@@ -98,17 +99,26 @@ class Vak:
             raise RuntimeError(response.read())
         return response
 
-    def sign_in(self) -> Callable[[str], bytes]:
-        """Give a function that fetches a console page as the owner."""
-        opener = build_opener(ProxyHandler({}), HTTPCookieProcessor())
+    def sign_in(self, email: str = "owner@bench.example") -> Callable[..., bytes]:
+        """Give a function that fetches a page as that user, or with fields sends its form."""
+        cookies = CookieJar()
+        opener = build_opener(ProxyHandler({}), HTTPCookieProcessor(cookies))
 
-        def page(path: str) -> bytes:
-            with opener.open(self.url + path) as response:
+        def page(path: str, **fields: str) -> bytes:
+            token = next((one.value for one in cookies if one.name == "vak_csrf"), None)
+            headers = {"Origin": self.url, "X-CSRFToken": token or ""}
+            request = Request(self.url + path, urlencode(fields).encode() or None, headers)
+            with opener.open(request) as response:
                 assert "/login/" not in response.url
                 return bytes(response.read())
 
-        page(urlsplit(self.run("users", "link", "owner@bench.example")["url"]).path)
+        page(urlsplit(self.run("users", "link", email)["url"]).path)
         return page
+
+    def require_durability(self) -> None:
+        with self.connect() as database:
+            for setting in ("fsync", "synchronous_commit"):
+                assert database.execute(f"SHOW {setting}").fetchone() == ("on",)
 
     def connect(self, database: str = "postgres") -> psycopg.Connection[Any]:
         host = str(self.home.sockets)

@@ -111,6 +111,8 @@ class ErasureRequest(models.Model):
     # How many times a worker has taken it up, and when one last did.
     claims = models.IntegerField(default=0, db_default=0)
     claimed_at = models.DateTimeField(null=True)
+    # The last decision at which no hold and no minimum keep was on any part of it.
+    clear_through = models.BigIntegerField(null=True)
     # Set when keys go, and so again when a restore replays that. Cleared once stores are purged.
     purge_due = models.BooleanField(default=False)
     # Of a tenant's conversation ids, which have no tombstones to be listed from.

@@ -1,11 +1,11 @@
 """What stops an erasure: a hold, or a minimum keep."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from datetime import datetime
 from uuid import UUID
 
 import msgspec
-from django.db.models import QuerySet
+from django.db.models import Max, Q, QuerySet
 
 from erasure.models import ErasureRequest, Reason
 from governance.coverage import covering, holds_on, holds_over, standing
@@ -13,7 +13,12 @@ from governance.retention.due import retained_or_attached, retained_until
 from lifecycle.catalog.keyless import ending_with
 from lifecycle.catalog.models import Node, NodeQuerySet, Participant
 from lifecycle.catalog.scopes import Scope
+from lifecycle.keystore.models import JournalEntry
 from lifecycle.lookups import Ids
+from lifecycle.tenants.models import Tenant
+
+# The decisions of every day, none of which puts anything under a hold or a minimum keep.
+_KEEP_NOTHING = ("erasure.", "node.moved", "item.retracted", "documents.forgotten")
 
 
 class Obstacle(msgspec.Struct):
@@ -70,6 +75,21 @@ def obstacle_to_the_rest(request: ErasureRequest) -> Obstacle | None:
         else filter(None, (retained_until(tenant_id, one) for one in groups))
     )
     return _first(hold_ids, max(ends, default=None))
+
+
+def still_clear(requests: Sequence[ErasureRequest]) -> set[UUID]:
+    """Those of one tenant's that had no obstacle, with no decision since that could make one.
+
+    It saves going through all of a large request again. Each batch is checked whatever this says.
+    """
+    known = {one.id: one.clear_through for one in requests if one.clear_through is not None}
+    # After a restore, query holds cover more.
+    if not known or Tenant.objects.get(pk=requests[0].tenant_id).expiry_paused_at:
+        return set()
+    since = JournalEntry.objects.filter(tenant_id=requests[0].tenant_id, n__gt=min(known.values()))
+    harmless = Q(*(Q(kind__startswith=one) for one in _KEEP_NOTHING), _connector=Q.OR)
+    last = since.exclude(harmless).aggregate(last=Max("n"))["last"] or 0
+    return {request_id for request_id, number in known.items() if number >= last}
 
 
 def kept_among(tenant_id: UUID, node_ids: Collection[UUID]) -> tuple[set[UUID], set[UUID]]:

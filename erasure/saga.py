@@ -35,6 +35,7 @@ from erasure.obstacles import (
     obstacle_to,
     obstacle_to_the_rest,
     parts_fenced_by,
+    still_clear,
 )
 from erasure.reach import Reach, follow, in_order, with_bundles
 from erasure.remains import Remains, remains_of
@@ -42,7 +43,7 @@ from erasure.selections import filter_of, reach_of
 from erasure.stores import last_stores, own_stores
 from erasure.verification import settle
 from governance.retention.due import due_pieces
-from lifecycle import clock, sql
+from lifecycle import clock, pacing, sql
 from lifecycle.access.actor import Actor
 from lifecycle.audit.events import Cause
 from lifecycle.catalog.models import Node, OnExpiry
@@ -70,7 +71,8 @@ def advance(tenant_id: UUID, request_id: UUID, *, has_time: Callable[[], bool]) 
             return
     request = ErasureRequest.objects.get(pk=request_id)
     if request.status in RUNNABLE and request.committed_at:
-        remains = remains_of(request)
+        with pacing.setting_up():
+            remains = remains_of(request)
         is_evidence = request.scope_kind == EVIDENCE_SCOPE
         with unless_held_since(request) if is_evidence else nullcontext(True) as may_purge:
             if may_purge and settle(request, remains, has_time):
@@ -94,6 +96,7 @@ def stage(tenant_id: UUID, request_id: UUID) -> int:
         if request.is_waiting:
             return None
         number = journal_head(tenant_id) + 1
+        _note_checked(request, number)
         return Staged(request_id, clock.now() + POLICY_GRACE * request.by_policy)
 
     return number if isinstance(decide(Actor.system(tenant_id), check), Staged) else 0
@@ -102,7 +105,8 @@ def stage(tenant_id: UUID, request_id: UUID) -> int:
 def commit_batch(tenant_id: UUID, request_id: UUID, checked_at: int = 0) -> int:
     """Check holds again, destroy the next batch's keys, and give that decision's number, or 0.
 
-    If the journal still ends at `checked_at`, no hold is new, so only this batch is checked.
+    If the journal still ends at `checked_at`, or has gained nothing that keeps data, no hold is
+    new, so only this batch is checked.
     """
     number = 0
 
@@ -112,8 +116,10 @@ def commit_batch(tenant_id: UUID, request_id: UUID, checked_at: int = 0) -> int:
         if request.status not in RUNNABLE or request.committed_at or not request.staged_at:
             return None
         number = journal_head(tenant_id) + 1
-        if number != checked_at + 1 and (why := obstacle_to_the_rest(request)):
+        is_clear = number == checked_at + 1 or (request.erased and still_clear([request]))
+        if not is_clear and (why := obstacle_to_the_rest(request)):
             return _stop(request, why)
+        _note_checked(request, number)
         if request.not_before and clock.now() < request.not_before:
             return None
         return _shred(request) if request.is_offboarding else _next_step(request)
@@ -137,6 +143,11 @@ def others_must_finish(request: ErasureRequest) -> bool:
     """A tenant ends only after every erasure that has begun in it has its receipt."""
     running = ErasureRequest.objects.filter(tenant_id=request.tenant_id, status__in=RUNNABLE)
     return request.is_offboarding and running.exclude(pk=request.id).exclude(erased={}).exists()
+
+
+def _note_checked(request: ErasureRequest, number: int) -> None:
+    """Call it while making the decision with that number, which may yet come to nothing."""
+    ErasureRequest.objects.filter(pk=request.id).update(clear_through=number - 1)
 
 
 def _is_verified(request: ErasureRequest) -> bool:
@@ -189,7 +200,8 @@ def _next_step(request: ErasureRequest) -> Step:
     reach, export_ids = with_bundles(reach, closed_ids)
     people = closed_ids if request.scope_kind == ScopeKind.PERSON else []
     so_far = Counter(request.erased)
-    so_far.update(count(tenant_id, reach, export_ids, people, closing))
+    so_far.update(counts := count(tenant_id, reach, export_ids, people, closing))
+    pacing.spend(counts["bytes"])
     return BatchErased(
         request.id,
         reach.node_ids,
@@ -221,9 +233,10 @@ def _with_derived(request: ErasureRequest, batch: Reach) -> Reach:
         list(nodes.select_for_update(no_key=True).values_list("id"))
         locked |= unlocked
     if reach.flagged:
+        flagged, own_parts = Ids(reach.flagged.values()), parts_fenced_by(request.id)
         later = {
-            *fenced_by(request.id).values_list("id", flat=True),
-            *parts_fenced_by(request.id).values_list("key_id", flat=True),
+            *fenced_by(request.id).filter(id__among=flagged).values_list("id", flat=True),
+            *own_parts.filter(node_id__among=flagged).values_list("key_id", flat=True),
         }
         reach.flagged = {k: n for k, n in reach.flagged.items() if later.isdisjoint((k, n))}
     return reach

@@ -16,6 +16,8 @@ from lifecycle.audit.events import Event
 from lifecycle.errors import VakError
 
 _GOING_ON = Verdict(StoreStatus.PENDING, "It is being purged.")
+# As many as a person's erasure has: not worth a record of each step.
+_FEW_CHUNKS = 3
 _REMOVED = "An owner removed it before it had acknowledged."
 
 
@@ -86,7 +88,8 @@ def _chunks(
     store: Store, remains: Remains, resuming: ErasureRequest | None, before: int
 ) -> Iterator[Remains]:
     """Those that an attempt that was cut off didn't get through. The last is always among them."""
-    if resuming and store.resumes and len(remains.chunks) > 1:
+    is_paced = store.is_paced and len(remains.chunks) > _FEW_CHUNKS
+    if resuming and (is_paced or (store.resumes and len(remains.chunks) > 1)):
         pending = {
             "tenant_id": resuming.tenant_id,
             "checked_at": clock.now(),
@@ -97,6 +100,8 @@ def _chunks(
             if step > done:
                 yield chunk
                 resuming.checks.filter(store=store.name).update(steps_done=step)
+                if is_paced and not before and not store.has_time():
+                    raise OutOfTime
         yield remains.chunks[-1]
     else:
         yield from remains.chunks
@@ -115,12 +120,14 @@ def _record(request: ErasureRequest, stores: list[Store], verdicts: dict[str, Ve
         )
         for store in stores
     ]
+    # What ran out of budget goes on from where it was. After a failure it starts over.
+    progress = [] if _GOING_ON in verdicts.values() else ["steps_done"]
     with transaction.atomic():
         StoreCheck.objects.bulk_create(
             checks,
             update_conflicts=True,
             unique_fields=["request", "store"],
-            update_fields=["status", "detail", "count", "steps_done", "checked_at"],
+            update_fields=["status", "detail", "count", "checked_at", *progress],
         )
         if any(verdict.status is StoreStatus.FAILED for verdict in verdicts.values()):
             _mark_failed(request)

@@ -2,16 +2,19 @@
 
 from dataclasses import dataclass, field
 from datetime import datetime
-from typing import NamedTuple
+from typing import NamedTuple, TypeVar
 from uuid import UUID
 
 from django.db import models
+from django.db.models import QuerySet
 
-from lifecycle.catalog.models import NodeQuerySet
+from lifecycle.catalog.models import Node, NodeQuerySet
 from lifecycle.tenants.models import Tenant, TenantState
 
 # A plan lists at most this many actions of a kind. The next tick follows at once for the rest.
 PER_TICK = 500
+
+Row = TypeVar("Row")
 
 
 class ActionKind(models.TextChoices):
@@ -112,9 +115,11 @@ class Observation:
     def for_nodes(
         self, kind: ActionKind, nodes: NodeQuerySet, reason: str, guard: Guard | None = None
     ) -> list[Action]:
+        rows = self.first_of(kind, nodes.values_list("kind", "id"))
+        return [Action(kind, *subject, reason, guard) for subject in rows]
+
+    def first_of(self, kind: ActionKind, nodes: QuerySet[Node, Row]) -> list[Row]:
         """Failing nodes are listed apart, so that they can't crowd the others out of a plan."""
-        failing = self.backing_off.get(kind, {})
-        nodes = nodes.filter(tenant=self.tenant)
-        rows = nodes.values_list("kind", "id")
-        lots = [rows.exclude(pk__in=failing), rows.filter(pk__in=failing)] if failing else [rows]
-        return [Action(kind, *subject, reason, guard) for lot in lots for subject in lot[:PER_TICK]]
+        failing, own = self.backing_off.get(kind, {}), nodes.filter(tenant=self.tenant)
+        lots = [own.exclude(pk__in=failing), own.filter(pk__in=failing)] if failing else [own]
+        return [row for lot in lots for row in lot[:PER_TICK]]

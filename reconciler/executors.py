@@ -21,6 +21,7 @@ from governance.retention.telemetry import trim
 from governance.storage import take_snapshot
 from governance.webhooks.deliveries import deliver_due
 from governance.workdirs import order_removal
+from lifecycle import pacing
 from lifecycle.access.actor import Actor
 from lifecycle.audit import log
 from lifecycle.audit.events import Cause, Event
@@ -48,6 +49,7 @@ from reconciler.rules.reminders import due_reminders
 class Work(NamedTuple):
     seen: Observation
     subject_ids: list[UUID]
+    # Whether the tick has any budget left: of time, bytes and files.
     has_time: Callable[[], bool]
 
     @property
@@ -69,6 +71,9 @@ def _scrub(work: Work) -> None:
 def _collect(work: Work) -> None:
     for path in stale_files(work.tenant_id, work.seen.now - GRACE):
         path.unlink(missing_ok=True)
+        pacing.spend(files=1)
+        if not work.has_time():
+            return
 
 
 def _seal_ledgers(work: Work) -> None:
@@ -153,6 +158,6 @@ EXECUTORS = {
     ActionKind.NEW_INDEX_KEY: Executor(
         lambda w: index_keys.add_generation(TenantKeys(w.tenant_id))
     ),
-    ActionKind.INDEX: Executor(lambda w: index_nodes(TenantKeys(w.tenant_id), w.subject_ids), 100),
+    ActionKind.INDEX: Executor(lambda w: index_nodes(TenantKeys(w.tenant_id), w.subject_ids), 250),
     ActionKind.DESTROY_INDEX_KEY: Executor(_destroy_index_keys),
 }

@@ -1,48 +1,85 @@
-"""Checking one node: its chain, its keys, and that all of it opens. It gives no content out."""
+"""Checking nodes: their chains, their keys, and that all of them opens. It gives no content out."""
 
-from collections import Counter
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Sequence
 from hashlib import sha256
+from uuid import UUID
 
 from lifecycle.catalog.kinds import PIECED
 from lifecycle.catalog.models import Node, Participant, Piece
 from lifecycle.conversations import segments
 from lifecycle.conversations.details import every_version
-from lifecycle.conversations.opening import open_all
+from lifecycle.conversations.opening import Conversation, open_many
+from lifecycle.conversations.prefetching import prefetch
 from lifecycle.errors import Damaged, Gone
 from lifecycle.keystore.keys import erased_among, live_keys
 from lifecycle.keystore.root import TenantKeys
-from lifecycle.pieces.opening import open_stored
+from lifecycle.lookups import Ids
+from lifecycle.pieces.bodies import Body
+from lifecycle.pieces.opening import Opened, open_stored
 from lifecycle.threads.contents import thread_text
 
 
-def faults_of(tenant: TenantKeys, node: Node, figures: Counter[str]) -> list[str]:
-    """A write during the check can pass for a fault, unless the node is locked."""
-    faults, name = [], node.ref
-    if (position := segments.first_broken(node)) is not None:
-        faults.append(f"The chain of {name} breaks at message {position + 1}.")
-    used = set(Participant.objects.filter(node=node).values_list("key_id", flat=True))
-    live = used.intersection(live_keys(node.tenant_id, [node.id]).values_list("id", flat=True))
-    if (used - live) - erased_among(used - live):
-        faults.append(f"A key of {name} is missing, and nobody erased it.")
-    if node.kind in PIECED and live - set(
-        Piece.objects.filter(node=node).values_list("pk", flat=True)
-    ):
-        faults.append(f"A version or a comment of {name} is missing from the database.")
-    try:
-        return faults or _unreadable(tenant, node, figures)
-    except Gone:
-        return []
-    except Damaged:
-        return [f"Part of {name} was changed, and doesn't open."]
+def faults_of(
+    tenant: TenantKeys, nodes: Sequence[Node], figures: Counter[str]
+) -> dict[UUID, list[str]]:
+    """Of each that has any. A write during the check can pass for one, unless it is locked."""
+    faults = _out_of_place(tenant.tenant_id, nodes)
+    rest = [node for node in nodes if node.id not in faults]
+    opened, damaged = open_many(
+        tenant, [node.id for node in rest if node.kind not in PIECED], hidden_too=True
+    )
+    prefetch(opened.values())
+    for node in rest:
+        try:
+            if node.id in damaged:
+                raise damaged[node.id]
+            if node.id in opened:
+                _read_through(opened[node.id])
+            elif node.kind in PIECED:
+                pieces = open_stored(tenant, [node.id])[node.id]
+                faults[node.id] += _of_files(node, pieces, figures)
+        except Gone:
+            continue
+        except Damaged:
+            faults[node.id].append(f"Part of {node.ref} was changed, and doesn't open.")
+    return {node_id: found for node_id, found in faults.items() if found}
 
 
-def _unreadable(tenant: TenantKeys, node: Node, figures: Counter[str]) -> list[str]:
-    for conversation in () if node.kind in PIECED else open_all(tenant, [node.id]).values():
-        every_version(conversation)
-        thread_text(conversation, hidden_too=True)
-        for _ in conversation.windows(0, conversation.length):
-            pass
-    pieces = open_stored(tenant, [node.id])[node.id] if node.kind in PIECED else []
+def _out_of_place(tenant_id: UUID, nodes: Sequence[Node]) -> defaultdict[UUID, list[str]]:
+    faults, ids = defaultdict(list), Ids(node.id for node in nodes)
+    broken = segments.breaks_in(nodes)
+    used = _by_node(Participant.objects.filter(node_id__among=ids).values_list("node", "key_id"))
+    live = _by_node(live_keys(tenant_id, ids).values_list("subject_id", "id"))
+    pieces = _by_node(Piece.objects.filter(node_id__among=ids).values_list("node", "key_id"))
+    for node in nodes:
+        if node.id in broken:
+            position = broken[node.id] + 1
+            faults[node.id].append(f"The chain of {node.ref} breaks at message {position}.")
+        if (absent := used[node.id] - live[node.id]) - erased_among(absent):
+            faults[node.id].append(f"A key of {node.ref} is missing, and nobody erased it.")
+        if node.kind in PIECED and (used[node.id] & live[node.id]) - pieces[node.id]:
+            faults[node.id].append(
+                f"A version or a comment of {node.ref} is missing from the database."
+            )
+    return faults
+
+
+def _by_node(pairs: Iterable[tuple[UUID, UUID]]) -> defaultdict[UUID, set[UUID]]:
+    found = defaultdict(set)
+    for node_id, key_id in pairs:
+        found[node_id].add(key_id)
+    return found
+
+
+def _read_through(conversation: Conversation) -> None:
+    every_version(conversation)
+    thread_text(conversation, hidden_too=True)
+    for _ in conversation.windows(0, conversation.length):
+        pass
+
+
+def _of_files(node: Node, pieces: list[Opened[Body]], figures: Counter[str]) -> list[str]:
     for blob, piece in {blob: one for one in pieces for blob in one.body.blobs()}.items():
         digest = sha256()
         try:

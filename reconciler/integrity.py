@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Callable, Iterator
+from itertools import islice
 from uuid import UUID
 
 from django.db import transaction
@@ -34,7 +35,7 @@ SAMPLE = 200
 MOST_FINDINGS = 1000
 _AT_ONCE = 2000
 _SEGMENTS_SAMPLED = 8
-_REPORT_EVERY = 100
+_CHECKED_AT_ONCE = 200
 _INDEX_FIGURES = """
     SELECT count(*) FILTER (WHERE NOT index_due AND generation = ANY(%s::int8[])),
         count(*) FILTER (WHERE index_due OR generation <> ALL(%s::int8[])),
@@ -103,14 +104,15 @@ def node_faults(
     )
     chosen = stored.order_by("?")[:sample] if sample else stored
     total = chosen.count()
-    for done, node in enumerate(chosen.iterator(_AT_ONCE)):
-        if done % _REPORT_EVERY == 0:
-            on_progress(done, total)
-        figures["nodes"] += 1
-        if faults_of(tenant, node, figures):
+    done, nodes = 0, chosen.iterator(_AT_ONCE)
+    while some := list(islice(nodes, _CHECKED_AT_ONCE)):
+        on_progress(done, total)
+        done += len(some)
+        figures["nodes"] += len(some)
+        for node_id in faults_of(tenant, some, figures):
             with transaction.atomic():
-                for locked in stored.filter(pk=node.id).select_for_update(no_key=True):
-                    yield from faults_of(tenant, locked, Counter())
+                locked = list(stored.filter(pk=node_id).select_for_update(no_key=True))
+                yield from faults_of(tenant, locked, Counter()).get(node_id, ())
 
 
 def rebuild_catalog(*, on_progress: Progress = _unwatched, actor: Actor) -> None:

@@ -8,9 +8,7 @@ from dataclasses import dataclass, field
 from datetime import timedelta
 from uuid import UUID
 
-from django.conf import settings
-
-from lifecycle import clock, sql
+from lifecycle import clock, pacing, sql
 from lifecycle.audit import heads
 from lifecycle.errors import StoreRefused, StoreUnavailable, VakError
 from lifecycle.journal.decisions import catch_up
@@ -49,18 +47,14 @@ class Outcome:
 def tick(
     tenant_id: UUID, only: Collection[ActionKind] | None = None, *, delivering: bool = True
 ) -> Outcome:
-    with sql.locked(sql.Lock.TICK, tenant_id):
+    with sql.locked(sql.Lock.TICK, tenant_id), pacing.budgeted() as budget:
         started = time.monotonic()
         head = heads.newest(tenant_id)
         count_tick()
         catch_up(tenant_id)
         seen = observe(tenant_id)
-        outcome = Outcome(make_plan(seen))
-
-        def has_time() -> bool:
-            """Past the soft limit nothing new starts, so other tenants and requests get a turn."""
-            return bool(time.monotonic() - started < settings.SOFT_LIMIT_SECONDS)
-
+        with pacing.setting_up():
+            outcome = Outcome(make_plan(seen))
         for kind in only or ActionKind:
             ids = [a.subject_id for a in outcome.plan if a.kind is kind and a.guard is None]
             step = EXECUTORS[kind].at_once
@@ -69,9 +63,11 @@ def tick(
             if kind is ActionKind.DELIVER and not delivering:
                 continue
             for start in range(0, len(ids), step):
-                if kind in outcome.stalled or (outcome.did_work and not has_time()):
+                # Past the budget other tenants get a turn. Each kind still takes one step, so that
+                # a long erasure holds up no index key's deadline and no notice.
+                if kind in outcome.stalled or (start and not budget.has_room()):
                     break
-                _attempt(kind, Work(seen, ids[start : start + step], has_time), outcome)
+                _attempt(kind, Work(seen, ids[start : start + step], budget.has_room), outcome)
         if only is None and not _has_ended(tenant_id):
             _record(tenant_id, outcome, time.monotonic() - started)
             if head:

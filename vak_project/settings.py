@@ -37,6 +37,9 @@ WEBHOOK_ALLOW = environment.networks("VAK_WEBHOOK_ALLOW")
 # At the first a tick stops between steps, and at the second it is cut off. The next one resumes.
 SOFT_LIMIT_SECONDS = environment.number("VAK_SOFT_LIMIT_SECONDS", least=1) or 2
 HARD_LIMIT_SECONDS = environment.number("VAK_HARD_LIMIT_SECONDS", least=1) or 900
+# A tick also stops once it has been through this much stored data, or this many files.
+TICK_BYTES = 10**6 * (environment.number("VAK_TICK_MEGABYTES", least=1) or 256)
+TICK_FILES = environment.number("VAK_TICK_FILES", least=1) or 10_000
 
 
 @cache

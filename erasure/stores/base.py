@@ -16,7 +16,7 @@ class Verdict(NamedTuple):
 
 
 class OutOfTime(Exception):
-    """The soft limit has passed. What was removed stays removed, and the next tick goes on."""
+    """The tick's budget is spent. What was removed stays removed, and the next tick goes on."""
 
 
 class NotYet(VakError):
@@ -32,6 +32,8 @@ class Store(ABC):
     proof: str
     # Whether it is slow enough that an attempt should go on where the last was cut off.
     resumes = False
+    # Whether a large purge of it stops when the tick's budget is spent, and resumes in the next.
+    is_paced = False
 
     def __init__(self, has_time: Callable[[], bool] = lambda: True) -> None:
         self.has_time = has_time

@@ -6,6 +6,7 @@ from django.conf import settings
 
 from erasure.remains import Remains
 from erasure.stores.base import OutOfTime, Store
+from lifecycle import pacing
 from lifecycle.objects.files import folder_of, incoming_folder
 
 
@@ -13,6 +14,7 @@ class Objects(Store):
     name = "objects"
     title = "Files"
     proof = "A separate look found no encrypted file left."
+    is_paced = True
 
     def count(self, remains: Remains) -> int:
         return sum(path.exists() for path in _paths(remains))
@@ -22,6 +24,7 @@ class Objects(Store):
             with suppress(FileNotFoundError):
                 path.unlink()
                 self.removed += 1
+                pacing.spend(files=1)
             if remains.whole_tenant and not self.has_time():
                 raise OutOfTime
         for folder in _folders(remains) if remains.whole_tenant else ():

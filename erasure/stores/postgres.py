@@ -35,6 +35,7 @@ class Postgres(Store):
     name = "postgres"
     title = "Database"
     proof = "A separate read found no encrypted content, embedding, identity or link left."
+    is_paced = True
 
     def count(self, remains: Remains) -> int:
         emptied = [rows for rows, _ in self._to_empty(remains)]

@@ -15,6 +15,7 @@ from lifecycle.catalog.models import Node
 from lifecycle.conversations.details import every_version, read_details
 from lifecycle.conversations.entries import Entry
 from lifecycle.conversations.opening import Conversation, open_many
+from lifecycle.conversations.prefetching import prefetch
 from lifecycle.conversations.shapes import Shaped, as_written, shape
 from lifecycle.conversations.summaries import title_of
 from lifecycle.conversations.windows import Window
@@ -65,6 +66,7 @@ def _opened(
     tenant: TenantKeys, ids: Sequence[UUID], contents: Contents, unreadable: list[str]
 ) -> Iterator["_Exported"]:
     opened, damaged = open_many(tenant, ids, hidden_too=contents.hidden_too)
+    prefetch(opened.values())
     unreadable += map(conversation_ref, damaged)
     theirs = set(contents.person_ids) if contents.only_their_turns else None
     for one in opened.values() if theirs is not None else ():

@@ -106,7 +106,7 @@ def totals(
     if is_place and not active_since and (stored := tenant_totals.stored(tenant_id)) is not None:
         wanted = scope.id if scope else tenant_id
         return [one for one in stored if wanted in (tenant_id, one.space_id, one.agent_id)]
-    nodes = Node.objects.filter(within(scope, active_since), tenant_id=tenant_id).stored()
+    nodes = Node.objects.filter(within(scope, active_since), tenant_id=tenant_id).keyed().stored()
     places = nodes.values_list("kind", "state", "space_id", "agent_id")
     return [
         Total(kind, state, space_id, agent_id, count, int(entries), int(size))

@@ -61,7 +61,7 @@ def showing_stored(tenant_id: UUID) -> Iterator[Tally | None]:
 def is_due(tenant_id: UUID) -> bool:
     if Tally.objects.filter(tenant_id=tenant_id, at__gt=clock.now() - FRESH).exists():
         return False
-    return Node.objects.filter(tenant_id=tenant_id).order_by()[QUICK_TO_COUNT:].exists()
+    return Node.objects.filter(tenant_id=tenant_id).keyed()[QUICK_TO_COUNT:].exists()
 
 
 def store(tenant_id: UUID, each: Iterable[Tallied[Any]]) -> None:

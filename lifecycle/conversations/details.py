@@ -49,15 +49,19 @@ def seal_details(key: Key, details: Json) -> tuple[UUID, bytes]:
 def read_details(conversation: Conversation) -> Json:
     """The newest `metadata`, with the `source` that only the first version can have."""
     details: Json = {"metadata": {}}
-    for _, *version in sql.run(_FIRST_AND_LAST, {"node": conversation.id}):
+    if (known := conversation.versions) is None:
+        known = sql.run(_FIRST_AND_LAST, {"node": conversation.id})
+    for row in known[:1] + known[1:][-1:]:
         # If the newest is erased, an earlier one must not come back in its place.
-        details |= _opened(conversation, *version) or {"metadata": {}}
+        details |= _opened(conversation, *row[-3:]) or {"metadata": {}}
     return details
 
 
 def every_version(conversation: Conversation) -> list[Json]:
     """Oldest first, with those that a later one hides."""
-    versions = (_opened(conversation, *row) for row in sql.run(_ALL, [conversation.id]))
+    if (rows := conversation.versions) is None:
+        rows = sql.run(_ALL, [conversation.id])
+    versions = (_opened(conversation, *row) for row in rows)
     return [version for version in versions if version]
 
 

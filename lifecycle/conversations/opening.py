@@ -79,6 +79,9 @@ class Conversation:
     is_thread: bool
     # Segments that came with opening it, by the range that they cover.
     fetched: dict[tuple[int, int], list[Row]] = field(default_factory=dict)
+    # All of its segments, and each version of its details, if `prefetch` has fetched them.
+    segments: list[Row] = field(default_factory=list)
+    versions: list[Row] | None = None
 
     @property
     def person_ids(self) -> list[UUID]:
@@ -103,7 +106,8 @@ class Conversation:
         step = first if self.size < _WINDOW_BYTES else min(first, _CAREFUL_WINDOW)
         while low < high:
             span = _end_of(low, high, step, from_end)
-            window = read_window(self.id, self.keys, *span, self.fetched.pop(span, None))
+            rows = self.fetched.pop(span, None) or self.segments
+            window = read_window(self.id, self.keys, *span, rows)
             low, high = (low, span[0]) if from_end else (span[1], high)
             yield window
             step = max(1, min(_WINDOW, step * 16, step * _WINDOW_BYTES // (window.size + 1)))

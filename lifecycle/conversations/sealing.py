@@ -6,7 +6,7 @@ from django.db import transaction
 from django.db.models import Max, Sum
 from django.db.models.functions import Length
 
-from lifecycle import clock
+from lifecycle import clock, pacing
 from lifecycle.access.actor import Actor
 from lifecycle.audit import log
 from lifecycle.audit.events import Cause, Event
@@ -37,6 +37,7 @@ def seal(tenant: TenantKeys, node_id: UUID) -> int:
         replaced = segments.filter(stop__gt=start)
         old_size = replaced.aggregate(size=Sum(Length("body")))["size"] or 0
         saved: int = old_size - sum(len(block.packed.body) for block in blocks)
+        pacing.spend(old_size)
         replaced.delete()
         write_segments(tenant.tenant_id, ((node_id, block) for block in blocks))
         Node.objects.filter(pk=node_id).update(

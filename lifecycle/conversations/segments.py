@@ -3,7 +3,9 @@
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from hashlib import sha256
-from typing import NamedTuple
+from itertools import groupby
+from operator import itemgetter
+from typing import Any, NamedTuple
 from uuid import UUID
 
 from lifecycle import sql
@@ -21,6 +23,8 @@ BLOCK_ENTRIES = 256
 BLOCK_BYTES = 256 * 1024
 # Below this, an append gains too little from compression to pay for it on every read.
 _COMPRESS_FROM = 4096
+_CHAINED = ("node_id", "id", "start", "stop", "digest", "link", "body", "pack_id")
+_NODE = itemgetter(0)
 
 _COLUMNS = {
     "tenant_id": "uuid",
@@ -94,8 +98,22 @@ def write_segments(tenant_id: UUID, segments: Iterable[tuple[UUID, Placed]]) -> 
 
 def first_broken(node: Node) -> int | None:
     """The position at which a node's chain fails, if it does. This needs no key."""
+    return breaks_in([node]).get(node.id)
+
+
+def breaks_in(nodes: Sequence[Node]) -> dict[UUID, int]:
+    """What `first_broken` gives, for each of these whose chain fails."""
+    by_id = {node.id: node for node in nodes}
+    found = {node.id: _first_broken(node, ()) for node in nodes}
+    rows = Segment.objects.filter(node_id__among=by_id).order_by("node_id", "stop", "key_id")
+    for node_id, own in groupby(rows.values_list(*_CHAINED, named=True).iterator(100), _NODE):
+        found[node_id] = _first_broken(by_id[node_id], own)
+    return {node_id: position for node_id, position in found.items() if position is not None}
+
+
+def _first_broken(node: Node, segments: Iterable[Any]) -> int | None:
     link, start, stop = b"", 0, 0
-    for segment in Segment.objects.filter(node=node).order_by("stop", "key_id").iterator(100):
+    for segment in segments:
         link = sha256(link + segment.id.bytes + segment.digest).digest()
         in_place = segment.start == stop or (segment.start, segment.stop) == (start, stop)
         body = _tiered_body(segment) if segment.pack_id else segment.body
@@ -106,7 +124,7 @@ def first_broken(node: Node) -> int | None:
     return None if (stop, link) == (node.length, node.head) else stop
 
 
-def _tiered_body(segment: Segment) -> bytes | None:
+def _tiered_body(segment: Any) -> bytes | None:
     try:
         found = tiered_bodies(segment.node_id, segment.start, segment.stop, [segment.id])
     except Gone:

@@ -8,7 +8,7 @@ from django.conf import settings
 from django.db import transaction
 from django.db.models import QuerySet
 
-from lifecycle import clock
+from lifecycle import clock, pacing
 from lifecycle.catalog.models import UNTIERED, Node, NodeQuerySet
 from lifecycle.conversations.models import Segment
 from lifecycle.errors import Damaged, Gone
@@ -50,6 +50,7 @@ def _pack(node: Node, key_id: UUID, segments: list[Segment]) -> UUID:
     if any(sha256(one.body or b"").digest() != one.digest for one in segments):
         raise Damaged(f"Part of conversation {node.id} was changed, so it stays where it is.")
     pack_id, data = new_id(), b"".join(one.body or b"" for one in segments)
+    pacing.spend(len(data), files=1)
     with files.drafting(node.tenant_id, pack_id) as draft:
         # The grant is its address for an erasure, whatever becomes of the rows.
         with database.writing(node.tenant_id):

@@ -7,7 +7,7 @@ from uuid import UUID
 
 from django.db import transaction
 
-from lifecycle import clock, sql
+from lifecycle import clock, pacing, sql
 from lifecycle.access.actor import Actor, Permission
 from lifecycle.audit import log
 from lifecycle.audit.events import Event
@@ -15,6 +15,7 @@ from lifecycle.catalog.kinds import CONTENT, PIECED
 from lifecycle.catalog.models import Node
 from lifecycle.conversations.details import every_version, read_details
 from lifecycle.conversations.opening import Conversation, open_all
+from lifecycle.conversations.prefetching import prefetch
 from lifecycle.conversations.shapes import as_written
 from lifecycle.hooks import wake_worker
 from lifecycle.keystore import database, index_keys
@@ -121,12 +122,13 @@ def index_nodes(tenant: TenantKeys, node_ids: Collection[UUID]) -> None:
     Hidden text is indexed too, since holds reach it. A search confirms only what it may show.
     """
     printer = Fingerprinter.newest(tenant)
-    redactions = dict(Node.objects.filter(pk__in=node_ids).values_list("id", "redactions"))
-    current = SearchEntry.objects.filter(node_id__in=node_ids, generation=printer.generation)
+    redactions = dict(Node.objects.filter(id__among=node_ids).values_list("id", "redactions"))
+    current = SearchEntry.objects.filter(node_id__among=node_ids, generation=printer.generation)
     earlier = {e.node_id: e for e in current if e.redactions == redactions.get(e.node_id)}
     conversations = open_all(tenant, node_ids)
+    prefetch(one for one in conversations.values() if one.id not in earlier)
     arrays, seen = {}, {one.id: (one.revision, one.length) for one in conversations.values()}
-    others = Node.objects.filter(pk__in=node_ids, kind__in=PIECED).stored()
+    others = Node.objects.filter(id__among=node_ids, kind__in=PIECED).stored()
     seen |= {node_id: (revision, 0) for node_id, revision in others.values_list("id", "revision")}
     pieces = open_stored(tenant, seen.keys() - conversations.keys())
     for node_id in seen.keys() - conversations.keys():
@@ -134,6 +136,7 @@ def index_nodes(tenant: TenantKeys, node_ids: Collection[UUID]) -> None:
         arrays[node_id] = printer.array(distinct_words("\n".join(texts)))
     for node_id, conversation in conversations.items():
         entry = earlier.get(node_id)
+        pacing.spend(conversation.size)
         words: set[bytes] = set()
         for _, text in texts_of(conversation, entry.length if entry else 0, hidden_too=True):
             words |= distinct_words(text)
@@ -141,15 +144,16 @@ def index_nodes(tenant: TenantKeys, node_ids: Collection[UUID]) -> None:
     with transaction.atomic():
         # The fence: an erasure that began since we read must not get its words back. A node that
         # is busy is left for the next tick, since waiting for it could deadlock with a decision.
-        nodes = Node.objects.filter(pk__in=arrays, erasure_id=None)
+        nodes = Node.objects.filter(id__among=arrays, erasure_id=None)
         locked = nodes.select_for_update(no_key=True, skip_locked=True)
-        revisions = {n.id: n.revision for n in locked if n.redactions == redactions[n.id]}
-        SearchEntry.objects.filter(node_id__in=revisions).delete()
+        now = locked.values_list("id", "revision", "redactions")
+        revisions = {one: revision for one, revision, count in now if count == redactions[one]}
+        SearchEntry.objects.filter(node_id__among=revisions).delete()
         rows = ((n, seen[n][1], redactions[n], arrays[n]) for n in revisions)
         write_entries(tenant.tenant_id, printer, rows)
         _renew_marks(tenant, [one for node_id in revisions for one in pieces.get(node_id, ())])
         unchanged = [one for one, revision in revisions.items() if revision == seen[one][0]]
-        Node.objects.filter(pk__in=unchanged).update(index_due=False)
+        Node.objects.filter(id__among=unchanged, index_due=True).update(index_due=False)
 
 
 def _renew_marks(tenant: TenantKeys, pieces: list[Opened[Body]]) -> None:

@@ -1,5 +1,4 @@
-from django.db.models import BooleanField, Case, ExpressionWrapper, Q, Value, When, Window
-from django.db.models.functions import RowNumber
+from django.db.models import BooleanField, ExpressionWrapper, Q
 
 from governance.coverage import covering, held, standing
 from governance.retention.due import due_nodes, waiting_pieces
@@ -9,7 +8,7 @@ from lifecycle.catalog.kinds import DOCUMENTS, KEYLESS, PIECED
 from lifecycle.catalog.models import Node, OnExpiry, Piece, State, leased
 from lifecycle.errors import StoreUnavailable
 from lifecycle.phrases import counted
-from reconciler.actions import PER_TICK, Action, ActionKind, Guard, Observation
+from reconciler.actions import Action, ActionKind, Guard, Observation
 
 _KINDS = {OnExpiry.ERASE: ActionKind.EXPIRE, OnExpiry.ARCHIVE: ActionKind.ARCHIVE}
 
@@ -58,26 +57,19 @@ def _due(seen: Observation, on_expiry: OnExpiry) -> list[Action]:
     due = due_nodes(seen.tenant.id, on_expiry, seen.now).order_by("due_at")
     if not due.exists():
         return []
-    live = leased(seen.now) & ~Q(kind__in=PIECED)
-    guard = Case(
-        When(held(seen.tenant.id, due), then=Value(Guard.HELD.value)),
-        When(live, then=Value(Guard.LEASED.value)),
-        default=Value(""),
-    )
-    is_failing = Q(id__among=seen.backing_off.get(_KINDS[on_expiry], ()))
-    # So many of each lot, so that the held and the failing can't crowd the others out of a plan.
-    lot = ["guard", ExpressionWrapper(is_failing, BooleanField())]
-    rank = Window(RowNumber(), partition_by=lot, order_by="due_at")
-    listed = due.annotate(guard=guard, rank=rank).filter(rank__lte=PER_TICK)
+    kind, is_held = _KINDS[on_expiry], held(seen.tenant.id, due)
+    is_live = ExpressionWrapper(leased(seen.now) & ~Q(kind__in=PIECED), BooleanField())
+    rows = due.values_list("id", "kind", "state", is_live)
     return [
         Action(
-            ActionKind.EXPIRE_KEYLESS if kind in KEYLESS else _KINDS[on_expiry],
-            kind,
+            ActionKind.EXPIRE_KEYLESS if what in KEYLESS else kind,
+            what,
             one,
-            _why(kind, state),
-            Guard(why) if why else seen.expiry_guard,
+            _why(what, state),
+            guard or (Guard.LEASED if live else seen.expiry_guard),
         )
-        for one, kind, state, why in listed.values_list("id", "kind", "state", "guard")
+        for nodes, guard in ((rows.exclude(is_held), None), (rows.filter(is_held), Guard.HELD))
+        for one, what, state, live in seen.first_of(kind, nodes)
     ]
 
 

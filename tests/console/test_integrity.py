@@ -45,7 +45,7 @@ def test_a_check_shows_its_progress_and_outlives_its_worker(acme, heartbeat, mon
         return inspect(*args)
 
     monkeypatch.setattr(integrity, "faults_of", watched)
-    monkeypatch.setattr(integrity, "_REPORT_EVERY", 1)
+    monkeypatch.setattr(integrity, "_CHECKED_AT_ONCE", 1)
     OrmQ.objects.all().delete()
     Chore.objects.update(status="running")
     heartbeat()

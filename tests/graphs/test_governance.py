@@ -255,7 +255,7 @@ def test_a_copy_is_derived_from_its_source_and_its_own_turns_are_not(acme, saver
     assert chat(saver, "copy", "two") == ["one", "re: one", "two", "re: two"]
     source, copy = node_of(acme, "source"), node_of(acme, "copy")
     assert lineage_of(copy, actor=acme.owner).depths == {copy: 0, source: -1}
-    assert faults_of(TenantKeys(acme.id), Node.objects.get(pk=copy), Counter()) == []
+    assert faults_of(TenantKeys(acme.id), [Node.objects.get(pk=copy)], Counter()) == {}
     with pytest.raises(VakError, match="name_taken"):
         saver.copy_thread("source", "copy")
 

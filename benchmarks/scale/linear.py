@@ -1,0 +1,45 @@
+"""Commands that go through a whole tenant: their time, and the most memory that they have."""
+
+import time
+from collections.abc import Iterator
+from uuid import uuid4
+
+from benchmarks.measures import Row
+from benchmarks.scale.cast import TENANT
+from benchmarks.scale.installs import Sized
+
+_SCOPE = ("--scope", f"tenant:{TENANT}")
+
+
+def measure(vak: Sized) -> Iterator[Row]:
+    """With no server running. It leaves the tenant as it can be measured again."""
+
+    def timed(work: str, *arguments: str) -> Iterator[Row]:
+        started = time.perf_counter()
+        peak = vak.peak_megabytes("data", *arguments)
+        yield Row(work, "s", time.perf_counter() - started)
+        yield Row("its peak memory", "MB", peak)
+
+    def one_figure(statement: str) -> int:
+        with vak.connect() as database:
+            ((figure,),) = database.execute(statement)
+        return int(figure)
+
+    stored = "SELECT count(*) FROM lifecycle_node WHERE state <> 'erased' AND kind = 'conversation'"
+    days = one_figure("SELECT max(expire_days) FROM lifecycle_node WHERE kind = 'conversation'") + 1
+    label = uuid4().hex
+    vak.run("data", "labels", "create", label, "--rule", f"conversation:delete_after={days}d")
+    yield from timed("relabel the tenant", "labels", "attach", label, *_SCOPE)
+    assert one_figure(f"{stored} AND expire_days = {days}") > vak.built.conversations / 4
+    yield from timed("preview erasing it", "erase", *_SCOPE, "--preview")
+    yield from timed("rotate its key", "keys", "rotate", "--wait")
+    yield from timed("verify it", "verify")
+    checked = "SELECT nodes FROM reconciler_lastverification WHERE findings = '[]'"
+    assert one_figure(checked) >= vak.built.conversations
+    yield from timed("export it", "export", *_SCOPE)
+    made = vak.run("data", "exports", "list")[0]
+    assert made["counts"]["conversations"] == one_figure(f"{stored} AND state <> 'trashed'")
+    vak.run("data", "exports", "discard", made["id"])
+    yield from timed("rebuild its catalog", "rebuild-catalog")
+    yield from timed("index it again, under the new key", "gc")
+    assert one_figure("SELECT count(DISTINCT generation) FROM lifecycle_searchentry") == 1
