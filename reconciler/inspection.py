@@ -1,6 +1,6 @@
 """Checking nodes: their chains, their keys, and that all of them opens. It gives no content out."""
 
-from collections import Counter, defaultdict
+from collections import ChainMap, Counter, defaultdict
 from collections.abc import Iterable, Sequence
 from hashlib import sha256
 from uuid import UUID
@@ -26,9 +26,7 @@ def faults_of(
     """Of each that has any. A write during the check can pass for one, unless it is locked."""
     faults = _out_of_place(tenant.tenant_id, nodes)
     rest = [node for node in nodes if node.id not in faults]
-    opened, damaged = open_many(
-        tenant, [node.id for node in rest if node.kind not in PIECED], hidden_too=True
-    )
+    opened, damaged = _opened(tenant, [node.id for node in rest if node.kind not in PIECED])
     prefetch(opened.values())
     for node in rest:
         try:
@@ -44,6 +42,19 @@ def faults_of(
         except Damaged:
             faults[node.id].append(f"Part of {node.ref} was changed, and doesn't open.")
     return {node_id: found for node_id, found in faults.items() if found}
+
+
+def _opened(
+    tenant: TenantKeys, node_ids: list[UUID]
+) -> tuple[dict[UUID, Conversation], dict[UUID, Damaged]]:
+    """A key that was changed fails all that are opened with it, so those are then tried singly."""
+    try:
+        return open_many(tenant, node_ids, hidden_too=True)
+    except Damaged as error:
+        if len(node_ids) == 1:
+            return {}, {node_ids[0]: error}
+    each = [_opened(tenant, [one]) for one in node_ids]
+    return dict(ChainMap(*(one[0] for one in each))), dict(ChainMap(*(one[1] for one in each)))
 
 
 def _out_of_place(tenant_id: UUID, nodes: Sequence[Node]) -> defaultdict[UUID, list[str]]:
