@@ -7,8 +7,9 @@ class LifecycleConfig(AppConfig):
     name = "lifecycle"
 
     def ready(self) -> None:
-        # Importing a module registers its lookup, or its journal entries for catching up.
+        # Importing a module registers its receiver, its lookup or its journal entries.
         for module in (
+            "connections",
             "lookups",
             "access.factors",
             "access.passwords",

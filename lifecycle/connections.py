@@ -1,4 +1,4 @@
-"""Working on another database than the configured one, and keeping a schema current."""
+"""Setting connections up, working on another database, and keeping a schema current."""
 
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
@@ -9,13 +9,26 @@ from django.apps import apps
 from django.core.management import call_command
 from django.db import connections
 from django.db.backends.base.base import BaseDatabaseWrapper
+from django.db.backends.signals import connection_created
 from django.db.migrations.recorder import MigrationRecorder
 from django.db.utils import load_backend
+from django.dispatch import receiver
 
 from lifecycle.errors import StoreRefused
 from lifecycle.keystore.database import KEYS
 
 _OURS = {"lifecycle", "keystore", "governance", "erasure", "reconciler"}
+_PROBING = ("keepalives_idle", "keepalives_interval", "keepalives_count")
+
+
+@receiver(connection_created)
+def _have_the_server_keep_watch(connection: BaseDatabaseWrapper, **_: object) -> None:
+    """Or else it would keep the locks of a machine that has vanished for two hours."""
+    if connection.vendor == "postgresql":
+        given = connection.settings_dict["OPTIONS"]
+        if sets := [f"SET tcp_{name} = {int(given[name])}" for name in _PROBING if name in given]:
+            with connection.wrap_database_errors:
+                connection.connection.execute("; ".join(sets))
 
 
 def another(alias: str, **changes: Any) -> closing[BaseDatabaseWrapper]:

@@ -8,7 +8,7 @@ from reconciler.tasks import start_ticking
 
 
 def boot(runtime: Path, in_use: Collection[str]) -> None:
-    """Sweep `runtime/` of all but the names in use, then queue a tick for every tenant."""
+    """Sweep `runtime/` of all but the names in use, and set up the heartbeat."""
     for path in runtime.iterdir():
         if path.name in in_use:
             continue

@@ -155,10 +155,7 @@ def _optional(store: OptionalStore, probe: Callable[[], Finding]) -> Check:
     if not store.is_deployed:
         return Check(store.name, store.title, State.OFF, f"{store.setting} is not set.", "")
     try:
-        if store.pin:
-            store.confirm()
-        else:
-            store.check_unclaimed()  # Looking must not make it deployed.
+        store.check()
         found = probe()
     except StoreUnavailable as error:
         found = Finding(State.FAILED, f"{error} No erasure completes meanwhile.", error.mend)

@@ -4,16 +4,18 @@ import gc
 import logging
 import time
 from collections.abc import Callable
+from contextlib import suppress
+from datetime import datetime
 from typing import Any
 from uuid import UUID
 
 from django.conf import settings
-from django.db import InterfaceError, OperationalError, connections
-from django.db.models import Exists, OuterRef, Q
+from django.db import DatabaseError, InterfaceError, connections
+from django.db.models import Exists, Min, OuterRef, Q
 from django.dispatch import receiver
 from django_q.brokers.orm import ORM
 from django_q.exceptions import TimeoutException
-from django_q.models import Schedule, Task
+from django_q.models import OrmQ, Schedule, Task
 from django_q.signals import post_spawn, pre_execute
 from django_q.tasks import async_task
 
@@ -43,6 +45,9 @@ logger = logging.getLogger(__name__)
 class Broker(ORM):  # type: ignore[misc]
     """The queue would take a lost connection for a crash, and rest ten seconds."""
 
+    # Whether tasks may have been lost, with an earlier worker or with the database.
+    _must_recover = True
+
     @staticmethod
     def get_connection(list_key: str | None = None) -> Any:
         sql.drop_lost_connections()
@@ -50,10 +55,18 @@ class Broker(ORM):  # type: ignore[misc]
 
     def dequeue(self) -> Any:
         try:
+            if sql.drop_lost_connections() or self._must_recover:
+                async_task("reconciler.tasks.recover")
+                self._must_recover = False
             return super().dequeue()
-        except (OperationalError, InterfaceError):
+        except (DatabaseError, InterfaceError):
+            self._must_recover = True
             time.sleep(0.5)
             return None
+
+    def acknowledge(self, task_id: int) -> None:
+        with suppress(DatabaseError, InterfaceError):  # It will run again, which is safe.
+            super().acknowledge(task_id)
 
 
 @receiver(pre_execute)
@@ -195,10 +208,7 @@ def run_export(run_id: str) -> None:
 
 
 def heartbeat() -> None:
-    """Each minute, wake the tenants whose interval has passed or that have work waiting.
-
-    It also starts again any run or chore whose worker died.
-    """
+    """Each minute, wake the tenants whose interval has passed or that have work waiting."""
     now = clock.now()
     requests = ErasureRequest.objects.exclude(not_before__gt=now)
     waiting = requests.filter(status__in=RUNNABLE) | requests.filter(purge_due=True)
@@ -210,12 +220,7 @@ def heartbeat() -> None:
         | Q(pk__in=Setback.objects.filter(retry_at__lte=now).values("tenant_id"))
         | (Q(Exists(unrelayed)) if settings.CLICKHOUSE_URL else Q(pk__in=[]))
     )
-    for run_id in Run.objects.filter(kind=RunKind.EXPORT, finished_at=None).values_list(
-        "id", flat=True
-    ):
-        if not sql.is_locked(sql.Lock.RUN, run_id):
-            start_run(run_id)
-    chores.restart_dropped()
+    _restart_dropped()
     for tenant_id in due.values_list("id", flat=True):
         wake(tenant_id)
     async_task("reconciler.tasks.run_slots")
@@ -234,14 +239,39 @@ def heartbeat() -> None:
 
 
 def start_ticking() -> None:
-    """Set up the heartbeat, and queue the boot pass."""
-    Schedule.objects.update_or_create(
-        name="heartbeat",
-        defaults={
-            "func": "reconciler.tasks.heartbeat",
-            "schedule_type": Schedule.MINUTES,
-            "minutes": 1,
-        },
-    )
-    for tenant_id in Tenant.objects.values_list("id", flat=True):
-        wake(tenant_id)
+    """Set up the heartbeat, of which all machines share one."""
+    with sql.locked(sql.Lock.CHORE, UUID(int=5)):
+        Schedule.objects.update_or_create(
+            name="heartbeat",
+            defaults={
+                "func": "reconciler.tasks.heartbeat",
+                "schedule_type": Schedule.MINUTES,
+                "minutes": 1,
+            },
+        )
+
+
+def recover() -> None:
+    """A worker has started, or its database is back, perhaps from a replica that was behind."""
+    try:
+        start_ticking()
+        for tenant_id in Tenant.objects.values_list("id", flat=True):
+            wake(tenant_id)
+        _restart_dropped()
+    except Exception:
+        logger.exception("Recovery failed")
+
+
+def waiting_since() -> datetime | None:
+    """When the oldest task that no worker has taken, or the next heartbeat, is or was due."""
+    due = OrmQ.objects.aggregate(at=Min("lock")), Schedule.objects.aggregate(at=Min("next_run"))
+    return min((one["at"] for one in due if one["at"]), default=None)
+
+
+def _restart_dropped() -> None:
+    """Start again any export or chore whose worker died."""
+    unfinished = Run.objects.filter(kind=RunKind.EXPORT, finished_at=None)
+    for run_id in unfinished.values_list("id", flat=True):
+        if not sql.is_locked(sql.Lock.RUN, run_id):
+            start_run(run_id)
+    chores.restart_dropped()

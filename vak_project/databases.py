@@ -18,6 +18,15 @@ _SQLITE_OPTIONS = {
     "timeout": 30,
 }
 
+# Without these, a server that has gone silent holds a request for a quarter of an hour or more.
+_TCP_OPTIONS = {
+    "connect_timeout": 10,
+    "keepalives_idle": 15,
+    "keepalives_interval": 5,
+    "keepalives_count": 3,
+    "tcp_user_timeout": 30_000,
+}
+
 Database = dict[str, Any]
 
 
@@ -107,6 +116,7 @@ def _address(database: Database) -> str:
 
 def _parse(setting: str, url: str) -> Database:
     try:
-        return dict(dj_database_url.parse(url))
+        database: Database = dict(dj_database_url.parse(url))
     except ValueError:
         raise ImproperlyConfigured(f"{setting} is not a database URL.") from None
+    return database | {"OPTIONS": _TCP_OPTIONS | database.get("OPTIONS", {})}

@@ -23,6 +23,28 @@ def days(name: str) -> int | None:
     return value
 
 
+def choice(name: str, *choices: str) -> str:
+    """The first is the default."""
+    text = os.environ.get(name, "").strip().lower() or choices[0]
+    if text not in choices:
+        raise ImproperlyConfigured(f"{name} must be {' or '.join(choices)}.")
+    return text
+
+
+def token(name: str) -> str:
+    text = os.environ.get(name, "").strip()
+    if text and not (len(text) >= 16 and text.isascii() and text.isprintable()):
+        raise ImproperlyConfigured(f"{name} must have 16 or more ASCII characters.")
+    return text
+
+
+def has_tls_proxy(public_url: str) -> bool:
+    is_set = choice("VAK_TLS_PROXY", "0", "1") == "1"
+    if is_set and not public_url.startswith("https://"):
+        raise ImproperlyConfigured("VAK_TLS_PROXY needs a VAK_URL that starts with https://.")
+    return is_set
+
+
 def url(name: str, example: str, *more_schemes: str) -> str:
     text = os.environ.get(name, "").strip()
     try:

@@ -1,15 +1,13 @@
 """Django's settings. Importing this reads the environment and writes nothing."""
 
 import os
-from functools import cache
 from pathlib import Path
 from urllib.parse import urlsplit
 
-from django.utils.functional import lazy
-
 from vak_project import databases, environment
 from vak_project.console.settings import *  # noqa: F403
-from vak_project.home import Home, provide_secret
+from vak_project.home import Home
+from vak_project.secret import SigningSecret
 
 VAK_HOME = Home.from_environment()
 EMBEDDED_DATABASE = not os.environ.get("VAK_DATABASE_URL")
@@ -40,20 +38,22 @@ HARD_LIMIT_SECONDS = environment.number("VAK_HARD_LIMIT_SECONDS", least=1) or 90
 # A tick also stops once it has been through this much stored data, or this many files.
 TICK_BYTES = 10**6 * (environment.number("VAK_TICK_MEGABYTES", least=1) or 256)
 TICK_FILES = environment.number("VAK_TICK_FILES", least=1) or 10_000
-
-
-@cache
-def _session_secret() -> str:
-    return provide_secret(ROOT_KEY_FILE.with_name("session.key"))
-
+# How long requests and tasks in flight get to finish, once the server is told to stop.
+STOP_SECONDS = environment.number("VAK_STOP_SECONDS", least=1) or 30
+METRICS_TOKEN = environment.token("VAK_METRICS_TOKEN")
 
 DEBUG = False
-SECRET_KEY = lazy(_session_secret)()  # Not made until something is signed.
+SECRET_KEY = SigningSecret()
 ALLOWED_HOSTS = ["127.0.0.1", "localhost", "[::1]"]
 if PUBLIC_URL:
     ALLOWED_HOSTS.append(urlsplit(PUBLIC_URL).hostname or "")
     CSRF_TRUSTED_ORIGINS = [PUBLIC_URL]
 SESSION_COOKIE_SECURE = CSRF_COOKIE_SECURE = PUBLIC_URL.startswith("https://")
+if environment.has_tls_proxy(PUBLIC_URL):
+    SECURE_PROXY_SSL_HEADER = ("HTTP_X_FORWARDED_PROTO", "https")
+    SECURE_SSL_HOST = urlsplit(PUBLIC_URL).netloc
+    SECURE_SSL_REDIRECT = SECURE_HSTS_INCLUDE_SUBDOMAINS = SECURE_HSTS_PRELOAD = True
+    SECURE_HSTS_SECONDS = 365 * 24 * 60 * 60
 SESSION_COOKIE_NAME = "vak_session"
 SESSION_COOKIE_AGE = 12 * 60 * 60
 CSRF_COOKIE_NAME = "vak_csrf"
@@ -82,6 +82,7 @@ INSTALLED_APPS = [
     "reconciler",
 ]
 MIDDLEWARE = [
+    "vak_project.monitoring.traffic.observe",
     # This answers the API's routes itself. The rest are for pages, which use cookies.
     "vak_project.api.middleware.serve_api",
     "django.middleware.security.SecurityMiddleware",
@@ -157,6 +158,7 @@ Q_CLUSTER = {
     "cache": "local",
     "broker_class": "reconciler.tasks.Broker",
     "workers": 3,
+    "queue_limit": 1,  # What a busy worker has taken, another machine's can't.
     "poll": 0.05,
     "timeout": HARD_LIMIT_SECONDS,
     "retry": HARD_LIMIT_SECONDS + 60,
@@ -166,13 +168,16 @@ Q_CLUSTER = {
     "log_level": "WARNING",
 }
 
+_FORMATTERS = {"text": "ContentFreeFormatter", "json": "JsonFormatter"}
+_formatter = _FORMATTERS[environment.choice("VAK_LOG_FORMAT", *_FORMATTERS)]
 LOGGING = {
     "version": 1,
     "disable_existing_loggers": False,
-    "formatters": {"plain": {"()": "vak_project.logs.ContentFreeFormatter"}},
+    "formatters": {"plain": {"()": f"vak_project.logs.{_formatter}"}},
     "handlers": {"stderr": {"class": "logging.StreamHandler", "formatter": "plain"}},
     "root": {"handlers": ["stderr"], "level": "WARNING"},
     "loggers": {
+        "vak_project": {"level": environment.choice("VAK_LOG_LEVEL", "warning", "info").upper()},
         "django": {"handlers": [], "level": "WARNING"},
         "django.security": {"level": "CRITICAL"},  # These quote the request's own text.
         "clickhouse_driver": {"level": "CRITICAL"},  # Vak reports a store's failure itself.

@@ -7,6 +7,7 @@ from django.core.handlers.wsgi import WSGIHandler, WSGIRequest
 from django.urls import get_resolver
 
 from vak_project.loading import loading
+from vak_project.monitoring.traffic import observe
 from vak_project.setup import setup_django
 
 _CHARSETS = re.compile(r";\s*(charset\s*|[^=;]*\*\s*)=[^;]*", re.IGNORECASE)
@@ -15,6 +16,7 @@ with loading():
     setup_django()
     _pages = WSGIHandler()
     _api = import_module("vak_project.api.middleware")
+    _answer = observe(_api.answer)
     get_resolver().reverse_dict  # noqa: B018 (it loads every view)
 
 
@@ -24,6 +26,6 @@ def application(environ: WSGIEnvironment, start_response: StartResponse) -> Iter
     environ["CONTENT_TYPE"] = _CHARSETS.sub("", environ.get("CONTENT_TYPE", ""))
     if not environ["PATH_INFO"].startswith(_api.API_PREFIXES):
         return _pages(environ, start_response)
-    response = _api.answer(WSGIRequest(environ))
+    response = _answer(WSGIRequest(environ))
     start_response(f"{response.status_code} {response.reason_phrase}", list(response.items()))
     return response if response.streaming else [response.content]

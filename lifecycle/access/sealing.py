@@ -17,5 +17,9 @@ def disguise(text: str) -> bytes:
     return fingerprint(_derived(b"lookup"), text.encode(errors="replace"))
 
 
+def signing_secret() -> str:
+    return _derived(b"signing").hex()
+
+
 def _derived(purpose: bytes) -> bytes:
     return fingerprint(root_secret(), b"vak sign-in " + purpose, 32)

@@ -81,6 +81,10 @@ class OptionalStore(ABC):
             )
         self.confirmed_until[self.url] = time.monotonic() + _TRUSTED_SECONDS
 
+    def check(self) -> None:
+        """Refuse unless it could be used. Looking doesn't make it deployed."""
+        self.confirm() if self.pin else self.check_unclaimed()
+
     def check_unclaimed(self) -> None:
         """Refuse unless it answers and is free for this install. It writes nothing."""
         found = self.read_mark()

@@ -403,6 +403,9 @@ ROUTES = {
 PUBLIC = {
     "v1/schema",
     "healthz",
+    "livez",
+    "readyz",
+    "metrics",  # It has a token of its own.
     "v1/deletions/<str:id>",
     "v1/offboarded/<str:id>",
     "v1/published/<str:secret>",

@@ -57,7 +57,7 @@ def test_a_first_run_is_safe_by_default_and_sigterm_stops_all_of_it(tmp_path):
             file.name: stat.S_IMODE(file.stat().st_mode)
             for file in (install.home / "keys").iterdir()
         }
-        assert {"root.key", "session.key", "keys.sqlite3"} <= secrets.keys()
+        assert {"root.key", "keys.sqlite3"} <= secrets.keys()
         assert set(secrets.values()) == {0o600}
         assert "already running" in install.run("serve", "--port", "0", expect=1).stderr
         assert "VAK_URL" in install.run("serve", "--host", "0.0.0.0", expect=2).stderr

@@ -220,4 +220,5 @@ def test_the_boot_pass_sweeps_runtime_and_queues_a_tick_for_every_tenant(acme, r
         (tmp_path / name).touch()
     boot(tmp_path, {"in-use"})
     assert [path.name for path in tmp_path.iterdir()] == ["in-use"]
+    tasks.recover()
     assert {task.task["args"][0] for task in OrmQ.objects.all()} == {str(acme.id), str(rival.id)}

@@ -9,8 +9,9 @@ from django.urls import Resolver404, get_resolver
 
 from lifecycle.errors import NotFound, VakError
 from vak_project.api.errors import error_response
+from vak_project.monitoring.traffic import PROBES
 
-API_PREFIXES = ("/v1/", "/healthz")
+API_PREFIXES = ("/v1/", *PROBES)
 
 _DRAINED = 1024 * 1024
 Handler = Callable[[HttpRequest], HttpResponse]

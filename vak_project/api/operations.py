@@ -11,8 +11,6 @@ from governance.notices import acknowledge, list_notices
 from governance.retention.settings import settings_of
 from lifecycle.audit.log import records
 from lifecycle.ids import parse_id
-from lifecycle.journal.pinning import check_pins
-from lifecycle.sql import drop_lost_connections
 from reconciler.checklist import checklist
 from reconciler.chores import list_chores
 from reconciler.controls import tick_now
@@ -21,7 +19,6 @@ from reconciler.integrity import catalog_staleness, last_verification, verify_in
 from reconciler.plan import pending_plan
 from reconciler.strays import list_strays
 from vak_project.api.base import Input, OptionalPaging, Paging, View, list_of
-from vak_project.api.errors import json_response
 from vak_project.documents import operations as d
 from vak_project.documents.backups import StrayDocument
 from vak_project.documents.base import Document
@@ -51,12 +48,6 @@ class SetupSteps(Document):
 
 class Sample(Input):
     sample = s.IntegerField(required=False, help_text="Check only so many items, at random.")
-
-
-def healthz(request: HttpRequest) -> HttpResponse:
-    drop_lost_connections()
-    check_pins()
-    return json_response({"status": "ok"})
 
 
 class DataStatus(View):

@@ -35,6 +35,7 @@ from vak_project.api import (
     operations,
     own,
     people,
+    probes,
     retention,
     runs,
     storage,
@@ -253,5 +254,8 @@ urlpatterns = [
     path("v1/offboarded/<str:id>", erasures.offboarding_receipt),
     path("v1/published/<str:secret>", artifacts.published),
     path("v1/schema", description.schema),
-    path("healthz", operations.healthz),
+    path("livez", probes.live),
+    path("readyz", probes.ready),
+    path("healthz", probes.ready),
+    path("metrics", probes.metrics),
 ]

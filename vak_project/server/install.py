@@ -1,11 +1,13 @@
 """Bringing an install's two stores up, up to date, and into agreement."""
 
 from pathlib import Path
+from uuid import UUID
 
 from django.conf import settings
 from django.db import DatabaseError, connections
 
 from erasure.backups.standby import refuse_on_a_standby
+from lifecycle import sql
 from lifecycle.connections import migrate
 from lifecycle.errors import StoreRefused
 from lifecycle.journal import pinning
@@ -42,12 +44,15 @@ def prepare(*, any_address: bool = False) -> None:
     with settings.VAK_HOME.lock(LOCK_FILE):
         if destroy_moved_key_store() and is_sqlite():
             check_address(MOVED)
-        if not _has_row(Install):
-            _create()
-        elif not _key_store_exists() or not _has_row(Pin):
-            raise StoreRefused(pinning.MISSING_KEYSTORE)
-        pinning.check_pins(any_address=any_address)
-        _migrate()
+        is_new = not _has_row(Install)
+        # Other machines may be starting too.
+        with sql.locked(sql.Lock.SETUP, UUID(int=1)):
+            if is_new:
+                _create()
+            elif not _key_store_exists() or not _has_row(Pin):
+                raise StoreRefused(pinning.MISSING_KEYSTORE)
+            pinning.check_pins(any_address=any_address)
+            _migrate()
 
 
 def catch_up_everyone() -> None:

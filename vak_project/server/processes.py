@@ -9,6 +9,7 @@ from contextlib import suppress
 from typing import Any
 
 import psutil
+from django.conf import settings
 
 from vak_project.home import Home
 
@@ -39,7 +40,7 @@ def stop_server(home: Home) -> bool:
     for server in servers:
         with suppress(psutil.NoSuchProcess):
             server.terminate()
-    wait_until_gone(servers, 60)
+    wait_until_gone(servers, settings.STOP_SECONDS + 60)
     return stop_leftovers(home) or bool(servers)
 
 
@@ -56,7 +57,7 @@ def stop_groups(leader_pids: list[int]) -> None:
         if process.pid in leader_pids:
             with suppress(psutil.NoSuchProcess):
                 process.terminate()
-    wait_until_gone([p for p in members if p.pid in leader_pids], 8)
+    wait_until_gone([p for p in members if p.pid in leader_pids], settings.STOP_SECONDS + 2)
     for process in members:
         with suppress(psutil.NoSuchProcess):
             process.send_signal(signal.SIGKILL)

@@ -1,6 +1,7 @@
 """Running the web server and the worker, and starting again whatever dies."""
 
 import http.client
+import json
 import logging
 import os
 import signal
@@ -9,8 +10,8 @@ import subprocess
 import sys
 import threading
 import time
-from collections.abc import Callable, Iterator
-from contextlib import ExitStack, contextmanager
+from collections.abc import Callable, Collection, Iterator
+from contextlib import ExitStack, contextmanager, suppress
 
 from django.conf import settings
 from django.db import connections
@@ -22,11 +23,12 @@ from vak_project.server import install, postgres, processes
 LOCK_FILE = "serve.lock"
 _IN_USE = {LOCK_FILE, install.LOCK_FILE, postgres.LOCK_FILE, processes.RECORD_FILE, "sockets"}
 _START_SECONDS = 60
+PARTS = ("web", "worker")
 
 logger = logging.getLogger(__name__)
 
 
-def serve(host: str, port: int, announce: Callable[[], None]) -> None:
+def serve(host: str, port: int, parts: Collection[str], announce: Callable[[], None]) -> None:
     """Run until SIGTERM or SIGINT, then stop everything. `announce` is called once it answers."""
     home = settings.VAK_HOME
     stopping = threading.Event()
@@ -39,7 +41,7 @@ def serve(host: str, port: int, announce: Callable[[], None]) -> None:
         except BlockingIOError:
             raise VakError(f"Vak is already running, at {install.base_url()}.") from None
         processes.stop_leftovers(home)
-        port = _claim(host, port)
+        port = _claim(host, port) if "web" in parts else port
         local = "127.0.0.1" if host == "0.0.0.0" else host
         url = f"http://{local}:{port}"
         processes.record(home, url, [])
@@ -50,18 +52,27 @@ def serve(host: str, port: int, announce: Callable[[], None]) -> None:
         install.catch_up_everyone()
         boot(home.runtime, _IN_USE)
 
-        children = _Children(_commands(host, port), url)
+        children = _Children({part: _commands(host, port)[part] for part in parts}, url)
         stack.callback(children.stop)
         children.keep_running()
-        _wait_for_web(local, port, children, stopping)
+        if "web" in parts:
+            _wait_for_web(local, port, children, stopping)
         if not stopping.is_set():
             announce()
         connections.close_all()
         while not stopping.wait(1):
             if database and not database.is_running():
-                logger.warning("PostgreSQL has stopped. Starting it again.")
-                database.ensure_running()
+                _start_again(database)
             children.keep_running()
+        logger.info("Stopping, once what is in flight has finished")
+
+
+def _start_again(database: postgres.Postgres) -> None:
+    logger.warning("PostgreSQL has stopped. Starting it again.")
+    try:
+        database.ensure_running()
+    except (VakError, OSError) as error:  # On a full disk it can't, until there is room.
+        logger.error("%s", error)
 
 
 class _Children:
@@ -69,6 +80,8 @@ class _Children:
         self._commands = commands
         self._url = url
         self._running: dict[str, subprocess.Popen[bytes]] = {}
+        self._is_recorded = False
+        self._environment = os.environ | _prepare_runtime()
 
     def has_exited(self, name: str) -> bool:
         return self._running[name].poll() is not None
@@ -81,9 +94,17 @@ class _Children:
                 logger.warning("The %s process has stopped. Starting it again.", name)
                 processes.stop_groups([self._running[name].pid])
             self._running[name] = subprocess.Popen(
-                command, stdin=subprocess.DEVNULL, stdout=sys.stderr, start_new_session=True
+                command,
+                env=self._environment,
+                stdin=subprocess.DEVNULL,
+                stdout=sys.stderr,
+                start_new_session=True,
             )
-            processes.record(settings.VAK_HOME, self._url, self._pids())
+            self._is_recorded = False
+        if not self._is_recorded:
+            with suppress(OSError):  # The disk may be full.
+                processes.record(settings.VAK_HOME, self._url, self._pids())
+                self._is_recorded = True
 
     def stop(self) -> None:
         processes.stop_groups([child.pid for child in self._running.values()])
@@ -94,6 +115,14 @@ class _Children:
         return [child.pid for child in self._running.values() if child.poll() is None]
 
 
+def _prepare_runtime() -> dict[str, str]:
+    """Make the files that the web server's processes share, and give the variables naming them."""
+    logs, counts = (settings.VAK_HOME.runtime / name for name in ("logging.json", "metrics"))
+    logs.write_text(json.dumps(settings.LOGGING))
+    counts.mkdir()
+    return {"GRANIAN_LOG_CONFIG": str(logs), "PROMETHEUS_MULTIPROC_DIR": str(counts)}
+
+
 def _commands(host: str, port: int) -> dict[str, list[str]]:
     # -P keeps the working directory off the import path, where it could shadow our packages.
     python = [sys.executable, "-P", "-m"]
@@ -101,10 +130,11 @@ def _commands(host: str, port: int) -> dict[str, list[str]]:
         "web": [
             *(*python, "granian", "--interface=wsgi", f"--host={host}", f"--port={port}"),
             *(f"--workers={min(os.cpu_count() or 1, 8)}", "--blocking-threads=4", "--http=1"),
-            *("--respawn-failed-workers", "--workers-kill-timeout=3", "--log-level=error"),
+            *("--respawn-failed-workers", f"--workers-kill-timeout={settings.STOP_SECONDS}"),
+            "--log-level=error",
             "vak_project.wsgi:application",
         ],
-        "worker": [*python, "django", "qcluster"],
+        "worker": [*python, "vak_project.server.worker"],
     }
 
 
@@ -124,7 +154,7 @@ def _wait_for_web(host: str, port: int, children: _Children, stopping: threading
     while not stopping.wait(0.05):
         connection = http.client.HTTPConnection(host, port, timeout=_START_SECONDS)
         try:
-            connection.request("GET", "/healthz")
+            connection.request("GET", "/readyz")
             if connection.getresponse().status == 200:
                 return
         except (OSError, http.client.HTTPException):
