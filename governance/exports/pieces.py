@@ -9,8 +9,10 @@ import msgspec
 
 from governance.exports.archive import Archive, Sink
 from governance.exports.contents import Contents
+from governance.exports.links import Links
 from governance.exports.operations import tracked_fields
 from governance.exports.pages import Pages, element
+from lifecycle.artifacts.models import Artifact
 from lifecycle.catalog.kinds import KINDS, PIECED, nouns, ref
 from lifecycle.catalog.models import Node
 from lifecycle.documents import features
@@ -33,6 +35,7 @@ def write_pieces(
     """A file of lines for each kind that there is any of, then each object once."""
     counts: Counter[str] = Counter()
     objects: dict[str, tuple[Opened[Body], Blob]] = {}
+    links = Links(tenant, contents)
     for kind in PIECED:
         node_ids, name = contents.others.get(kind), KINDS[kind].plural
         if not node_ids:
@@ -44,7 +47,8 @@ def write_pieces(
                 opened = _opened(tenant, kind, ids, contents, unreadable)
                 if opened and not counts[name]:
                     pages.write(element("h2", nouns(kind).capitalize()))
-                _write(lines, pages, tenant, opened, tracked_fields(kind, list(opened)))
+                own = tracked_fields(kind, list(opened)) | _artifact_fields(list(opened))
+                _write(lines, pages, tenant, opened, own, links)
                 counts[name] += len(opened)
                 for piece in (piece for pieces in opened.values() for piece in pieces):
                     objects |= {_path(blob): (piece, blob) for blob in piece.body.blobs()}
@@ -69,10 +73,13 @@ def _write(
     tenant: TenantKeys,
     opened: dict[UUID, list[Opened[Body]]],
     tracked: dict[UUID, Json],
+    links: Links,
 ) -> None:
     every = [piece for pieces in opened.values() for piece in pieces]
     nodes = Node.objects.with_status().select_related("space", "agent").in_bulk(list(opened))
     names = identities_of(tenant, {one.key.person_id for one in every if one.key.person_id})
+    owners = links.names({node.person_id for node in nodes.values()})
+    exact = links.of(every)
     sources, vectors, steps = sources_of(every), features.vectors_of(every), defaultdict(list)
     for step in history_of(every, None):
         steps[step.key_id].append({name: getattr(step, name) for name in _OF_A_STEP})
@@ -82,12 +89,17 @@ def _write(
             vector = vectors.get(one.key.id)
             parts.append(
                 {
+                    "id": one.key.id,
                     "number": one.number,
                     "status": one.status,
                     "person": one.key.person_id and names.get(one.key.person_id),
                     "created_at": one.created_at,
                     "current_until": one.past_since,
+                    "hidden": not one.is_open,
+                    "lost": one.lost,
+                    "votes": one.votes,
                     "derived_from": sources[one.key.id],
+                    "sources": exact[one.key.id],
                     **_fields(one.body),
                     **({"embedding": base64.b64encode(vector).decode()} if vector else {}),
                     "history": steps[one.key.id],
@@ -103,12 +115,20 @@ def _write(
                     "id": node.ref,
                     "status": node.status,
                     **place,
+                    "person": node.person_id and owners.get(node.person_id),
+                    "created_at": node.created_at,
+                    "last_activity": node.last_activity,
                     **tracked.get(node_id, {}),
                     "pieces": parts,
                 }
             )
             + b"\n"
         )
+
+
+def _artifact_fields(node_ids: list[UUID]) -> dict[UUID, Json]:
+    rows = Artifact.objects.filter(node_id__among=node_ids).values_list("node_id", "inherits")
+    return {node_id: {"inherits": inherits} for node_id, inherits in rows}
 
 
 def _fields(body: Body) -> Json:

@@ -32,6 +32,14 @@ class Embedding(NamedTuple):
     vector: bytes
 
 
+def is_unit(vector: bytes) -> bool:
+    """Whether these bytes are an embedding as it is stored."""
+    if len(vector) % 4 or len(vector) > 4 * MAX_DIMENSIONS:
+        return False
+    with np.errstate(all="ignore"):
+        return bool(np.isclose(np.linalg.norm(np.frombuffer(vector, "<f4")), 1, atol=1e-3))
+
+
 def parse_embedding(values: Any, model: str | None) -> Embedding | None:
     """A list of numbers, or 32-bit floats in base64, as OpenAI's API gives them."""
     if values is None:

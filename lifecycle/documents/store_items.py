@@ -62,7 +62,7 @@ def put_item(
     """One that names nobody is about whoever the last version was about."""
     actor.require(Permission.WRITE_CONTENT)
     tenant, mark = TenantKeys(actor.tenant_id), store_mark(agent_of(actor), namespace, key)
-    candidate = _screened(namespace, key, value, embedding, actor)
+    candidate = screened_item(namespace, key, value, embedding, actor)
     with adding_pieces(tenant):
         setting = settle(tenant, Origin(person), personal=False, actor=actor)
         sql.lock(sql.Lock.INTAKE, tenant.fingerprint(b"item", mark))
@@ -132,7 +132,7 @@ def _current(
     return sorted(found, key=lambda one: (one.version.created_at, one.version.key.id), reverse=True)
 
 
-def _screened(
+def screened_item(
     namespace: Sequence[str], key: str, value: Json, embedding: Embedding | None, actor: Actor
 ) -> Candidate:
     """Its name is left as it is, or it could not be found again."""

@@ -86,7 +86,7 @@ class Writer:
             if not self.spare:
                 self.prepare(1, kind, setting)
             node_id, key = self.spare.pop()
-        piece = _sealed(key, node_id, candidate, setting, now)
+        piece = sealed_version(key, node_id, candidate, setting, now)
         if node:
             piece.number, piece.event = next_number(node_id), Happened.AMENDED.value
         if carrying:
@@ -116,7 +116,7 @@ class Writer:
         return Taken(version, False, found, bool(setting.sources))
 
 
-def _sealed(
+def sealed_version(
     key: Key, node_id: UUID, candidate: Candidate, setting: Setting, now: datetime
 ) -> Sealed:
     body, embedding, is_quarantined = candidate

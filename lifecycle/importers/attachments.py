@@ -49,7 +49,7 @@ def store_attachment(waiting: Waiting, actor: Actor) -> bool:
     if file.size > blobs.MAX_OBJECT_BYTES:
         raise blobs.too_large()
     meters.check_room(place, file.size)
-    with blobs.received(tenant_id, _chunks(file)) as blob, adding_pieces(tenant):
+    with blobs.received(tenant_id, chunks_of(file)) as blob, adding_pieces(tenant):
         sql.lock(sql.Lock.IMPORT, tenant_id)
         lock_ancestors(place, [person_id] if person_id else [], growing=True)
         was_known = bool(fingerprints.look_up([print_]))
@@ -78,7 +78,7 @@ def _lock_if_open(source: Source) -> bool:
     return bool(node.select_for_update(no_key=True).values_list("id")) and part.exists()
 
 
-def _chunks(file: File) -> Iterator[bytes]:
+def chunks_of(file: File) -> Iterator[bytes]:
     try:
         with file.open() as stream:
             while chunk := stream.read(CHUNK_BYTES):

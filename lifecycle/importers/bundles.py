@@ -6,7 +6,6 @@ from uuid import UUID
 
 import msgspec
 
-from lifecycle.catalog.kinds import KINDS, PIECED
 from lifecycle.catalog.models import State
 from lifecycle.conversations.details import check_metadata
 from lifecycle.errors import InvalidInput
@@ -14,16 +13,20 @@ from lifecycle.ids import CONVERSATION_PREFIX
 from lifecycle.importers.fields import Time, array, checked_size, filled, millis, typed
 from lifecycle.importers.openai_messages import OPENAI, content_digest, known_by_content
 from lifecycle.importers.reader import Reader, Spot
-from lifecycle.importers.shape import Format, Found, Turn
+from lifecycle.importers.shape import Format, Found, Home, Turn
 from lifecycle.importers.transcripts import Said, Transcript, heading, numbered
-from lifecycle.jsontext import Json
+from lifecycle.jsontext import Json, check_text
 from lifecycle.people.identities import normalise
-from lifecycle.phrases import listed
+from lifecycle.tenants.models import LONGEST_NAME
+
+VAK = Format("Vak export")
 
 
 class _Conversation(msgspec.Struct):
     id: str
     people: list[str]
+    agent: str | None = None
+    space: str | None = None
     state: str | None = None
     created_at: Time = None
     source: Json = {}
@@ -38,14 +41,13 @@ class _Turn(msgspec.Struct):
 
 
 class Bundle(Reader):
-    format = Format("Vak export")
+    format = VAK
 
     def claims(self, record: Json) -> bool:
         is_listed = "turns" in record and "messages" in record and "people" in record
         return is_listed and str(record.get("id")).startswith(CONVERSATION_PREFIX)
 
     def read(self, record: Json, spot: Spot) -> Iterator[Found]:
-        self._note_other_kinds(spot)
         about = typed(record, _Conversation)
         items, turns = array(record, "messages"), array(record, "turns")
         if len(items) != len(turns):
@@ -66,6 +68,8 @@ class Bundle(Reader):
             size=checked_size(details),
             millis=millis(about.created_at),
             trashed=about.state == State.TRASHED,
+            archived=about.state == State.ARCHIVED,
+            home=home_of(about.agent, about.space),
             formerly=formerly,
             exported_as=typed(about.id.removeprefix(CONVERSATION_PREFIX), UUID),
         )
@@ -79,9 +83,7 @@ class Bundle(Reader):
         pairs = numbered("messages", zip(items, turns, strict=True))
         yield from Transcript(self.export, head).read(pairs, said, spot)
 
-    def _note_other_kinds(self, spot: Spot) -> None:
-        if spot.line == 1:
-            names = (KINDS[kind].plural for kind in PIECED)
-            take = self.export.tree.take
-            if others := [name for name in names if take(spot.folder, f"{name}.jsonl")]:
-                self.export.note(f"also has {listed(others)}, but only conversations are imported")
+
+def home_of(agent: str | None, space: str | None) -> Home | None:
+    agent, space = (name and check_text(name, "name", LONGEST_NAME) for name in (agent, space))
+    return Home(agent or None, space or None) if agent or space else None

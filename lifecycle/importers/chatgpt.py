@@ -11,7 +11,7 @@ import msgspec
 
 from lifecycle.importers.fields import Id, Time, filled, millis, rest, tool_call, typed
 from lifecycle.importers.openai_messages import content_digest
-from lifecycle.importers.reader import Export, Reader, Spot
+from lifecycle.importers.reader import Export, Reader, Spot, listed_in
 from lifecycle.importers.shape import File, Format, Found, Turn
 from lifecycle.importers.transcripts import Said, Transcript, heading
 from lifecycle.jsontext import Json
@@ -97,7 +97,7 @@ class ChatGPT(Reader):
 
     def _owner(self, folder: str) -> str | None:
         if folder not in self._owners:
-            user = next(self.export.listed_in(self.export.tree.take(folder, "user.json")), {})
+            user = next(listed_in(self.export.tree.take(folder, "user.json")), {})
             email, user_id = user.get("email"), user.get("id")
             named = email or (user_id and f"chatgpt:{user_id}")
             self._owners[folder] = self.export.owner(normalise(str(named)) if named else None)

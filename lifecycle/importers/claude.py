@@ -7,7 +7,7 @@ import msgspec
 
 from lifecycle.importers.fields import Id, Time, filled, identity, millis, rest, tool_call, typed
 from lifecycle.importers.openai_messages import content_digest
-from lifecycle.importers.reader import Export, Reader, Spot
+from lifecycle.importers.reader import Export, Reader, Spot, listed_in
 from lifecycle.importers.shape import Format, Found, Turn
 from lifecycle.importers.transcripts import Said, Transcript, heading, numbered
 from lifecycle.jsontext import Json
@@ -73,7 +73,7 @@ class Claude(Reader):
     def _owner(self, account: str | None, folder: str) -> str | None:
         """An account's id means nothing to a steward, so an address or a given person is better."""
         if folder not in self._emails:
-            users = self.export.listed_in(self.export.tree.take(folder, "users.json"))
+            users = listed_in(self.export.tree.take(folder, "users.json"))
             self._emails[folder] = {
                 str(user.get("uuid")): normalise(str(user["email_address"]))
                 for user in users

@@ -4,7 +4,7 @@ from datetime import datetime, timedelta
 from typing import Any
 
 from lifecycle import hooks
-from lifecycle.catalog.models import LEASE, Place
+from lifecycle.catalog.models import LEASE, Node, Place, State
 
 
 class Dates:
@@ -21,6 +21,12 @@ class Dates:
         if last_activity is None:
             return self.terms
         return self.terms | {"due_at": self.due_at(last_activity, self.terms["expire_days"])}
+
+    def extended(self, node: Node, last_activity: datetime) -> datetime | None:
+        """The due date of a node that is here, and gains something of that time."""
+        if node.due_at is None or node.state == State.TRASHED:
+            return node.due_at
+        return max(node.due_at, self.due_at(last_activity, node.expire_days) or node.due_at)
 
     def due_at(self, last_activity: datetime, expire_days: int | None) -> datetime | None:
         if expire_days is None:

@@ -9,7 +9,7 @@ from urllib.parse import unquote
 import msgspec
 
 from lifecycle.importers.fields import Id, array, filled, first_of, identity, millis, rest, typed
-from lifecycle.importers.reader import Reader, Spot
+from lifecycle.importers.reader import Reader, Spot, listed_in
 from lifecycle.importers.shape import File, Format, Found, Incoming, Turn
 from lifecycle.importers.transcripts import FolderReader, Said, Transcript, heading, numbered
 from lifecycle.jsontext import Json
@@ -173,7 +173,7 @@ class DiscordPackage(FolderReader):
         return filled(item, attachments=links), turn
 
     def channel(self, spot: Spot) -> Incoming:
-        take, listed_in = self.export.tree.take, self.export.listed_in
+        take = self.export.tree.take
         account = take(spot.folder, "../../account/user.json")
         account = account or take(spot.folder, "../../Account/user.json")
         user_id = next(listed_in(account), {}).get("id")

@@ -26,6 +26,9 @@ class ErasedAuthors:
         """Whoever has had any of the identities."""
         return self._identities
 
+    def identity_of(self, person_id: UUID | None) -> str | None:
+        return self._identities.get(person_id) if person_id else None
+
     def load(self, node_ids: Collection[UUID]) -> None:
         """Call it once these people and conversations are locked."""
         self._everywhere = {self._identities[one]: at for one, at in _erased_at(self.person_ids)}

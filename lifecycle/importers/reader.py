@@ -53,16 +53,6 @@ class Export:
         else:
             self.absent_attachments += 1
 
-    def listed_in(self, file: File | None) -> Iterator[Json]:
-        """The objects of a file that describes the export, such as its users."""
-        if file is None:
-            return
-        try:
-            with Records(file) as records:
-                yield from (one.value for one in records if isinstance(one.value, dict))
-        except (OSError, *DAMAGE):
-            return  # Every file is also read in its own turn, and reported then.
-
     def owner(self, named: str | None) -> str | None:
         """Whose an account's conversations are, given whom the export names."""
         if named and self.options.person not in (None, named):
@@ -89,3 +79,14 @@ class Reader(ABC):
     def finish(self) -> Iterator[Found]:
         """What is left, in a format whose conversations are spread over several records."""
         return iter(())
+
+
+def listed_in(file: File | None) -> Iterator[Json]:
+    """The objects of a file that describes the export, such as its users."""
+    if file is None:
+        return
+    try:
+        with Records(file) as records:
+            yield from (one.value for one in records if isinstance(one.value, dict))
+    except (OSError, *DAMAGE):
+        return  # Every file is also read in its own turn, and reported then.

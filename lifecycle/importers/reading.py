@@ -10,7 +10,9 @@ from typing import Any
 from lifecycle.errors import InvalidInput
 from lifecycle.importers import records as streaming
 from lifecycle.importers.archives import DAMAGE
-from lifecycle.importers.bundles import Bundle
+from lifecycle.importers.bundled.layout import arrange
+from lifecycle.importers.bundled.lines import BundledNodes
+from lifecycle.importers.bundles import VAK, Bundle
 from lifecycle.importers.chatgpt import ChatGPT
 from lifecycle.importers.claude import Claude
 from lifecycle.importers.discord import Discord, DiscordPackage
@@ -28,7 +30,7 @@ from lifecycle.phrases import counted
 
 # The first to claim a record reads it. Several formats have `messages`, so the plainest is late.
 READERS: tuple[type[Reader], ...] = (
-    *(Bundle, Discord, Telegram, ChatGPT, Claude),
+    *(Bundle, BundledNodes, Discord, Telegram, ChatGPT, Claude),
     *(ShareGPT, OpenAIMessages, Slack, DiscordPackage),
 )
 _UNKNOWN = (
@@ -47,6 +49,7 @@ class Reading:
 
     def __init__(self, trees: list[Tree], options: Options) -> None:
         self._trees, self._options = trees, options
+        self._notes = [note for tree in trees for note in arrange(tree)]
         # How many bytes there are to read, and how many have been.
         self.size = sum(tree.files[path].size for tree in trees for path in tree.to_read)
         self.done = 0
@@ -69,6 +72,7 @@ class Reading:
                     yield spot.problem(f"is damaged, and was not read to its end: {error}")
                 self.done = before + spot.file.size
             yield from sorter.finish()
+        yield from self._notes
 
 
 class _Sorter:
@@ -91,7 +95,7 @@ class _Sorter:
                     yield from waiting
                     waiting = None
                     self._export.tree.used.add(spot.path)
-                    self._has_side_files |= bool(reader.format.service) or type(reader) is Bundle
+                    self._has_side_files |= bool(reader.format.service) or reader.format is VAK
                 try:
                     yield from reader.read(record.value, spot)
                 except InvalidInput as error:

@@ -1,8 +1,9 @@
 """How far an import is and what came of it, as every surface gives it."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass, field
+from dataclasses import asdict, dataclass, field
 
+from lifecycle.catalog.kinds import counted_kinds
 from lifecycle.catalog.models import OnExpiry
 from lifecycle.importers.shape import Note, Problem
 from lifecycle.importers.totals import Forecast, Totals
@@ -43,12 +44,11 @@ class Report:
         totals = self.totals
         did, skip = ("Would import", "Would skip") if self.dry_run else ("Imported", "Skipped")
         parts = [counted(totals.messages, "message")]
-        parts += [counted(totals.files, "file")] * bool(totals.files)
+        parts += counted_kinds(asdict(totals))
         parts += [counted(totals.people, "new person", "new people")]
         yield f"{did} {counted(totals.conversations, 'conversation')} with {listed(parts)}."
         if totals.extended:
-            extended = counted(totals.extended, "conversation")
-            yield f"That includes additions to {extended} already here."
+            yield f"That includes additions to {totals.extended:,} already here."
         if totals.skipped:
             yield f"{skip} {totals.skipped:,} already here or erased."
         if totals.withheld:

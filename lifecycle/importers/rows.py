@@ -71,7 +71,8 @@ class Rows:
             self._add(Handover, node_id, node_id, Way.SOURCE.value, service, self._now)
         began, ended = span or (self._now, self._now)
         terms, length = self._dates.columns(span and ended), len(addition.items)
-        state = State.TRASHED if incoming.trashed else State.ACTIVE
+        state = State.ARCHIVED if incoming.archived else State.ACTIVE
+        state = State.TRASHED if incoming.trashed else state
         self._rows[Node].append(
             (
                 *(*self._place, node_id, person_id),
@@ -98,9 +99,6 @@ class Rows:
         size, head, retracted = self._append(node.id, addition, keys, node.length, bytes(node.head))
         span, length = addition.span(self._now), node.length + len(addition.items)
         began, ended = span or (self._now, self._now)
-        due_at = node.due_at
-        if due_at and node.state != State.TRASHED:
-            due_at = max(due_at, self._dates.due_at(ended, node.expire_days) or due_at)
         Node.objects.filter(pk=node.id).update(
             length=length,
             sealed=length if node.sealed == node.length else node.sealed,
@@ -112,7 +110,7 @@ class Rows:
             imported=node.imported or span is None,
             created_at=min(node.created_at, began),
             last_activity=max(node.last_activity, ended),
-            due_at=due_at,
+            due_at=self._dates.extended(node, ended),
         )
         self._sizes[node.place] += size
 

@@ -7,6 +7,8 @@ from uuid import UUID
 
 import msgspec
 
+from lifecycle.catalog.kinds import Kind
+from lifecycle.importers.bundled.shape import Bundled
 from lifecycle.jsontext import Json
 
 
@@ -20,6 +22,13 @@ class Options(NamedTuple):
     person: str | None = None
     # Cuts each Slack, Telegram or Discord channel into one conversation a period, in UTC.
     split: Split | None = None
+
+
+class Home(NamedTuple):
+    """An agent and a space, by name."""
+
+    agent: str | None = None
+    space: str | None = None
 
 
 class File(NamedTuple):
@@ -90,8 +99,10 @@ class Incoming(NamedTuple):
     continues: bool = False
     # When the source says that it began.
     millis: int | None = None
-    # It was in the trash when Vak exported it.
+    # How and where it was when Vak exported it.
     trashed: bool = False
+    archived: bool = False
+    home: Home | None = None
     # The same record read as plain OpenAI messages, as earlier versions read Vak's own exports.
     # If that is stored or erased, so is this.
     formerly: "Incoming | None" = None
@@ -106,6 +117,16 @@ def first_copy(import_id: bytes) -> bytes:
     """An import id is a SHA-256, which copy in its file it is, and perhaps a period."""
     _, colon, period = import_id[33:].partition(b":")
     return import_id[:33] + b"1" + colon + period
+
+
+class Line(NamedTuple):
+    """A node of a Vak export that is no conversation, checked."""
+
+    kind: Kind
+    node: Bundled
+    home: Home | None
+    file: str
+    line: int
 
 
 class Problem(NamedTuple):
@@ -123,4 +144,4 @@ class Note(NamedTuple):
     message: str
 
 
-Found = Incoming | Problem | Note
+Found = Incoming | Line | Problem | Note

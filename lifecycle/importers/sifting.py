@@ -118,7 +118,7 @@ class Sifter:
                 continue
             if one.print_ in gone or (one.incoming.turns is None and one.print_ in self._supposed):
                 continue
-            if one.node is None or _takes_more(one.node, one.incoming):
+            if one.node is None or takes_more(one.node, one.incoming.trashed):
                 growing.append(one)
         return growing
 
@@ -180,10 +180,10 @@ class Sifter:
                 ]
 
 
-def _takes_more(node: Node, incoming: Incoming) -> bool:
+def takes_more(node: Node, is_trashed: bool) -> bool:
     """What arrives in the trash may go on arriving there."""
     return node.is_readable or (
-        incoming.trashed and node.state == State.TRASHED and node.erasure_id is None
+        is_trashed and node.state == State.TRASHED and node.erasure_id is None
     )
 
 

@@ -10,7 +10,7 @@ import msgspec
 
 from lifecycle.importers.fields import filled, identity, millis, rest, typed
 from lifecycle.importers.files import on_disk
-from lifecycle.importers.reader import Export, Spot
+from lifecycle.importers.reader import Export, Spot, listed_in
 from lifecycle.importers.shape import File, Format, Incoming, Origin, Turn
 from lifecycle.importers.transcripts import FolderReader, Said, heading
 from lifecycle.jsontext import Json
@@ -125,8 +125,8 @@ class Slack(FolderReader):
         if folder == ".." and tree.on_disk:
             # The channel must get the id that it has when the whole export is imported.
             path = tree.on_disk.resolve().parent / name
-            return self.export.listed_in(on_disk(path) if path.is_file() else None)
-        return self.export.listed_in(tree.take(folder, name))
+            return listed_in(on_disk(path) if path.is_file() else None)
+        return listed_in(tree.take(folder, name))
 
     def said(self, record: Json, spot: Spot) -> Said:
         message = typed(record, _Message)

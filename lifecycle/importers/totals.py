@@ -1,15 +1,21 @@
 """Counting what an import stores, and what retention will do with it."""
 
+import math
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable, Set
 from dataclasses import dataclass
 from datetime import datetime
 from enum import Enum, auto
 
 import msgspec
 
+from lifecycle import clock
+from lifecycle.catalog.kinds import KINDS, Kind
+from lifecycle.catalog.models import Place
 from lifecycle.importers.additions import Addition
 from lifecycle.importers.dates import Dates
+from lifecycle.keystore.root import TenantKeys
+from lifecycle.people.identities import absent_people
 
 
 @dataclass
@@ -18,17 +24,27 @@ class Totals:
     conversations: int = 0
     messages: int = 0
     people: int = 0
-    # Conversations that had nothing new, or are in the trash or erased.
+    # Nodes that had nothing new, or are in the trash or erased.
     skipped: int = 0
-    # Conversations that were here, and gained messages or files.
+    # Nodes that were here, and gained something.
     extended: int = 0
     files: int = 0
     # Messages that stay out because their author was erased.
     withheld: int = 0
+    # Newly stored, from a Vak export.
+    memories: int = 0
+    documents: int = 0
+    artifacts: int = 0
+    executions: int = 0
+    commitments: int = 0
+    inbox_entries: int = 0
 
 
 class Forecast(msgspec.Struct, frozen=True):
-    """What the place's labels do with a new conversation. Days count from its last message."""
+    """What labels do with a new conversation, in the place that ends one soonest.
+
+    Days count from its last message.
+    """
 
     retain_days: int | None
     expire_days: int | None
@@ -46,26 +62,51 @@ class _Outcome(Enum):
 
 
 class Tally:
-    def __init__(self, dates: Dates) -> None:
+    def __init__(self, place: Place) -> None:
         self.totals = Totals()
-        self._dates = dates
+        self._usual = Dates(Kind.CONVERSATION, place, clock.now())
+        # Of each place that gets a new conversation.
+        self._dates: dict[Place, Dates] = {}
+        self._supposed_people: set[str] = set()
         self._counts: Counter[_Outcome] = Counter()
         # Of each conversation that may have further parts, by 64 bits of its print.
         self._so_far: dict[int, _Outcome] = {}
 
     @property
     def forecast(self) -> Forecast:
-        terms, overdue = self._dates.terms, self._counts[_Outcome.OVERDUE]
+        dates = min(
+            self._dates.values(),
+            key=lambda one: one.terms["expire_days"] or math.inf,
+            default=self._usual,
+        )
+        terms, overdue = dates.terms, self._counts[_Outcome.OVERDUE]
         days = terms["retain_days"], terms["expire_days"]
-        at = self._dates.earliest if overdue else None
+        at = dates.earliest if overdue else None
         return Forecast(*days, terms["on_expiry"], overdue, at)
 
-    def add(self, additions: Iterable[Addition], new_people: int) -> None:
+    def suppose_people(self, tenant: TenantKeys, identities: Set[str | None]) -> int:
+        """For a dry run: how many of these would be new."""
+        new = absent_people(tenant, {*filter(None, identities)} - self._supposed_people)
+        self._supposed_people.update(new)
+        return len(new)
+
+    def add_node(self, kind: Kind | None, *, is_new: bool = False) -> None:
+        """One that is no conversation. Without a kind it was skipped."""
+        if kind and is_new:
+            name = KINDS[kind].plural
+            setattr(self.totals, name, getattr(self.totals, name) + 1)
+        else:
+            self._counts[_Outcome.EXTENDED if kind else _Outcome.SKIPPED] += 1
+            self._sum_up()
+
+    def add(
+        self, additions: Iterable[Addition], new_people: int, place_of: Callable[[Addition], Place]
+    ) -> None:
         totals, counts = self.totals, self._counts
         for one in additions:
             name = one.print_.int >> 64
             before = self._so_far.get(name) if one.incoming.continues else None
-            outcome = self._outcome(one, before)
+            outcome = self._outcome(one, before, place_of)
             counts[outcome] += 1
             counts[_Outcome.SKIPPED] += one.repeats
             if before:
@@ -75,14 +116,22 @@ class Tally:
             totals.messages += len(one.items)
             totals.withheld += one.withheld
         totals.people += new_people
+        self._sum_up()
+
+    def _sum_up(self) -> None:
+        totals, counts = self.totals, self._counts
         totals.conversations = counts[_Outcome.NEW] + counts[_Outcome.OVERDUE]
         totals.skipped, totals.extended = counts[_Outcome.SKIPPED], counts[_Outcome.EXTENDED]
 
-    def _outcome(self, addition: Addition, before: _Outcome | None) -> _Outcome:
+    def _outcome(
+        self, addition: Addition, before: _Outcome | None, place_of: Callable[[Addition], Place]
+    ) -> _Outcome:
         if not addition:
             return before or _Outcome.SKIPPED
         if addition.creates or before is _Outcome.OVERDUE:
-            dates = self._dates
+            if (place := place_of(addition)) not in self._dates:
+                self._dates[place] = Dates(Kind.CONVERSATION, place, self._usual.now)
+            dates = self._dates[place]
             span = dates.terms["expire_days"] is not None and addition.span(dates.now)
             is_overdue = span and dates.columns(span[1])["due_at"] == dates.earliest
             return _Outcome.OVERDUE if is_overdue else _Outcome.NEW

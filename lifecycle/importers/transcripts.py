@@ -25,6 +25,10 @@ Said = tuple[Json, Turn]
 _T = TypeVar("_T")
 
 
+def import_id_of(format_: Format, known_by: object) -> bytes:
+    return sha256(encode([format_.name, known_by])).digest()
+
+
 def heading(
     format_: Format, known_by: object, title: str | None, source: Json, spot: Spot | None = None
 ) -> Incoming:
@@ -32,7 +36,7 @@ def heading(
     details: Json = {"metadata": {"title": title[:_LONGEST_TITLE]}} if title else {}
     details["source"] = source
     size = checked_size([known_by, details])
-    import_id = sha256(encode([format_.name, known_by])).digest()
+    import_id = import_id_of(format_, known_by)
     import_id += b":%d" % (spot.copies.add(import_id) if spot else 1)
     return Incoming(import_id, None, [], details, size, False, format_, [])
 

@@ -18,6 +18,7 @@ from lifecycle.conversations.speakers import key_spec
 from lifecycle.importers.additions import Addition
 from lifecycle.importers.attachments import Waiting
 from lifecycle.importers.dates import Dates
+from lifecycle.importers.places import Places
 from lifecycle.importers.rows import Keys, Rows
 from lifecycle.importers.shape import Incoming
 from lifecycle.importers.sifting import Sifter
@@ -26,40 +27,43 @@ from lifecycle.journal.decisions import apply_again
 from lifecycle.keystore import database, fingerprints
 from lifecycle.keystore.keys import Source, provide_keys
 from lifecycle.keystore.root import TenantKeys
-from lifecycle.people.identities import absent_people, provide_people
+from lifecycle.people.identities import provide_people
 from lifecycle.search.index import Fingerprinter
 from lifecycle.tenants.admission import lock_ancestors
 
 
 class Writer:
-    def __init__(self, place: Place, actor: Actor) -> None:
-        self._place, self._actor = place, actor
+    def __init__(self, places: Places, actor: Actor) -> None:
+        self._places, self._place, self._actor = places, places.default, actor
         self._tenant = TenantKeys(actor.tenant_id)
-        self._sifter = Sifter(self._tenant, place)
+        self._sifter = Sifter(self._tenant, self._place)
         self._printer = Fingerprinter.newest(self._tenant)
-        self._supposed_people: set[str] = set()
-        self.tally = Tally(Dates(Kind.CONVERSATION, place, clock.now()))
+        self.tally = Tally(self._place)
 
     @sql.retrying_deadlocks
     def write(self, batch: Sequence[Incoming]) -> list[Waiting]:
         """Gives the attachments, which are stored one by one so that none holds a lock for long."""
+        if not all(self._places.known(one.home) for one in batch):
+            with self._sifted(batch) as additions:
+                homes = {one.incoming.home for one in additions if one and not one.node}
+            for home in homes:
+                self._places.provide(home)
         with self._sifted(batch) as additions:
             new = [one for one in additions if one]
             people, new_people = provide_people(self._tenant, _identities(new))
             for place in {self._place, *map(self._place_of, new)}:
                 lock_ancestors(place, people.values(), growing=True)
             waiting = self._store(new, people) if new else []
-        self.tally.add(additions, new_people)
+        self.tally.add(additions, new_people, self._place_of)
         return waiting
 
     def rehearse(self, batch: Sequence[Incoming]) -> None:
         """Count what `write` and its attachments would store."""
         with self._sifted(batch) as additions:
             new = [one for one in additions if one]
-            people = absent_people(self._tenant, _identities(new) - self._supposed_people)
+            people = self.tally.suppose_people(self._tenant, _identities(new))
         self._sifter.suppose_stored(new)
-        self._supposed_people.update(people)
-        self.tally.add(additions, len(people))
+        self.tally.add(additions, people, self._place_of)
         self.tally.totals.files += sum(len(one.files) for one in new)
 
     @contextmanager
@@ -71,24 +75,29 @@ class Writer:
 
     def _place_of(self, addition: Addition) -> Place:
         """A conversation that is already here stays where it is."""
-        return addition.node.place if addition.node else self._place
+        return (
+            addition.node.place if addition.node else self._places.provide(addition.incoming.home)
+        )
 
     def _store(self, new: Sequence[Addition], people: dict[str, UUID]) -> list[Waiting]:
-        rows = Rows(self._place, Dates(Kind.CONVERSATION, self._place, clock.now()))
-        waiting, trashed = [], []
+        now, waiting, moved = clock.now(), [], []
+        places = {*map(self._place_of, new)}
+        by_place = {place: Rows(place, Dates(Kind.CONVERSATION, place, now)) for place in places}
         for one, (node_id, keys) in zip(new, self._with_keys(new, people), strict=True):
+            rows = by_place[self._place_of(one)]
             if one.node:
                 rows.extend(one.node, one, keys)
             else:
                 rows.create(node_id, one, keys)
-                trashed += [node_id] * one.incoming.trashed
+                moved += [node_id] * (one.incoming.trashed or one.incoming.archived)
             for attached in one.files:
                 key = keys[attached.turn.person]
                 source = Source(node_id, key.id)
                 waiting.append(Waiting(attached, self._place_of(one), key.person_id, source))
-        rows.write(self._printer)
+        for rows in by_place.values():
+            rows.write(self._printer)
         dropped = {one.node_id for one in new if one.node_id and not one.node}
-        self._record(len(new), dropped, trashed)
+        self._record(len(new), dropped, moved)
         return waiting
 
     def _with_keys(
@@ -112,13 +121,13 @@ class Writer:
             for node_id, own in zip(node_ids, authors, strict=True)
         ]
 
-    def _record(self, stored: int, dropped: set[UUID], trashed: list[UUID]) -> None:
+    def _record(self, stored: int, dropped: set[UUID], moved: list[UUID]) -> None:
         """What was trashed or retracted before a restore dropped it must come back hidden."""
         tenant_id, space_id, agent_id = self._place
         repeated = apply_again(tenant_id, (NodeMoved, ItemRetracted), dropped) if dropped else []
-        if dropped or trashed:
-            moved = Node.objects.filter(id__among=dropped.union(trashed))
-            hooks.due_dates.reschedule(tenant_id, moved, clock.now())
+        if dropped or moved:
+            nodes = Node.objects.filter(id__among=dropped.union(moved))
+            hooks.due_dates.reschedule(tenant_id, nodes, clock.now())
         fact = log.Fact(
             Event.IMPORTED,
             "space",

@@ -106,7 +106,8 @@ def apply_again(
     records = []
     journal = JournalEntry.objects.filter(tenant_id=tenant_id, kind__in=[k.kind() for k in kinds])
     for to, _, entry in _loaded(journal):
-        if getattr(entry, "node_id", None) in node_ids:
+        named = getattr(entry, "node_ids", None) or [getattr(entry, "node_id", None)]
+        if any(one in node_ids for one in named):
             entry.apply(to)
             records += to.records()
     return records

@@ -234,7 +234,7 @@ def test_a_bundle_keeps_whose_turn_it_was_and_what_was_hidden(file):
     assert (found.problems, found.items) == ([], record["messages"])
     assert [(turn.person, turn.retracted) for turn in found.turns] == [("ana", False), ("bo", True)]
     assert found.parts[0].details == {"metadata": {"title": "Trip"}, "source": {"tools": []}}
-    assert (found.parts[0].trashed, "also has memories" in found.notes) == (True, True)
+    assert found.parts[0].trashed
 
 
 @pytest.mark.parametrize(

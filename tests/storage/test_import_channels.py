@@ -6,8 +6,7 @@ from datetime import timedelta
 import pytest
 
 from erasure.copies import copy_in_words
-from governance.exports.building import carry_out
-from governance.exports.requests import download, request_export, request_hold_export
+from governance.exports.requests import request_export, request_hold_export
 from lifecycle import clock
 from lifecycle.catalog.models import Node
 from lifecycle.catalog.states import restore, trash
@@ -25,7 +24,7 @@ from reconciler.integrity import verify_integrity
 from tests.support.backups import back_up
 from tests.support.company import receipt_of, said
 from tests.support.factories import marker
-from tests.support.importing import imported, posted, slack_export
+from tests.support.importing import imported, posted, save_bundle, slack_export
 
 ANA, BO, CY = posted("ANA", "first", 30), posted("BO", "second", 20), posted("CY", "third", 10)
 SHARED = posted("ANA", "see this", 25, files=[{"id": "F1", "name": "notes.txt"}])
@@ -202,12 +201,6 @@ def test_overlapping_exports_in_one_folder_count_once(acme, tmp_path, in_parts, 
     for name, messages in (("a.zip", [ANA, BO]), ("b.zip", [BO, CY])):
         (tmp_path / name).write_bytes(slack_export(general=messages))
     assert imported(acme, tmp_path, dry_run=dry_run).totals == Totals(1, 3, 3)
-
-
-def save_bundle(company, export, path):
-    carry_out(export.pk)
-    path.write_bytes(b"".join(download(export.pk, actor=company.steward)))
-    return path
 
 
 def contents(company):

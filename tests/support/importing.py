@@ -3,6 +3,8 @@ import json
 import zipfile
 from datetime import UTC, datetime, timedelta
 
+from governance.exports.building import carry_out
+from governance.exports.requests import download
 from lifecycle.importers.importing import Choices, run_import
 
 _TODAY = datetime.now(UTC)
@@ -12,6 +14,12 @@ def imported(company, path, *, actor=None, **choices):
     """Import to the end, and give the report."""
     *_, report = run_import(path, Choices(**choices), actor=actor or company.owner)
     return report
+
+
+def save_bundle(company, export, path):
+    carry_out(export.pk)
+    path.write_bytes(b"".join(download(export.pk, actor=company.steward)))
+    return path
 
 
 def posted(user, text, days_ago=1.0, **fields):

@@ -28,6 +28,12 @@ class Import(msgspec.Struct):
     extended: int
     files: int
     withheld: int
+    memories: int
+    documents: int
+    artifacts: int
+    executions: int
+    commitments: int
+    inbox_entries: int
     failed: int
     problems: list[Problem]
     notes: list[Note]

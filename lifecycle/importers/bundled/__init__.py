@@ -1,0 +1,1 @@
+"""Importing what a Vak export has besides conversations."""
