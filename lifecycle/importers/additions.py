@@ -39,6 +39,10 @@ class Addition:
     opens: bool = False
     # Messages that stay out because their author was erased.
     withheld: int = 0
+    # Whether they stay out because it is like a conversation that was put away.
+    resembles: bool = False
+    # Further fingerprints that will tell a changed copy of it.
+    ends: list[UUID] = field(default_factory=list)
     # Further copies of the conversation in the same batch.
     repeats: int = 0
 

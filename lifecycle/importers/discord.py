@@ -26,6 +26,7 @@ _SPOKEN = (
     "20",
     "23",
 )
+_MESSAGE_LINK = re.compile(r"discord(app)?\.com/channels/")
 _THREAD_STARTER = ("ThreadStarterMessage", "21")
 # The exporter writes the other member's name into these events.
 _MEMBER_CHANGE = re.compile(r"(Added|Removed) .+ (?:to|from) the group\.")
@@ -79,6 +80,7 @@ class _Sent(msgspec.Struct, rename="pascal"):
 _NOT_KEPT = {
     *_Message.__struct_fields__,
     *("mentions", "inlineEmojis", "forwardedMessage", "referencedMessage"),
+    *("messageSnapshots", "message_snapshots", "referenced_message"),
 }
 
 
@@ -134,7 +136,7 @@ class Discord(Reader):
             else:
                 quotes.append({"id": str(to.message_id), "channel": str(to.channel_id)})
         for embed in message.embeds or ():
-            if "discord.com/channels/" in str(embed.get("url")):
+            if _MESSAGE_LINK.search(str(embed.get("url"))):
                 quotes.append({"url": embed["url"]})
             else:
                 cards.append(rest(embed))

@@ -23,9 +23,11 @@ from lifecycle.importers.shape import (
     Problem,
     Split,
 )
+from lifecycle.importers.sides import Sides
 from lifecycle.importers.splits import Splits
 from lifecycle.importers.writer import Writer
 from lifecycle.people.identities import normalise
+from lifecycle.phrases import counted
 
 _BATCH_CONVERSATIONS = 1000
 _BATCH_BYTES = 8 * 1024 * 1024
@@ -58,7 +60,7 @@ def run_import(
         places = Places(Home(choices.agent, choices.space), actor, dry_run=choices.dry_run)
         writer, splits = Writer(places, actor), Splits(actor.tenant_id, choices.split)
         nodes = Nodes(places, writer.tally, actor, dry_run=choices.dry_run)
-        origins = Origins(actor.tenant_id)
+        origins, sides = Origins(actor.tenant_id), Sides(actor.tenant_id)
         report = Report(choices.dry_run, writer.tally.totals, writer.tally.forecast)
 
         def remark(one: Problem | Note) -> None:
@@ -71,6 +73,7 @@ def run_import(
                 return
             splits.remember()
             origins.remember()
+            sides.remember()
             for waiting in writer.write(batch):
                 try:
                     report.totals.files += store_attachment(waiting, actor)
@@ -81,7 +84,8 @@ def run_import(
         report.size = reading.size
         yield report
         name = source.name if isinstance(source, File) else str(source)
-        for batch in _batches(origins.checked(splits.checked(reading, name)), remark):
+        found = origins.checked(splits.checked(sides.checked(reading), name))
+        for batch in _batches(found, remark):
             if isinstance(batch, Line):
                 for problem in nodes.take(batch):
                     remark(problem)
@@ -92,6 +96,9 @@ def run_import(
             yield report
         for one in nodes.finish(name):
             remark(one)
+        if alike := writer.tally.resembling:
+            records = f"has {counted(alike, 'record')} with messages that stay out"
+            remark(Note(name, f"{records}, for repeating a conversation that is erased or trashed"))
     report.finished = True
     yield report
 

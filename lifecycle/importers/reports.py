@@ -52,7 +52,7 @@ class Report:
         if totals.skipped:
             yield f"{skip} {totals.skipped:,} already here or erased."
         if totals.withheld:
-            yield f"{skip} {counted(totals.withheld, 'message')} of erased people."
+            yield f"{skip} {counted(totals.withheld, 'message')} of erased people or conversations."
         if self.failed:
             yield f"Could not read {counted(self.failed, 'record')}."
         if totals.conversations and (self.dry_run or self.retention.overdue):

@@ -1,6 +1,6 @@
 """The one shape that every reader gives and the writer takes."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from enum import StrEnum
 from typing import IO, NamedTuple
 from uuid import UUID
@@ -57,6 +57,17 @@ class Origin(NamedTuple):
     is_listed: bool
 
 
+class Direct(NamedTuple):
+    """A Telegram direct chat. Exported alone, it tells its account only if that has written."""
+
+    # The import id that it has when its account is unknown.
+    unowned_id: bytes
+    # Gives the key of each of its messages.
+    each_key: Callable[[], Iterable[str]]
+    # What to report if it can't be told from another account's.
+    doubt: "Problem"
+
+
 class Turn(msgspec.Struct, gc=False):
     """What is known of an item besides its content."""
 
@@ -71,6 +82,8 @@ class Turn(msgspec.Struct, gc=False):
     # It had been retracted when Vak exported it.
     retracted: bool = False
     origin: Origin | None = None
+    # It has the words that the item before it forwards, and is part of that message.
+    is_copy: bool = False
 
 
 class Incoming(NamedTuple):
@@ -111,6 +124,7 @@ class Incoming(NamedTuple):
     # For a channel, the import id that it has without `split`. Its messages' keys are the same
     # however it is cut.
     channel_id: bytes | None = None
+    direct: Direct | None = None
 
 
 def first_copy(import_id: bytes) -> bytes:

@@ -11,6 +11,7 @@ from lifecycle.importers.additions import PRINT_BYTES, Addition, Attached, item_
 from lifecycle.importers.erased import ErasedAuthors
 from lifecycle.importers.models import ImportedTurns
 from lifecycle.importers.owners import sole_people
+from lifecycle.importers.resemblance import Resemblance, put_away
 from lifecycle.importers.shape import Incoming, Turn, first_copy
 from lifecycle.jsontext import Json, encode
 from lifecycle.keystore import fingerprints
@@ -25,7 +26,7 @@ _ROWS_AT_ONCE = 50
 
 class Sifter:
     def __init__(self, tenant: TenantKeys, place: Place) -> None:
-        self._tenant, self._place = tenant, place
+        self._tenant, self._place, self._resemblance = tenant, place, Resemblance(tenant)
         # Conversations that are here under another name, whose later parts don't say so.
         self._twins: set[UUID] = set()
         # In a dry run: each conversation's and file's print, with the prints of its messages.
@@ -62,6 +63,7 @@ class Sifter:
         for one in growing:
             own = one.print_
             _fill(self._tenant, one, parts[own], digests[own], seen[own], erased)
+        self._resemblance.withhold([one for one in growing if one.incoming.turns is None])
         self._drop_stored_files(growing)
         for one in growing:
             is_absent = one.node is None and one.print_ not in self._supposed
@@ -130,10 +132,7 @@ class Sifter:
                 prints = self._prints(one.incoming._replace(import_id=first))
                 others += [(one.print_, print_) for print_ in prints if print_]
         known = fingerprints.look_up({other for _, other in others})
-        if not known:
-            return set()
-        nodes = Node.objects.filter(id__among=known.values()).only("state", "erasure_id")
-        gone = erased_among(known.values()).union(one.id for one in nodes if not one.is_readable)
+        gone = put_away(known.values())
         return {own for own, other in others if known.get(other) in gone}
 
     def _digests(self, parts: Sequence[Incoming]) -> list[bytes]:
@@ -209,7 +208,8 @@ def _fill(
     items: list[Json] = [item for part in parts for item in part.items]
     turns = [turn for part in parts for turn in _dated(part)]
     for item, turn, digest, number in zip(items, turns, digests, _numbers(digests), strict=True):
-        if erased.covers(node_id, turn.person, turn.millis):
+        # A copy's words are older than its time.
+        if erased.covers(node_id, turn.person, 0 if turn.is_copy else turn.millis):
             addition.withheld += 1
             continue
         if number not in seen:

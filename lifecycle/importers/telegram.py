@@ -1,6 +1,9 @@
 """Reading Telegram Desktop's JSON export, of one chat or of a whole account."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import suppress
+from functools import cache
+from itertools import chain
 from typing import Any
 
 import msgspec
@@ -18,8 +21,9 @@ from lifecycle.importers.fields import (
     typed,
 )
 from lifecycle.importers.reader import Reader, Spot
-from lifecycle.importers.shape import File, Format, Found, Turn
-from lifecycle.importers.transcripts import Said, Transcript, heading, numbered
+from lifecycle.importers.records import Long
+from lifecycle.importers.shape import Direct, File, Format, Found, Turn
+from lifecycle.importers.transcripts import Said, Transcript, heading, import_id_of, numbered
 from lifecycle.jsontext import Json
 
 # These are named after the other side, and have that side's id in every account.
@@ -31,6 +35,10 @@ _KINDS = (
 )
 _SECTIONS = ("chats", "left_chats")
 _QUARTER_HOUR = 900_000
+_DOUBT = (
+    "only the other side wrote here, so it can't be told from their chats that were imported "
+    "before. Give its account as the person, like telegram:user123"
+)
 
 
 class _Chat(msgspec.Struct):
@@ -82,6 +90,7 @@ _NOT_KEPT = {
 
 class Telegram(Reader):
     format = Format("Telegram", "Telegram")
+    _authors: Callable[[], dict[str, str | None]]
 
     def claims(self, record: Json) -> bool:
         if "messages" in record:
@@ -89,6 +98,7 @@ class Telegram(Reader):
         return any(type(one := record.get(name)) is dict and "list" in one for name in _SECTIONS)
 
     def read(self, record: Json, spot: Spot) -> Iterator[Found]:
+        self._authors = cache(lambda: _authors_by_name(record))
         if "messages" in record:
             yield from self._chat(record, "", None, spot)
             return
@@ -113,20 +123,34 @@ class Telegram(Reader):
             # Two accounts' chats with the same friend or bot are two conversations.
             authors = (_peer(one.get("from_id")) for one in messages if type(one) is dict)
             others = (one for one in authors if one and one != _peer(about.id))
-            known_by.append(owner or next(others, ""))
+            given = (self.export.options.person or "").partition("telegram:user")[2]
+            known_by.append(owner or next(others, _peer(given) or ""))
         source = rest(chat, ("messages", "name"))
         head = heading(self.format, known_by, None if is_direct else about.name, source, spot)
+        if is_direct:
+            unowned_id = import_id_of(self.format, [known_by[0], ""]) + b":1"
+            doubt = spot.problem(f"{place}messages: {_DOUBT}")
+            head = head._replace(direct=Direct(unowned_id, lambda: _keys(messages), doubt))
         latest = None
 
-        def said(raw: Any) -> Said:
+        def said(raw: Any) -> Said | list[Said]:
             nonlocal latest
             item, turn = self._said(raw, latest, spot)
             latest = turn.millis
+            if "forwarded_from" in raw and (author := self._original_author(raw)) != turn.person:
+                return _forward(item, turn, author) if author else (item, turn)
             return item, turn
 
         yield from Transcript(self.export, head, is_channel=True).read(
             numbered(f"{place}messages", messages), said, spot
         )
+
+    def _original_author(self, raw: Json) -> str | None:
+        """None for a channel's post, and for someone whom the export doesn't identify."""
+        peer = _peer(raw.get("forwarded_from_id")) or self._authors().get(
+            str(raw["forwarded_from"])
+        )
+        return identity("telegram", peer) if peer and peer.startswith("user") else None
 
     def _said(self, raw: Any, latest: int | None, spot: Spot) -> Said:
         message = typed(raw, _Message)
@@ -167,11 +191,50 @@ class Telegram(Reader):
                 )
                 described = filled({"path": path}, name=message.file_name)
                 item.setdefault("attachments", []).append(described)
-        author = _peer(message.from_id or message.actor_id)
-        # Each account numbers a small group's messages in its own way, so an id alone could be
-        # another message's. The time past the quarter hour is the same in every zone.
-        key = f"{message.id} {author} {time % _QUARTER_HOUR}"
-        return filled(item, source=source), Turn(key, identity("telegram", author), time, files)
+        person = identity("telegram", _peer(message.from_id or message.actor_id))
+        return filled(item, source=source), Turn(_key(message, time), person, time, files)
+
+
+def _key(message: _Message, time: int) -> str:
+    # Each account numbers a small group's messages in its own way, so an id alone could be
+    # another message's. The time past the quarter hour is the same in every zone.
+    return f"{message.id} {_peer(message.from_id or message.actor_id)} {time % _QUARTER_HOUR}"
+
+
+def _keys(messages: Iterable[Any]) -> Iterator[str]:
+    for raw in messages:
+        with suppress(InvalidInput):
+            message = typed(raw, _Message)
+            time = millis(message.date_unixtime or message.date)
+            yield f"{message.id} unsupported" if time is None else _key(message, time)
+
+
+def _forward(item: Json, turn: Turn, author: str) -> list[Said]:
+    """The sender's act, and then the author's words, so that each goes with its own person."""
+    own = {name: item.pop(name) for name in ("name", "parent", "quotes") if name in item}
+    copy_id = f"{item['id']}-forwarded"
+    own["quotes"] = [*own.get("quotes", ()), {"id": copy_id}]
+    sent = {"id": item["id"], "role": item["role"], "content": "", **own}
+    copy = Turn(f"{turn.key} forwarded", author, turn.millis, turn.files, is_copy=True)
+    return [(sent, Turn(turn.key, turn.person, turn.millis)), (item | {"id": copy_id}, copy)]
+
+
+def _authors_by_name(record: Json) -> dict[str, str | None]:
+    """Older exports give only the name of a forward's author. None if several have it."""
+    sections = (record.get(name) for name in _SECTIONS)
+    chats = (_objects(one.get("list")) for one in sections if type(one) is dict)
+    found: dict[str, str | None] = {}
+    for chat in chain([record], *chats):
+        named = ((one.get("from"), one.get("from_id")) for one in _objects(chat.get("messages")))
+        friend = [(chat.get("name"), chat.get("id"))] * (chat.get("type") in _DIRECT)
+        for name, peer in chain(friend, named):
+            if name and peer and found.setdefault(str(name), _peer(peer)) != _peer(peer):
+                found[str(name)] = None
+    return found
+
+
+def _objects(values: Any) -> Iterator[Json]:
+    return (one for one in (values if isinstance(values, list | Long) else ()) if type(one) is dict)
 
 
 def _peer(peer: Any) -> str | None:

@@ -29,7 +29,7 @@ class Totals:
     # Nodes that were here, and gained something.
     extended: int = 0
     files: int = 0
-    # Messages that stay out because their author was erased.
+    # Messages that stay out because they or their author were erased.
     withheld: int = 0
     # Newly stored, from a Vak export.
     memories: int = 0
@@ -64,6 +64,8 @@ class _Outcome(Enum):
 class Tally:
     def __init__(self, place: Place) -> None:
         self.totals = Totals()
+        # Records that lost messages for being like a conversation that was put away.
+        self.resembling = 0
         self._usual = Dates(Kind.CONVERSATION, place, clock.now())
         # Of each place that gets a new conversation.
         self._dates: dict[Place, Dates] = {}
@@ -113,7 +115,8 @@ class Tally:
                 counts[before] -= 1
             if one.incoming.turns is not None:
                 self._so_far[name] = outcome
-            totals.messages += len(one.items)
+            totals.messages += len(one.items) - sum(turn.is_copy for turn in one.turns)
+            self.resembling += one.resembles
             totals.withheld += one.withheld
         totals.people += new_people
         self._sum_up()

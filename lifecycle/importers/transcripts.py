@@ -51,19 +51,22 @@ class Transcript:
         self._size, self._day, self._period = 0, -1, ""
 
     def read(
-        self, messages: Iterable[tuple[str, _T]], convert: Callable[[_T], Said], spot: Spot
+        self,
+        messages: Iterable[tuple[str, _T]],
+        convert: Callable[[_T], Said | list[Said]],
+        spot: Spot,
     ) -> Iterator[Found]:
         """All of a record's messages, each with its place. A bad one costs only itself."""
         keys, is_empty = Tally(), True
         for place, message in messages:
             is_empty = False
             try:
-                part = self.add(*convert(message), keys)
+                said = convert(message)
+                for item, turn in said if isinstance(said, list) else (said,):
+                    if part := self.add(item, turn, keys):
+                        yield part
             except InvalidInput as error:
                 yield spot.problem(f"{place}: {error}")
-                continue
-            if part:
-                yield part
         if is_empty and self._split:
             self._export.note("has a channel without messages, which falls in no day or month")
         elif is_empty:

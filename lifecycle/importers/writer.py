@@ -109,7 +109,8 @@ class Writer:
             claimed = fingerprints.claim(tenant_id, [one.print_ for one in new])
             node_ids = [claimed[one.print_] for one in new]
             loose = {one.loose_print: claimed[one.print_] for one in new if one.loose_print}
-            fingerprints.point(tenant_id, loose)
+            ends = {end: claimed[one.print_] for one in new for end in one.ends}
+            fingerprints.point(tenant_id, loose | ends)
             specs = [
                 key_spec(self._place_of(one), node_id, people.get(who or ""))
                 for one, node_id, own in zip(new, node_ids, authors, strict=True)

@@ -1,11 +1,15 @@
 """Importing the same history again, packed or named in another way."""
 
+import pytest
+
+from lifecycle import clock
 from lifecycle.catalog.models import Node
 from lifecycle.catalog.states import trash
 from lifecycle.conversations.retractions import retract_item
 from lifecycle.importers.totals import Totals
 from tests.formats import exports
 from tests.formats.exports import DAY, save, slack_message, telegram_message, zipped
+from tests.support.company import said
 from tests.support.importing import imported
 
 
@@ -72,3 +76,104 @@ def test_a_deleted_message_gains_no_attachment(acme, tmp_path):
     files |= {"__uploads/F1/a.txt": b"deleted", "__uploads/F2/b.txt": b"kept"}
     assert imported(acme, zipped(tmp_path / "files.zip", files)).totals.files == 1
     assert acme.download(only("file")) == b"kept"
+
+
+ASKED = "My doctor says that I have a rare condition, and I need to know what my plan will cover."
+THANKED = "Thank you. Please send the forms to my sister, since I'll be staying with her in Lyon."
+TALK = [ASKED, "It covers most of it.", "Even abroad?", "Yes.", THANKED, "I will."]
+
+
+def record(*texts, **more):
+    items = [said(text, ("user", "assistant")[n % 2]) for n, text in enumerate(texts)]
+    return {"messages": [said("You work for an insurer. " * 9, "system"), *items], **more}
+
+
+def shared(*texts):
+    turns = [{"from": ("human", "gpt")[n % 2], "value": text} for n, text in enumerate(texts)]
+    return {"conversations": turns}
+
+
+@pytest.fixture
+def load(acme, tmp_path):
+    return lambda content, **choices: imported(acme, save(tmp_path / "a.json", content), **choices)
+
+
+def test_a_changed_or_longer_record_without_ids_stays_out(acme, load):
+    load([record(*TALK), record("Hello", "Hi!")], person="ana")
+    acme.erase("person:ana")
+    for changed in (
+        record(*TALK, "One more thing", "Yes?"),
+        record(*TALK[:-1], "Another reply"),
+        record(*TALK[:2]),
+        record("An edited question", *TALK[1:], metadata={"title": "New"}),
+        shared(*TALK),
+    ):
+        report = load(changed)
+        assert (report.totals.conversations, report.totals.skipped) == (0, 1)
+        assert "1 record with messages that stay out" in report.notes[0].message
+    assert acme.find("condition") == acme.find("Lyon") == []
+    unrelated = record("Hello", "Hi!", "What does my plan cover?")
+    theirs = record(*TALK, metadata={"person": "bo"})
+    assert load([unrelated, unrelated, theirs]).totals == Totals(3, 15, 1)
+
+
+def test_a_short_record_that_has_grown_loses_only_what_was_erased(acme, load):
+    load(shared("My PIN is 4711 4711", "Noted"))
+    acme.erase(only())
+    totals = load(shared("My PIN is 4711 4711", "Noted it", "Bye", "Bye now")).totals
+    assert (totals, acme.texts(*acme.find("bye"))) == (Totals(1, 2, withheld=2), ["Bye", "Bye now"])
+
+
+def test_records_that_begin_with_one_template_are_told_by_their_ends(acme, load):
+    def filled_in(*texts):
+        return record(ASKED, "An example", *texts)
+
+    load(filled_in(THANKED, "I will."))
+    acme.erase(only())
+    assert load([filled_in("One", "1"), filled_in("Two", "2")]).totals.conversations == 2
+    assert load(filled_in("Three", "3")).totals.conversations == 1
+    assert load(filled_in(THANKED, "I will.", "More")).totals.conversations == 0
+
+
+def direct(*messages):
+    return exports.telegram(messages=messages, type="personal_chat", id=1)
+
+
+def account(user_id, *messages):
+    return {"personal_information": {"user_id": user_id}, "chats": {"list": [direct(*messages)]}}
+
+
+@pytest.mark.parametrize("split", [None, "day"])
+def test_a_one_sided_chat_is_the_same_conversation_in_later_exports(acme, load, split):
+    theirs, reply = [*map(telegram_message, (1, 2))], telegram_message(3, from_id="user2")
+    load(direct(*theirs), split=split)
+    assert load(direct(theirs[1], reply), split=split).totals == Totals(0, 1, 1, extended=1)
+    acme.erase(only())
+    for again in (account(2, *theirs), account(2, reply), direct(*theirs)):
+        assert load(again, split=split).totals == Totals(skipped=1)
+    assert load(account(3, telegram_message(8)), split=split).totals.conversations == 1
+
+
+def test_a_one_sided_chat_that_may_be_an_erased_one_needs_its_account(acme, load):
+    load(account(2, *map(telegram_message, (1, 2))))
+    acme.erase(only())
+    alone = direct(telegram_message(2))
+    report = load(alone)
+    assert (report.totals, "telegram:user123" in report.problems[0].message) == (Totals(), True)
+    assert load(alone, person="telegram:user2").totals == Totals(skipped=1)
+    assert load(alone, person="telegram:user3").totals.conversations == 1
+
+
+@pytest.mark.parametrize("named", [{"forwarded_from_id": "user1"}, {}])
+def test_a_forward_goes_with_its_author_and_stays_out(acme, load, wait, named):
+    def forward(n):
+        sender = {"from": "Bodil", "from_id": "user2"}
+        return telegram_message(n, text="hush", forwarded_from="Ana", **sender, **named)
+
+    assert load(exports.telegram(messages=[telegram_message(1), forward(2)])).totals.messages == 2
+    assert acme.find("hush") == [only()]
+    acme.erase("person:telegram:user1")
+    later = forward(3) | {"date_unixtime": str(int(clock.now().timestamp()) + 1)}
+    wait(minutes=1)
+    load(exports.telegram(messages=[telegram_message(1), later]))
+    assert (acme.find("hush"), acme.find("Bodil")) == ([], [only()])
