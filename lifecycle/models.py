@@ -20,7 +20,7 @@ from lifecycle.checkpoints.models import Capture
 from lifecycle.conversations.models import Details, Retraction, Segment
 from lifecycle.evidence.models import EvidenceEvent
 from lifecycle.guests.models import GuestPass
-from lifecycle.importers.models import ImportedTurns
+from lifecycle.importers.models import ImportedTurns, ImportRun
 from lifecycle.journal.models import Install, JournalCursor
 from lifecycle.ledgers.models import Handover, LedgerEntry, LedgerSegment
 from lifecycle.people.models import Link, Person
@@ -50,6 +50,7 @@ __all__ = [
     "Execution",
     "GuestPass",
     "Handover",
+    "ImportRun",
     "ImportedTurns",
     "InboxEntry",
     "Install",

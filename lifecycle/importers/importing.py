@@ -8,6 +8,7 @@ from lifecycle.access.actor import Actor, Permission
 from lifecycle.errors import InvalidInput, TooLarge
 from lifecycle.importers.attachments import store_attachment
 from lifecycle.importers.bundled.nodes import Nodes
+from lifecycle.importers.history import recorded
 from lifecycle.importers.origins import Origins
 from lifecycle.importers.places import Places
 from lifecycle.importers.reading import read_export
@@ -54,6 +55,16 @@ def run_import(
 
     What is refused as a whole is refused before the first. Stopping early loses nothing stored.
     """
+    reports = _reports(source, choices, on_remark, actor)
+    return reports if choices.dry_run else recorded(reports, actor)
+
+
+def _reports(
+    source: Path | File,
+    choices: Choices,
+    on_remark: Callable[[Problem | Note], object],
+    actor: Actor,
+) -> Generator[Report, None, None]:
     actor.require(Permission.IMPORT)
     person = None if choices.person is None else normalise(choices.person)
     with read_export(source, Options(person, choices.split)) as reading:

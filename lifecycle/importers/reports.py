@@ -1,13 +1,13 @@
 """How far an import is and what came of it, as every surface gives it."""
 
 from collections.abc import Iterator
-from dataclasses import asdict, dataclass, field
+from dataclasses import dataclass, field
+from uuid import UUID
 
-from lifecycle.catalog.kinds import counted_kinds
 from lifecycle.catalog.models import OnExpiry
 from lifecycle.importers.shape import Note, Problem
 from lifecycle.importers.totals import Forecast, Totals
-from lifecycle.phrases import counted, listed
+from lifecycle.phrases import counted
 
 # A report lists this many problems, and as many notes.
 MOST_LISTED = 1000
@@ -23,6 +23,8 @@ class Report:
     dry_run: bool
     totals: Totals
     retention: Forecast
+    # Of its kept record. A dry run has none.
+    id: UUID | None = None
     # Bytes.
     read: int = 0
     size: int = 0
@@ -41,21 +43,8 @@ class Report:
             self.problems += [remark][: MOST_LISTED - len(self.problems)]
 
     def sentences(self) -> Iterator[str]:
-        totals = self.totals
-        did, skip = ("Would import", "Would skip") if self.dry_run else ("Imported", "Skipped")
-        parts = [counted(totals.messages, "message")]
-        parts += counted_kinds(asdict(totals))
-        parts += [counted(totals.people, "new person", "new people")]
-        yield f"{did} {counted(totals.conversations, 'conversation')} with {listed(parts)}."
-        if totals.extended:
-            yield f"That includes additions to {totals.extended:,} already here."
-        if totals.skipped:
-            yield f"{skip} {totals.skipped:,} already here or erased."
-        if totals.withheld:
-            yield f"{skip} {counted(totals.withheld, 'message')} of erased people or conversations."
-        if self.failed:
-            yield f"Could not read {counted(self.failed, 'record')}."
-        if totals.conversations and (self.dry_run or self.retention.overdue):
+        yield from self.totals.sentences(self.failed, dry_run=self.dry_run)
+        if self.totals.conversations and (self.dry_run or self.retention.overdue):
             yield from _retention(self.retention)
 
 

@@ -211,10 +211,10 @@ def _keys(messages: Iterable[Any]) -> Iterator[str]:
 
 def _forward(item: Json, turn: Turn, author: str) -> list[Said]:
     """The sender's act, and then the author's words, so that each goes with its own person."""
-    own = {name: item.pop(name) for name in ("name", "parent", "quotes") if name in item}
+    own: Json = {name: item.pop(name) for name in ("name", "parent", "quotes") if name in item}
     copy_id = f"{item['id']}-forwarded"
     own["quotes"] = [*own.get("quotes", ()), {"id": copy_id}]
-    sent = {"id": item["id"], "role": item["role"], "content": "", **own}
+    sent: Json = {"id": item["id"], "role": item["role"], "content": "", **own}
     copy = Turn(f"{turn.key} forwarded", author, turn.millis, turn.files, is_copy=True)
     return [(sent, Turn(turn.key, turn.person, turn.millis)), (item | {"id": copy_id}, copy)]
 

@@ -2,20 +2,21 @@
 
 import math
 from collections import Counter
-from collections.abc import Callable, Iterable, Set
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable, Iterator, Set
+from dataclasses import asdict, dataclass
 from datetime import datetime
 from enum import Enum, auto
 
 import msgspec
 
 from lifecycle import clock
-from lifecycle.catalog.kinds import KINDS, Kind
+from lifecycle.catalog.kinds import KINDS, Kind, counted_kinds
 from lifecycle.catalog.models import Place
 from lifecycle.importers.additions import Addition
 from lifecycle.importers.dates import Dates
 from lifecycle.keystore.root import TenantKeys
 from lifecycle.people.identities import absent_people
+from lifecycle.phrases import counted, listed
 
 
 @dataclass
@@ -38,6 +39,21 @@ class Totals:
     executions: int = 0
     commitments: int = 0
     inbox_entries: int = 0
+
+    def sentences(self, failed: int, *, dry_run: bool) -> Iterator[str]:
+        did, skip = ("Would import", "Would skip") if dry_run else ("Imported", "Skipped")
+        parts = [counted(self.messages, "message")]
+        parts += counted_kinds(asdict(self))
+        parts += [counted(self.people, "new person", "new people")]
+        yield f"{did} {counted(self.conversations, 'conversation')} with {listed(parts)}."
+        if self.extended:
+            yield f"That includes additions to {self.extended:,} already here."
+        if self.skipped:
+            yield f"{skip} {self.skipped:,} already here or erased."
+        if self.withheld:
+            yield f"{skip} {counted(self.withheld, 'message')} of erased people or conversations."
+        if failed:
+            yield f"Could not read {counted(failed, 'record')}."
 
 
 class Forecast(msgspec.Struct, frozen=True):

@@ -86,7 +86,8 @@ document.addEventListener("submit", (event) => {
     if (last.finished || (request.status && !isLines() && showPage(request.responseText))) return;
     report.querySelector(".actions")?.remove();
     const why = last.error ?? (request.status && !isLines() ? "It was refused. Reload this page." : "The connection was lost.");
-    stopped.textContent = `${why} What was stored stays. Import the same file again to go on.`;
+    const next = last.markup && !last.error ? "If it has stopped, import" : "Import";
+    stopped.textContent = `${why} What was stored stays. ${next} the same file again to go on.`;
     stopped.hidden = false;
   };
   busy(true);

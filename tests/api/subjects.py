@@ -41,6 +41,7 @@ from reconciler.incidents import report_incident
 from reconciler.jobs import start_job
 from tests.backups.conftest import back_up
 from tests.support.factories import marker
+from tests.support.importing import imported, posted, slack_export
 from tests.support.operations import endpoint, make
 
 KIND_OF_ROUTE = {KINDS[kind].plural: kind for kind in TRACKED} | {"inbox": "inbox_entry"}
@@ -82,6 +83,10 @@ class Subjects(dict):
 
     def a(self):
         return "a"
+
+    def imported(self):
+        (path := self.acme.folder / "a.zip").write_bytes(slack_export(general=[posted("A", "a")]))
+        return imported(self.acme, path).id
 
     def fresh(self):
         return marker()

@@ -6,7 +6,7 @@ from playwright.sync_api import expect
 
 from tests.console.browser import press, serious_findings, signed_in
 from tests.console.visitor import link_for, stranger, url, visit, words
-from tests.support.importing import posted, slack_export
+from tests.support.importing import posted, slack_export, wait_for_imports
 
 EXPORT = slack_export(general=[posted("ANA", "hello")])
 
@@ -22,6 +22,17 @@ def test_a_dry_run_and_then_the_import(acme):
     assert acme.find("hello") == []
     *_, last = send(client, headers={"Accept": "application/x-ndjson"}).streaming_content
     assert "Imported 1 conversation" in json.loads(last)["markup"]
+    assert len(acme.find("hello")) == 1
+
+
+def test_an_import_goes_on_when_its_page_is_left(acme):
+    client = visit(acme, "owner")
+    response = send(client, headers={"Accept": "application/x-ndjson"})
+    assert "Running" in words(client.get(url("imports")))
+    assert client.get(url("imports"), {"pulse": ""}).content
+    response.close()
+    wait_for_imports()
+    assert "Completed Imported 1 conversation" in words(client.get(url("imports")))
     assert len(acme.find("hello")) == 1
 
 
@@ -61,5 +72,8 @@ def test_in_a_browser_the_file_stays_chosen_from_the_dry_run_to_the_import(acme,
             press(page, button)
             expect(page.locator("[data-report], .problem").filter(has_text=shown)).to_be_visible()
         expect(page.get_by_label("Person")).to_be_empty()
+        assert serious_findings(page) == []
+        page.get_by_role("link", name="Running and earlier imports").click()
+        expect(page.get_by_role("cell", name="Completed")).to_be_visible()
         assert serious_findings(page) == []
     assert len(acme.find("hello")) == 1

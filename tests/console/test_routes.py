@@ -77,6 +77,7 @@ def routes(w):
         "conversation_receipts": Route(THIS_TENANT, NO_METHOD, (w.held,)),
         "conversation_lineage": Route(THIS_TENANT, NO_METHOD, (w.held,)),
         "conversation_forensics": Route(OVERSEERS_HERE, NO_METHOD_OVERSEERS, (w.held,)),
+        "imports": Route("200 403 403 403 403 200 in", "404 403 403 403 403 404 in"),
         "import": Route("200 403 403 403 403 200 in", "400 403 403 403 403 400 in"),
         "move": Route(
             "405 405 403 405 403 405 in",

@@ -1,5 +1,6 @@
 import io
 import json
+import threading
 import zipfile
 from datetime import UTC, datetime, timedelta
 
@@ -20,6 +21,12 @@ def save_bundle(company, export, path):
     carry_out(export.pk)
     path.write_bytes(b"".join(download(export.pk, actor=company.steward)))
     return path
+
+
+def wait_for_imports():
+    for thread in threading.enumerate():
+        if thread.name == "import":
+            thread.join()
 
 
 def posted(user, text, days_ago=1.0, **fields):

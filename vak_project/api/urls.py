@@ -60,6 +60,8 @@ _VIEWS: dict[str, type[View]] = {
     "files/<str:id>": files.OneFile,
     "files/<str:id>/content": files.FileContent,
     "imports": imports.Imports,
+    "imports/<str:id>": imports.OneImport,
+    "imports/<str:id>/stop": imports.StopImport,
     "checkpoints": files.Checkpoints,
     "checkpoints/<str:id>": files.OneCheckpoint,
     "checkpoints/<str:id>/files/<path:path>": files.CheckpointFile,

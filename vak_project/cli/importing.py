@@ -4,11 +4,13 @@ from pathlib import Path
 import click
 from tqdm import tqdm
 
+from lifecycle.ids import parse_id
+from lifecycle.importers import history
 from lifecycle.importers.importing import Choices, run_import
 from lifecycle.importers.reports import remark_in_words
 from lifecycle.importers.shape import Note, Problem, Split
-from vak_project.cli.calls import Call, printable, with_call
-from vak_project.documents.imports import Import
+from vak_project.cli.calls import Call, limit_option, printable, with_call
+from vak_project.documents.imports import Import, ImportRunDocument
 
 
 @click.command("import")
@@ -54,3 +56,31 @@ def import_(
     call.show(Import.of(report), report.sentences())
     if report.failed:
         raise click.exceptions.Exit(1)
+
+
+@click.group()
+def imports() -> None:
+    """List imports with their counts, and stop one."""
+
+
+@imports.command("list")
+@limit_option
+@with_call
+def list_(call: Call, limit: int) -> None:
+    """List those of the last 90 days, newest first."""
+    runs = list(history.list_imports(actor=call.actor)[: limit or None])
+    call.show_table(
+        ImportRunDocument.list_of(runs, call.actor),
+        ("id", "created_at", "status", "counts"),
+        "There is none.",
+        ({"counts": history.in_words(one)} for one in runs),
+    )
+
+
+@imports.command()
+@click.argument("import_id", metavar="ID")
+@with_call
+def stop(call: Call, import_id: str) -> None:
+    """Stop one that is running. What it has stored stays."""
+    run = history.stop_import(parse_id(import_id), actor=call.actor)
+    call.show(ImportRunDocument.of(run, call.actor), f"It is {run.status}.")

@@ -77,6 +77,7 @@ _console: list[URLPattern | URLResolver] = [
     path("conversations/", listing.Conversations.as_view(), name="conversations"),
     node_pages("conversations/", Kind.CONVERSATION, detail.Transcript, *_conversation),
     path("import/", importing.ImportPage.as_view(), name="import"),
+    path("import/earlier/", importing.Imports.as_view(), name="imports"),
     path("memories/", include("vak_project.console.memories.urls")),
     path("library/", include("vak_project.console.library.urls")),
     path("move/", moves.Move.as_view(), name="move"),

@@ -1,11 +1,14 @@
 """An import's report, as the API and the CLI give it."""
 
 from dataclasses import asdict
+from uuid import UUID
 
 import msgspec
+from rest_framework import serializers as s
 
 from lifecycle.importers.reports import Report
 from lifecycle.importers.totals import Forecast
+from vak_project.documents.base import Document
 
 
 class Problem(msgspec.Struct):
@@ -20,7 +23,23 @@ class Note(msgspec.Struct):
     message: str
 
 
+class ImportRunDocument(Document):
+    """What is kept of an import."""
+
+    id = s.UUIDField()
+    status = s.CharField(help_text="running, completed, failed, cancelled or abandoned.")
+    error = s.CharField(help_text="The code of the error that stopped it.")
+    counts = s.DictField(child=s.IntegerField())
+    bytes_read = s.IntegerField()
+    bytes = s.IntegerField()
+    requested_by = s.UUIDField(allow_null=True)
+    requested_via = s.CharField()
+    created_at = s.DateTimeField()
+    updated_at = s.DateTimeField()
+
+
 class Import(msgspec.Struct):
+    id: UUID | None
     conversations: int
     messages: int
     people: int
@@ -47,6 +66,7 @@ class Import(msgspec.Struct):
     def of(cls, report: Report) -> "Import":
         return cls(
             **asdict(report.totals),
+            id=report.id,
             failed=report.failed,
             problems=[Problem(*one) for one in report.problems],
             notes=[Note(*one) for one in report.notes],

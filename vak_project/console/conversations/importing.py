@@ -1,5 +1,6 @@
 """Uploading an export, and following its import."""
 
+import io
 from collections.abc import Generator
 from typing import Any
 
@@ -7,20 +8,26 @@ from django import forms
 from django.core.files.uploadedfile import UploadedFile
 from django.core.files.uploadhandler import FileUploadHandler
 from django.http import HttpRequest, HttpResponse, HttpResponseBase
+from django.shortcuts import redirect
 from django.template.loader import render_to_string
 from django.utils.decorators import method_decorator
 from django.views.decorators.csrf import csrf_exempt, csrf_protect
 
 from lifecycle.access.actor import Permission
 from lifecycle.errors import InvalidInput, NotFound, TooLarge
+from lifecycle.ids import parse_id
+from lifecycle.importers import history
 from lifecycle.importers.importing import Choices
 from lifecycle.importers.reports import Report, remark_in_words
 from lifecycle.importers.shape import Split
-from lifecycle.importers.uploaded import Upload, import_upload
+from lifecycle.importers.uploaded import Upload, import_upload, outliving
+from lifecycle.runs.models import RunStatus
 from lifecycle.tenants.directory import list_agents, list_spaces
 from vak_project.console.pages import Page, errors_on
 from vak_project.console.refusals import in_words
 from vak_project.progress import lines_response, wants_lines
+
+_SHOWN = 100
 
 
 class ImportForm(forms.Form):
@@ -82,7 +89,10 @@ class ImportPage(Page):
         person, agent, space = (given[name] or None for name in ("person", "agent", "space"))
         split = Split(given["split"]) if given["split"] else None
         choices = Choices(person, agent, space, split, "dry_run" in self.request.POST)
-        return import_upload(given["export"].file, given["export"].name, choices, actor=self.actor)
+        # Django closes a request's files when it ends.
+        upload, given["export"].file = given["export"].file, io.BytesIO()
+        reports = import_upload(upload, given["export"].name, choices, actor=self.actor)
+        return reports if choices.dry_run else outliving(reports)
 
     def _form(self, **options: Any) -> ImportForm:
         form = ImportForm(**options)
@@ -96,6 +106,23 @@ class ImportPage(Page):
 
     def _show(self, form: ImportForm, status: int = 200, **context: object) -> HttpResponse:
         return self.show("conversations/import.html", status, title="Import", form=form, **context)
+
+
+class Imports(Page):
+    needs = Permission.IMPORT
+
+    def get(self, request: HttpRequest) -> HttpResponse:
+        runs = list(history.list_imports(actor=self.actor)[:_SHOWN])
+        running = (one for one in runs if one.status == RunStatus.RUNNING)
+        pulse = " ".join(f"{one.id.hex}-{one.bytes_read}" for one in running)
+        if "pulse" in request.GET:
+            return HttpResponse(pulse, "text/plain")
+        rows = [(one, history.in_words(one)) for one in runs]
+        return self.show("conversations/imports.html", title="Imports", rows=rows, pulse=pulse)
+
+    def post(self, request: HttpRequest) -> HttpResponse:
+        history.stop_import(parse_id(request.POST.get("stop", "")), actor=self.actor)
+        return redirect("admin:imports")
 
 
 def _shown(report: Report) -> dict[str, object]:
