@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable, Iterator
 from functools import cached_property, partial
+from typing import Any
 from uuid import UUID
 
 from django.db.models import Exists, OuterRef, Q, QuerySet
@@ -111,7 +112,7 @@ def _under(holds: Holds, node_ids: Ids) -> dict[UUID, Collection[UUID]]:
     """For each scope that a hold names, those of the nodes that are in it, if any are."""
     spaces, agents = (holds.scoped.get(kind, ()) for kind in (ScopeKind.SPACE, ScopeKind.AGENT))
     people = set().union(*holds.identities.values())
-    inside = defaultdict(set)
+    inside: dict[Any, set[UUID]] = defaultdict(set)
     if spaces or agents or people:
         placed = Q(space_id__among=spaces) | Q(agent_id__among=agents)
         nodes = Node.objects.filter(placed, id__among=node_ids)

@@ -73,7 +73,7 @@ def shares(
 ) -> list[Share]:
     """Encrypted bytes by kind, space and agent, largest first."""
     actor.require(Permission.OVERSEE)
-    names = {
+    names: dict[UUID | None, str] = {
         pk: name
         for model in (Space, Agent)
         for pk, name in model.objects.filter(tenant_id=actor.tenant_id).values_list("id", "name")

@@ -19,7 +19,7 @@ from benchmarks.scale.cast import (
     Built,
 )
 from benchmarks.vak import STEWARD
-from benchmarks.vectors import as_fields, hashed
+from benchmarks.vectors import hashed
 from governance.holds import place_hold
 from governance.retention.changes import Attach, Change, Save, make_change, preview_change
 from governance.retention.rules import parse_rules
@@ -50,7 +50,7 @@ _BUILT_AGO = timedelta(days=8)
 _BATCH = 1000
 _HUGE, _HUGE_LENGTH = 3, 10_000
 _MOST_HOLDS = 1000
-_LABELS = {
+_LABELS: dict[str, Json] = {
     f"tenant:{TENANT}": {"delete_after": 1825},
     "space:space-0": {"delete_after": 790},
     "space:space-1": {"delete_after": 800, "on_expiry": "review"},
@@ -120,7 +120,7 @@ class _Company:
         for n, (node, count) in enumerate(counts.items()):
             agent = Actor(node.tenant_id, Role.AGENT, Via.CLI, agent_id=node.agent_id)
             offers = [
-                Offer(text, **as_fields(hashed(text), "hashed"))
+                Offer(text, embedding=hashed(text).tolist(), embedding_model="hashed")
                 for text in distinct(self._pool, count, str(n))
             ]
             (person,) = identities_of(tenant, [*filter(None, [node.person_id])]).values()

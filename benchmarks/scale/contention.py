@@ -37,9 +37,9 @@ def measure(vak: Sized, pool: list[str], messages: int) -> Iterator[Row]:
     scope = _doomed(vak, pool, messages)
     alone = [_small_erasure(vak) for _ in range(9)]
     _, behind = _during(vak, scope, messages, partial(_small_erasure, vak))
-    for name, of in (("median", median), ("slowest", max)):
+    for name, figure in (("median", median(behind)), ("slowest", max(behind))):
         work = f"{name} of {len(behind)} erasures of a small tenant's, behind another as large"
-        yield Row(work, "ms", 1000 * of(behind), 1000 * median(alone))
+        yield Row(work, "ms", 1000 * figure, 1000 * median(alone))
 
 
 def _p99(times: list[float]) -> float:

@@ -65,7 +65,7 @@ def list_nodes(
     if scope:
         nodes = nodes.filter(scope.nodes())
     if status:
-        return nodes.filter(needed_for(status), status=status)
+        return nodes.filter(needed_for(status), Q(status=status))
     return nodes.readable().exclude(kind=Kind.CONVERSATION, state=State.ARCHIVED)
 
 
