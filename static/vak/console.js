@@ -7,7 +7,8 @@ for (const box of document.querySelectorAll(".scroll, .sheet, .findings, details
 
 document.querySelector("[data-print]")?.addEventListener("click", () => print());
 
-document.querySelector("[data-tick-all]")?.addEventListener("change", ({ target }) => {
+document.addEventListener("change", ({ target }) => {
+  if (!target.matches("[data-tick-all]")) return;
   for (const box of target.closest("table").querySelectorAll("[name=id]")) box.checked = target.checked;
 });
 

@@ -10,7 +10,6 @@ from tests.console.stock import PLANTED, checkpoint, revise
 from tests.console.test_routes import (
     EVERYONE,
     NO_METHOD,
-    NO_METHOD_OVERSEERS,
     OVERSEERS,
     STEWARDS_ACT,
     STEWARDS_ACT_HERE,
@@ -45,8 +44,8 @@ def routes(w):
         },
         # Its digest is of no preview.
         "forget_ticked": Route(READERS, "409 409 403 409 403 404 in", query={"id": w.memory}),
-        "quarantine": Route(OVERSEERS, NO_METHOD_OVERSEERS),
-        "flagged": Route(OVERSEERS, NO_METHOD_OVERSEERS),
+        "quarantine": Route(OVERSEERS, OVERSEERS, data={"words": "previous"}),
+        "flagged": Route(OVERSEERS, OVERSEERS),
         **{
             kind: Route(CONTENT, NO_METHOD, (getattr(w, kind),))
             for kind in ("memory", "document", "file")

@@ -10,12 +10,22 @@ from erasure.subjects import open_request
 from governance.holds import place_hold
 from governance.retention import telemetry
 from lifecycle import clock
+from lifecycle.access.invitations import list_invitations
 from lifecycle.runs.requests import run_now
 from lifecycle.runs.schedules import create_schedule
 from lifecycle.tenants.directory import provide_agent, provide_space
 from reconciler.incidents import report_incident
+from tests.console.stock import PLANTED
 from tests.console.visitor import confirm, listed, status_of, url, visit, words
 from tests.runs.conftest import send_spans
+from vak_project.console.account.fresh import AUTHENTICATED_AT
+
+LISTS = (
+    *("conversations", "memories", "quarantine", "flagged", "artifacts", "inbox", "runs"),
+    *("schedules", "endpoints", "incidents", "traces", "erasures", "exports", "audit", "holds"),
+    *("subject_requests", "reviews", "notices", "backups", "spaces", "agents", "webhooks"),
+    *("users", "tokens"),
+)
 
 
 @pytest.fixture
@@ -82,21 +92,57 @@ def test_headings_sort_both_ways(acme):
         address = url("conversations") + query
         assert listed(client.get(address)) == order
     assert listed(client.get(url("conversations", sort="tenant__name"))) == [newest, long, short]
-    for screen in (
-        "conversations",
-        "memories",
-        "artifacts",
-        "inbox",
-        "runs",
-        "schedules",
-        "traces",
-        "erasures",
-        "exports",
-        "audit",
-        "subject_requests",
-    ):
-        for column in client.get(url(screen)).context["sorting"].columns:
-            assert client.get(url(screen, sort=column)).status_code == 200
+
+
+def test_every_list_has_a_search_and_answers_for_each_column_and_facet(acme):
+    client = visit(acme, "owner")
+    for screen in LISTS:
+        page = client.get(url(screen))
+        assert 'role="search"' in page.text, screen
+        assert client.post(url(screen), {"words": "a1"}).status_code == 200, screen
+        sieve = page.context.get("sieve", [])
+        facets = {name: next(iter(facet.options), "") for name, facet, _ in sieve}
+        assert facets or screen == "traces" or page.context["facets"].fields, screen
+        assert page.context["sorting"].columns, screen
+        for column in page.context["sorting"].columns:
+            assert client.get(url(screen, sort=column, **facets)).status_code == 200, screen
+
+
+def test_users_are_searched_narrowed_and_sorted_with_no_fresh_authentication(acme):
+    acme.user("auditor"), acme.user("auditor2"), acme.user("steward")
+    client = visit(acme, "owner")
+    session = client.session
+    session[AUTHENTICATED_AT] = 0
+    session.save()
+
+    def emails(page):
+        return [user.login.email.partition("@")[0] for user in page.context["sheet"].rows]
+
+    assert emails(client.post(url("users"), {"words": "STEW"})) == ["steward"]
+    auditors = url("users", role="auditor", sort="-added")
+    assert emails(client.get(auditors)) == ["auditor2", "auditor"]
+    assert "No user matches" in words(client.post(auditors, {"words": "stew"}))
+    invitation = {"email": "new@acme.example", "role": "owner"}
+    assert client.post(url("users"), invitation).url.startswith(url("account_reauthenticate"))
+    client.post(url("users"), invitation | {"words": ""})
+    assert not list_invitations(actor=acme.owner)
+
+
+def test_places_sort_by_what_they_store(acme):
+    acme.talk("a"), acme.talk("a", agent="agent2"), acme.talk("a", agent="agent2")
+    rows = visit(acme, "auditor").get(url("agents", sort="-conversations")).context["rows"]
+    assert [row.place.name for row in rows] == ["agent2", "agent"]
+
+
+def test_a_subset_is_searched_by_id_and_by_words_for_who_may_read_them(acme):
+    acme.label(f"agent:{acme.agent.agent_id}", delete_after=20)
+    parcel, _, _ = acme.talk("parcel"), acme.talk("fork"), acme.talk("parcel", agent="agent2")
+    stopped, _ = (acme.remember(f"{PLANTED} {word}") for word in ("parcel", "fork"))
+    steward, auditor = visit(acme, "steward"), visit(acme, "auditor")
+    for address, node_id in ((url("expiring", 30, "erase"), parcel), (url("quarantine"), stopped)):
+        assert listed(steward.post(address, {"words": "parcel"})) == [node_id]
+        assert listed(auditor.post(address, {"words": "parcel"})) == []
+        assert listed(auditor.post(address, {"words": node_id.hex[-8:]})) == [node_id]
 
 
 def test_the_audience_facet_tells_private_chats_from_groups(acme):
@@ -186,7 +232,7 @@ def test_sealed_text_is_searched_only_by_those_who_may_read_it(acme):
         found = words(visit(acme, "steward").post(url(screen), {"words": "ospre"}))
         assert ("Osprey" in found, "Kestrel" in found) == (True, False)
         blind = visit(acme, "operator").post(url(screen), {"words": "ospre"})
-        assert "Nothing matches" in words(blind)
+        assert re.search("No (hold|request) matches", words(blind))
 
 
 def test_agents_are_found_by_name(acme):

@@ -67,16 +67,16 @@ def routes(w):
         "repair": Route(NO_METHOD_OPERATORS, "302 403 302 403 403 302 in"),
         # There is no ClickHouse.
         "replay": Route(NO_METHOD_OPERATORS, "409 403 409 403 403 409 in"),
-        "webhooks": Route(OVERSEERS, NO_METHOD_OVERSEERS),
+        "webhooks": Route(OVERSEERS, OVERSEERS),
         "new_webhook": Route(OWNERS, OWNERS, data={"url": w.hook, "events": "hold.placed"}),
-        "webhook": Route(OUR_OVERSEERS, NO_METHOD_OVERSEERS, webhook),
+        "webhook": Route(OUR_OVERSEERS, OUR_OVERSEERS, webhook),
         "test_webhook": Route(NO_METHOD_OWNERS, OUR_OWNER[1], webhook),
         "retry_webhook": Route(NO_METHOD_OWNERS, OUR_OWNER[1], webhook),
         "remove_webhook": Route(*OUR_OWNER, webhook),
         "lifecycle": Route(OVERSEERS, NO_METHOD_OVERSEERS),
         "control": Route(NO_METHOD, "302 403 302 403 403 302 in", data={"action": "pause"}),
         "resume_expiry": Route(STEWARDS, "302 302 403 403 403 302 in"),
-        "audit": Route(OVERSEERS, NO_METHOD_OVERSEERS),
+        "audit": Route(OVERSEERS, OVERSEERS),
         "audit_export": Route(
             OVERSEERS, "302 302 403 403 403 400 in", data={"covers": f"agent:{w.agent.id}"}
         ),

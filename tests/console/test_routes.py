@@ -84,6 +84,13 @@ def routes(w):
             "302 302 403 302 403 404 in",
             data={"action": "archive", "id": ref},
         ),
+        # Its digest is of no preview.
+        "ticked": Route(
+            "200 200 403 200 403 404 in",
+            "409 409 403 409 403 404 in",
+            ("conversations",),
+            {"verb": "export", "id": ref},
+        ),
         "trash": Route("200 200 403 200 403 404 in", "302 302 403 302 403 404 in", (), {"id": ref}),
         "erase": Route(
             "200 200 403 200 403 404 in",
@@ -96,7 +103,7 @@ def routes(w):
             STEWARDS, "302 302 403 403 403 400 in", data={"covers": "person", "person": "bo"}
         ),
         "erasure_pulse": Route(THIS_TENANT, NO_METHOD, (w.blocked.id,)),
-        "erasure_items": Route(THIS_TENANT, NO_METHOD, (w.done.id,)),
+        "erasure_items": Route(THIS_TENANT, THIS_TENANT, (w.done.id,)),
         "erasure_again": Route(
             "200 200 403 200 403 404 in",
             "302 302 403 409 403 404 in",
@@ -136,7 +143,7 @@ def retention_routes(w, why):
     label, own = {"label": w.label}, {"scope": f"conversation:{w.labelled}"}
     settings = {"cooling_days": 8, "offboarding_days": 30}
     return {
-        "expiring": Route(OVERSEERS, NO_METHOD_OVERSEERS, (30, "erase")),
+        "expiring": Route(OVERSEERS, OVERSEERS, (30, "erase")),
         "retention": Route(OVERSEERS, NO_METHOD_OVERSEERS),
         "retention_settings": Route(STEWARDS, STEWARDS_ACT, data=settings),
         "label": Route(OVERSEERS_HERE, NO_METHOD_OVERSEERS, (w.label,)),
@@ -144,7 +151,7 @@ def retention_routes(w, why):
         "edit_label": Route(STEWARDS_HERE, STEWARDS_HERE, (w.label,), data={"name": "Renamed"}),
         "attach_label": Route(STEWARDS_HERE, STEWARDS_HERE, query=own, data=label),
         "detach_label": Route(STEWARDS_HERE, "409 409 403 403 403 404 in", query=own),
-        "reviews": Route(OVERSEERS, NO_METHOD_OVERSEERS),
+        "reviews": Route(OVERSEERS, OVERSEERS),
         "review_relabel": Route(STEWARDS_HERE, STEWARDS_HERE, (w.due[0],), data=label | why),
         "review_extend": Route(
             STEWARDS_HERE, STEWARDS_ACT_HERE, (w.due[0],), data={"days": "30", **why}
@@ -170,7 +177,7 @@ def people_routes(w, why):
     opened = {"kind": "access", "person": "cy", "reference": "1", "received_on": "2020-01-01"}
     return {
         "people": Route(STEWARDS, "302 302 403 403 403 200 in", data={"identity": "bo"}),
-        "person": Route(STEWARDS_HERE, STEWARDS_NO_METHOD, (w.person_id,)),
+        "person": Route(STEWARDS_HERE, STEWARDS_HERE, (w.person_id,)),
         "guest_link": Route(STEWARDS_ACT_HERE, STEWARDS_HERE, (w.person_id,)),
         "link_identity": Route(STEWARDS_HERE, STEWARDS_ACT_HERE, (w.asker_id,), data=alias),
         "unlink_identity": Route(STEWARDS_NO_METHOD, STEWARDS_ACT_HERE, (w.asker_id,), data=alias),

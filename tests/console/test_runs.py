@@ -36,9 +36,9 @@ def routes(acme):
     fields = {"task": "a", "cron": "0 0 * * *", "timezone": "UTC", "on_crash": "skip"}
     form, act = (FORM.format(404), ACTS.format(404)), (NO_GET.format(405), ACTS.format(404))
     return {
-        **dict.fromkeys(("traces", "finops", "incidents"), Route(OVERSEERS, SHOWN[1])),
-        **dict.fromkeys(("runs", "schedules"), Route(OVERSEERS, OVERSEERS)),
-        "ledger": Route("200 200 200 403 200 200 in", SHOWN[1], ("cost",)),
+        "finops": Route(OVERSEERS, SHOWN[1]),
+        **dict.fromkeys(("runs", "schedules", "traces", "incidents"), Route(OVERSEERS, OVERSEERS)),
+        "ledger": Route(OVERSEERS, OVERSEERS, ("cost",)),
         "incident": Route(*SHOWN, incident),
         "new_incident": Route(FORM.format(200), ACTS.format(302), data={"code": "down"}),
         **dict.fromkeys(("resolve_incident", "reopen_incident"), Route(*act, incident)),
@@ -76,7 +76,7 @@ def test_runs_are_narrowed_and_paged(acme):
     assert "26 to 30 of 30" in words(client.get(url("runs", schedule=schedule.id, page=2)))
     (export,) = client.get(url("runs", status="completed")).context["sheet"].rows
     assert url("export", export.id) in client.get(url("run", export.id)).text
-    assert client.get(url("runs", status="<b>")).status_code == 400
+    assert not client.get(url("runs", status="<b>")).context["is_sifted"]
 
 
 def test_in_a_browser_a_paused_schedule_records_every_skipped_slot(acme, address, wait):

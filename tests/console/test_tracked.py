@@ -61,7 +61,7 @@ def routes(acme):
             data={"verb": "ack", "id": made["inbox_entry"]},
         ),
         "removed": Route("405 403 405 403 403 405 in", act, made["environment"]),
-        "endpoints": Route(OVERSEERS, NO_METHOD_OVERSEERS),
+        "endpoints": Route(OVERSEERS, OVERSEERS),
         "new_endpoint": Route(
             "200 403 200 403 403 200 in",
             "302 403 302 403 403 400 in",

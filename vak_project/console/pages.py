@@ -62,7 +62,7 @@ class Page(View):
             require_for_install(self.actor, self.needs)
         elif self.needs:
             self.actor.require(self.needs)
-        if asking := detour(request, self.fresh):
+        if asking := detour(request, None if self.only_reads() else self.fresh):
             return asking
         asked = Lens.of(request.GET, self.actor)
         self.lens = Lens(asked.space, asked.time or self.usual_time).only(self.narrows_by)
@@ -79,6 +79,10 @@ class Page(View):
             if may_be_stored and not self.lens.since and "recount" not in request.GET:
                 self._shell["tally"] = stack.enter_context(showing_stored(self.actor.tenant_id))
             return asked.carry(super().dispatch(request, *args, **kwargs))
+
+    def only_reads(self) -> bool:
+        """Whether what was posted is a search, which needs no fresh authentication."""
+        return False
 
     def show(self, template: str, status: int = 200, **context: object) -> HttpResponse:
         context = self._shell | context

@@ -1,6 +1,7 @@
 """Ordering a list by the column that its address names: `sort=size`, or `sort=-size`."""
 
 from collections.abc import Mapping
+from operator import attrgetter
 from typing import Any, NamedTuple, TypeVar
 
 from django.db.models import F, QuerySet
@@ -8,6 +9,7 @@ from django.http import QueryDict
 from django.utils.html import format_html
 from django.utils.safestring import SafeString
 
+Row = TypeVar("Row")
 Rows = TypeVar("Rows", bound=QuerySet[Any])
 
 
@@ -29,6 +31,13 @@ class Sorting(NamedTuple):
         if self.chosen.startswith("-"):
             return rows.order_by(field.desc(nulls_last=True), "-pk")
         return rows.order_by(field.asc(nulls_last=True), "pk")
+
+    def in_memory(self, rows: list[Row]) -> list[Row]:
+        """For a short list, whose columns are worked out and are named by their attributes."""
+        if not self.chosen:
+            return rows
+        key = attrgetter(self.columns[self.chosen.removeprefix("-")].removeprefix("-"))
+        return sorted(rows, key=key, reverse=self.chosen.startswith("-"))
 
     def heading(self, column: str, label: str, look: str) -> SafeString:
         if column not in self.columns:

@@ -1,18 +1,39 @@
-"""A list of rows that aren't nodes, with a search box for their ids and names."""
+"""A list with a search box for its ids and names, facets, and headings that sort."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterable
-from typing import Any, ClassVar
+from collections.abc import Iterable, Mapping
+from functools import cached_property
+from typing import Any, ClassVar, NamedTuple
 from uuid import UUID
 
 from django import forms
 from django.db.models import Q, QuerySet
 from django.http import HttpRequest, HttpResponse
 
+from lifecycle.access.actor import Actor
+from lifecycle.tenants.directory import list_agents
 from lifecycle.tenants.models import LONGEST_NAME
 from vak_project.console.fields import private_input
 from vak_project.console.pages import Page
 from vak_project.console.sorting import UNSORTED, Rows
+
+
+class Facet(NamedTuple):
+    label: str
+    # For each value that an address may give: its words, and its filter.
+    options: Mapping[str, tuple[str, Q]]
+
+
+def by_field(label: str, field: str, choices: Iterable[tuple[object, object]]) -> Facet:
+    return Facet(label, {str(key): (str(words), Q(**{field: key})) for key, words in choices})
+
+
+def either(label: str, test: Q, if_so: str, if_not: str) -> Facet:
+    return Facet(label, {"yes": (if_so, test), "no": (if_not, ~test)})
+
+
+def by_agent(actor: Actor) -> Facet:
+    return by_field("Agent", "agent_id", list_agents(actor=actor).values_list("id", "name"))
 
 
 class Lookup(forms.Form):
@@ -27,39 +48,69 @@ class Table(Page, ABC):
     searches_for: ClassVar[str] = "An id, or its end"
 
     @abstractmethod
-    def get(self, request: HttpRequest) -> HttpResponse: ...
+    def get(self, request: HttpRequest, *args: Any, **ids: Any) -> HttpResponse: ...
 
-    def post(self, request: HttpRequest) -> HttpResponse:
-        return self.get(request)
+    def post(self, request: HttpRequest, **ids: object) -> HttpResponse:
+        return self.get(request, **ids) if self.only_reads() else self.change(request)
+
+    def only_reads(self) -> bool:
+        return "words" in self.request.POST
+
+    def change(self, request: HttpRequest) -> HttpResponse:
+        """What a form on the page does, if it has one besides the search."""
+        return self.get(request, **self.kwargs)
+
+    def facets(self) -> Mapping[str, Facet]:
+        return {}
 
     @property
     def page(self) -> str | None:
         return (self.request.POST or self.request.GET).get("page")
 
+    @cached_property
+    def terms(self) -> Lookup:
+        terms = Lookup(self.request.POST if self.request.POST.get("words") else None)
+        terms.fields["words"].widget = private_input(self.searches_for)
+        return terms
+
     def arranged(self, rows: Rows) -> Rows:
-        """Those that match the search, in the chosen order."""
-        if (terms := self._terms()).is_bound:
-            if not terms.is_valid():
-                return rows.none()
-            words = terms.cleaned_data["words"]
-            anywhere = {f"{field}__icontains": words for field in self.searches}
-            sealed = self.sealed_texts(rows)
-            found = [pk for pk, text in sealed if words.casefold() in text.casefold()]
-            rows = rows.filter(Q(**anywhere, pk__in=found, _connector=Q.OR))
-        return self.sorting.apply(rows)
+        return self.sorting.apply(self.matching(self.narrowed(rows)))
+
+    def narrowed(self, rows: Rows) -> Rows:
+        return rows.filter(*(facet.options[value][1] for _, facet, value in self._sieve if value))
+
+    def matching(self, rows: Rows) -> Rows:
+        if not self.terms.is_valid():
+            return rows.none() if self.terms.is_bound else rows
+        words = self.terms.cleaned_data["words"]
+        anywhere = {f"{field}__icontains": words for field in self.searches}
+        found = [pk for pk, text in self.sealed_texts(rows) if words.casefold() in text.casefold()]
+        return rows.filter(Q(**anywhere, pk__in=found, _connector=Q.OR))
 
     def sealed_texts(self, rows: QuerySet[Any]) -> Iterable[tuple[UUID, str]]:
         """What else the search box looks in, as far as this user may read it."""
         return ()
 
     def show(self, template: str, status: int = 200, **context: object) -> HttpResponse:
-        terms = self._terms()
-        if terms.is_bound:
+        if self.terms.is_bound:
             # A heading is a link, which would lose the search.
             context["sorting"] = UNSORTED
-        return super().show(template, status, terms=terms, **context)
+        shown = {"page", "workspace", "time", *(name for name, _, _ in self._sieve)}
+        return super().show(
+            template,
+            status,
+            terms=self.terms,
+            sieve=self._sieve,
+            sieve_keeps=[one for one in self.request.GET.items() if one[0] not in shown],
+            is_sifted=self.terms.is_bound or any(value for _, _, value in self._sieve),
+            **context,
+        )
 
-    def _terms(self) -> Lookup:
-        terms = Lookup(self.request.POST if self.request.POST.get("words") else None)
-        terms.fields["words"].widget = private_input(self.searches_for)
-        return terms
+    @cached_property
+    def _sieve(self) -> list[tuple[str, Facet, str]]:
+        """Each facet, with the value that the address gives it, if that makes sense."""
+        asked = self.request.GET
+        return [
+            (name, facet, asked.get(name, "") if asked.get(name) in facet.options else "")
+            for name, facet in self.facets().items()
+        ]

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterable
 from datetime import UTC, date, datetime
+from uuid import UUID
 
 from django import template
 from django.utils.html import format_html, format_html_join
@@ -15,6 +16,7 @@ from governance.holds import RETAINED
 from governance.models import QUERY
 from governance.retention.rules import describe, period
 from lifecycle import clock
+from lifecycle.access.actor import Via
 from lifecycle.catalog.kinds import DOCUMENTS, TRACKED, Kind, noun, nouns
 from lifecycle.catalog.listing import Usage
 from lifecycle.catalog.models import PieceStatus, State, Status
@@ -24,6 +26,7 @@ from lifecycle.people.identities import plain
 from lifecycle.phrases import counted, money, size
 from lifecycle.pieces.bodies import Finding
 from lifecycle.tenants.models import Agent, Space
+from vak_project.console.bulk.confirming import verbs_for
 from vak_project.console.names import EVIDENCE, Named, list_of, place_name, rate, short_id, through
 from vak_project.console.sorting import UNSORTED, Sorting
 from vak_project.console.tracked.verbs import offered
@@ -68,6 +71,30 @@ def column(context: template.Context, name: str, label: str, look: str = "") -> 
     """A table's heading, which sorts by that column if the page can."""
     sorting: Sorting = context.get("sorting") or UNSORTED
     return sorting.heading(name, label, look)
+
+
+@register.simple_tag(takes_context=True)
+def bulk_actions(context: template.Context, name: str, rows: Iterable[object]) -> dict[str, object]:
+    """Keep it as `ticking`, for `parts/ticking.html` and the two tags below."""
+    actor = context["membership"].actor(Via.CONSOLE)
+    return {"name": name, "verbs": verbs_for(name, rows, actor)}
+
+
+@register.simple_tag(takes_context=True)
+def tick_all(context: template.Context) -> str:
+    cell = '<th class="tick"><input type="checkbox" data-tick-all aria-label="{}"></th>'
+    return format_html(cell, "Tick all on this page") if _has_ticks(context) else ""
+
+
+@register.simple_tag(takes_context=True)
+def tick(context: template.Context, row_id: UUID) -> str:
+    box = '<input type="checkbox" form="ticked" name="id" value="{}" aria-label="Tick {}">'
+    cell = format_html(f'<td class="tick">{box}</td>', row_id, short_id(row_id))
+    return cell if _has_ticks(context) else ""
+
+
+def _has_ticks(context: template.Context) -> bool:
+    return bool((context.get("ticking") or {}).get("verbs"))
 
 
 @register.filter

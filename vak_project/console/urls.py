@@ -3,6 +3,7 @@ from django.views.generic import RedirectView
 
 from lifecycle.catalog.kinds import Kind
 from vak_project.console import sign_in
+from vak_project.console.bulk.confirming import Ticked
 from vak_project.console.conversations import detail, importing, listing
 from vak_project.console.erasures import confirming, queue, receipts, starting
 from vak_project.console.holds.changing import PlaceHold, ReleaseHold
@@ -81,10 +82,11 @@ _console: list[URLPattern | URLResolver] = [
     path("memories/", include("vak_project.console.memories.urls")),
     path("library/", include("vak_project.console.library.urls")),
     path("move/", moves.Move.as_view(), name="move"),
+    path("ticked/<slug:name>/", Ticked.as_view(), name="ticked"),
     path("trash/", moves.Trash.as_view(), name="trash"),
     path("retention/", include(_retention)),
     path("holds/", include(_holds)),
-    path("reviews/", reviews.Reviews.as_view(), name="reviews"),
+    path("reviews/", reviews.reviews, name="reviews"),
     path("reviews/<conversation:node_id>/", include(_review)),
     path("people/", profiles.People.as_view(), name="people"),
     path("people/<uuid:person_id>/", include(_person)),

@@ -1,5 +1,6 @@
 """The queue of erasure requests, and one request's progress."""
 
+from collections.abc import Mapping
 from typing import Any
 from uuid import UUID
 
@@ -10,25 +11,35 @@ from django.shortcuts import redirect
 
 from erasure.approvals import why_not_approve
 from erasure.limits import BACKUPS, OUTSIDE_REACH
-from erasure.models import OPEN, ErasureRequest, RequestStatus, StoreStatus, SubjectRequest
+from erasure.models import (
+    EXPORT_SCOPE,
+    FILTER_SCOPE,
+    OPEN,
+    ErasureRequest,
+    RequestStatus,
+    StoreStatus,
+    SubjectRequest,
+)
 from erasure.receipts import get_receipt
 from erasure.requests import can_cancel, cancel_erasure, get_request, list_requests
 from erasure.selections import target_of
 from erasure.subjects import list_subject_requests
 from lifecycle import jsontext
 from lifecycle.access.actor import Permission
+from lifecycle.audit.events import Cause
 from lifecycle.catalog.kinds import CONTENT
 from lifecycle.catalog.listing import all_nodes
 from lifecycle.catalog.models import Participant
+from lifecycle.catalog.scopes import ScopeKind
 from vak_project.console.erasures.checks import later_checks, lines_so_far
 from vak_project.console.erasures.copies import copies_of
 from vak_project.console.erasures.rows import describe_requests
 from vak_project.console.holds.rows import holds_by_id
 from vak_project.console.lens import By
 from vak_project.console.names import short_id
-from vak_project.console.nodes.rows import page_of
+from vak_project.console.nodes.subsets import Subset
 from vak_project.console.pages import Page
-from vak_project.console.tables import Table
+from vak_project.console.tables import Facet, Table, either
 from vak_project.pages.paging import sheet_of
 
 _VIEWS = {
@@ -39,12 +50,26 @@ _VIEWS = {
     "completed": ("Completed", [RequestStatus.COMPLETED]),
     "cancelled": ("Cancelled", [RequestStatus.CANCELLED]),
 }
+_OF = {
+    "person": ("A person", Q(scope_kind=ScopeKind.PERSON)),
+    "item": ("One item", Q(scope_kind__in=CONTENT)),
+    "filter": ("What matched a filter", Q(scope_kind=FILTER_SCOPE)),
+    "agent": ("An agent", Q(scope_kind=ScopeKind.AGENT)),
+    "space": ("A space", Q(scope_kind=ScopeKind.SPACE)),
+    "export": ("An export bundle", Q(scope_kind=EXPORT_SCOPE)),
+}
 
 
 class Queue(Table):
     narrows_by = By.TIME
     searches = ("id", "scope_id")
     sorts = {"status": "status", "asked": "-created_at"}
+
+    def facets(self) -> Mapping[str, Facet]:
+        return {
+            "of": Facet("Of", _OF),
+            "cause": either("Cause", Q(cause=Cause.POLICY), "A retention rule", "A request"),
+        }
 
     def get(self, request: HttpRequest) -> HttpResponse:
         wanted = self.request.GET.get("show", "")
@@ -100,7 +125,7 @@ class Progress(Page):
         return list_subject_requests(actor=self.actor).filter(answer_id=erasure.id).first()
 
 
-class Items(Page):
+class Items(Subset):
     """What a request has hidden or erased, whole or in part."""
 
     def get(self, request: HttpRequest, request_id: UUID) -> HttpResponse:
@@ -113,7 +138,7 @@ class Items(Page):
             "erasures/items.html",
             title=f"What erasure {short_id(request_id)} takes",
             erasure=erasure,
-            **page_of(nodes, request.GET.get("page"), self.actor)._asdict(),
+            **self.listing(nodes)._asdict(),
         )
 
 

@@ -1,32 +1,48 @@
 """The holds of each matter, and what one hold covers."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from itertools import groupby
 from uuid import UUID
 
 from django import forms
-from django.db.models import F, QuerySet
+from django.db.models import F, Q, QuerySet
 from django.http import HttpRequest, HttpResponse
 
 from governance.coverage import covered_by
 from governance.holds import get_hold, list_holds, search_under, texts_of
-from governance.models import Hold
+from governance.models import QUERY, Hold, HoldKind
 from lifecycle.access.actor import Permission
 from lifecycle.catalog.kinds import CONTENT
 from lifecycle.catalog.listing import all_nodes
 from lifecycle.catalog.models import NodeQuerySet
+from lifecycle.catalog.scopes import ScopeKind
 from vak_project.console.fields import words_field
 from vak_project.console.holds.rows import describe_holds
 from vak_project.console.names import short_id, tally_of
+from vak_project.console.nodes.finding import Finder
 from vak_project.console.nodes.rows import Listing, found_in, page_of
 from vak_project.console.pages import Page, errors_on
-from vak_project.console.tables import Table
+from vak_project.console.sorting import UNSORTED
+from vak_project.console.tables import Facet, Table, by_field
 from vak_project.pages.paging import sheet_of
+
+_ON = {
+    "person": ("A person", Q(scope_kind=ScopeKind.PERSON)),
+    "item": ("One item", Q(scope_kind__in=CONTENT)),
+    "filter": ("What matches a filter", Q(scope_kind=QUERY)),
+    "agent": ("An agent", Q(scope_kind=ScopeKind.AGENT)),
+    "space": ("A space", Q(scope_kind=ScopeKind.SPACE)),
+    "tenant": ("The whole organization", Q(scope_kind=ScopeKind.TENANT)),
+}
 
 
 class Holds(Table):
     needs = Permission.OVERSEE
     searches_for = "A matter, a reason or an id"
+    sorts = {"on": "scope_kind", "placed": "-created_at"}
+
+    def facets(self) -> Mapping[str, Facet]:
+        return {"kind": by_field("Kind", "kind", HoldKind.choices), "on": Facet("On", _ON)}
 
     def sealed_texts(self, rows: QuerySet[Hold]) -> Iterable[tuple[UUID, str]]:
         holds = list(rows)
@@ -36,16 +52,18 @@ class Holds(Table):
     def get(self, request: HttpRequest) -> HttpResponse:
         released = request.GET.get("show") == "released"
         holds = list_holds(actor=self.actor).filter(released_at__isnull=not released)
-        by_matter = holds.order_by(F("matter_id").desc(nulls_last=True), "-created_at", "-id")
-        sheet = sheet_of(self.arranged(by_matter), self.page)
+        holds = holds.order_by(F("matter_id").desc(nulls_last=True), "-created_at", "-id")
+        sheet = sheet_of(self.arranged(holds), self.page)
         rows = describe_holds(sheet.rows, self.actor)
         if not released:
             rows = [row._replace(covered=covered_by(row.hold).count()) for row in rows]
-        groups = groupby(rows, lambda row: row.text.matter and row.hold.matter_id)
+        by_matter = not self.sorting.chosen
+        groups = groupby(rows, lambda row: by_matter and row.text.matter and row.hold.matter_id)
         return self.show(
             "holds/list.html",
             title="Holds",
             released=released,
+            by_matter=by_matter,
             sheet=sheet,
             matters=[list(group) for _, group in groups],
         )
@@ -57,6 +75,7 @@ class SearchForm(forms.Form):
 
 class OneHold(Page):
     needs = Permission.OVERSEE
+    sorts = Finder.sorts
 
     def get(self, request: HttpRequest, hold_id: UUID) -> HttpResponse:
         hold = get_hold(hold_id, actor=self.actor)
@@ -64,7 +83,7 @@ class OneHold(Page):
             return self._show(hold, SearchForm(), None)
         covered = covered_by(hold)
         nodes = self._nodes().filter(pk__in=covered.values("id"))
-        listing = page_of(nodes, request.GET.get("page"), self.actor)
+        listing = page_of(self.sorting.apply(nodes), request.GET.get("page"), self.actor)
         return self._show(hold, SearchForm(), listing, tally_of(covered))
 
     def post(self, request: HttpRequest, hold_id: UUID) -> HttpResponse:
@@ -88,6 +107,7 @@ class OneHold(Page):
             title=f"Hold {short_id(hold.id)}",
             held=describe_holds([hold], self.actor)[0],
             terms=terms,
+            sorting=UNSORTED if terms.is_bound else self.sorting,
             covered=covered,
             **listing._asdict() if listing else {},
         )

@@ -91,6 +91,8 @@ class ArtifactTerms(Terms):
 
 
 class Artifacts(Shelf):
+    sorts = {**Finder.sorts, "audience": "audience"}
+
     def make_terms(self, data: QueryDict | None) -> ArtifactTerms:
         return ArtifactTerms(data, self.actor)
 

@@ -7,12 +7,20 @@ from lifecycle.catalog.kinds import DOCUMENTS, Kind
 from lifecycle.catalog.listing import all_nodes, list_nodes
 from lifecycle.catalog.models import NodeQuerySet, Piece, Status
 from lifecycle.catalog.scopes import narrowing
-from lifecycle.documents.reading import LISTS, DocumentKind, documents_waiting, list_documents
+from lifecycle.documents.reading import (
+    LISTS,
+    DocumentKind,
+    documents_waiting,
+    list_documents,
+    may_read,
+)
 from lifecycle.documents.recall import recall
 from lifecycle.errors import InvalidInput
+from lifecycle.pieces.bodies import Observation
+from lifecycle.pieces.opening import having
 from vak_project.console.nodes.finding import Facets, Finder, facet
 from vak_project.console.nodes.rows import Listing, page_of, rows_of
-from vak_project.console.pages import Page
+from vak_project.console.nodes.subsets import Subset
 from vak_project.pages.paging import PAGE_SIZE, sheet_of
 
 _STATUSES = {
@@ -86,17 +94,32 @@ class Memories(Finder):
         return "recall" in self.request.POST and bool(self.terms["words"].value())
 
 
-class Queue(Page):
+class Queue(Subset):
     needs = Permission.OVERSEE
+    kinds = tuple(DOCUMENTS)
     # One of the lists of documents. Its route sets this.
     which = ""
 
     def get(self, request: HttpRequest) -> HttpResponse:
         nodes = list_documents(which=self.which, actor=self.actor).reverse()
+        sheet, rows = self.listing(nodes, self.which)
         return self.show(
             "memories/queue.html",
             title="Quarantine" if self.which == "quarantined" else "Lost a source",
             which=self.which,
             waiting=queue_sizes(self.actor),
-            **page_of(nodes, request.GET.get("page"), self.actor, self.which)._asdict(),
+            sheet=sheet,
+            rows=rows,
+            nodes=[row.node for row in rows],
         )
+
+    def find(self, nodes: NodeQuerySet, words: str) -> Listing:
+        """No search gives a quarantined version, so each that waits is opened."""
+        actor = self.actor
+        opened = [row.piece for row in rows_of(list(nodes), actor, which=self.which) if row.piece]
+        found = [
+            one.node_id
+            for one in having(Observation, opened)
+            if may_read(one, actor) and words.casefold() in one.body.content.casefold()
+        ]
+        return page_of(nodes.filter(pk__in=found), self.page, actor, self.which)

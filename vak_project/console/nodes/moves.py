@@ -21,6 +21,7 @@ from lifecycle.catalog.scopes import scope_of
 from lifecycle.errors import Conflict, Gone, InvalidInput, NotAllowed, NotFound
 from lifecycle.ids import parse_id
 from vak_project.console import names
+from vak_project.console.bulk.governing import LISTS
 from vak_project.console.confirm import Confirm, Prompt
 from vak_project.console.pages import Page
 
@@ -38,6 +39,9 @@ class Move(Page):
     def post(self, request: HttpRequest) -> HttpResponse:
         action, nodes = request.POST.get("action", ""), _selected(request.POST, self.actor)
         back = self.way_back(reverse("admin:conversations"))
+        if action in LISTS["conversations"].verbs:
+            query = {"verb": action, "id": [node.ref for node in nodes], "next": back}
+            return redirect(reverse("admin:ticked", args=["conversations"], query=query))
         if action not in _MOVES:
             raise InvalidInput("The moves are archive, unarchive, trash and restore.")
         if not nodes:

@@ -1,6 +1,6 @@
 """Audit records in words."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 from django import forms
@@ -8,7 +8,7 @@ from django.http import HttpRequest, HttpResponse
 
 from erasure.models import StoreStatus
 from erasure.stores import title_of
-from lifecycle.access.actor import Actor, Permission
+from lifecycle.access.actor import Actor, Permission, Role, Via
 from lifecycle.audit.events import Cause, Event
 from lifecycle.audit.log import records
 from lifecycle.audit.models import AuditRecord
@@ -16,9 +16,9 @@ from lifecycle.keystore.root_backends import Backend
 from lifecycle.phrases import counted, size
 from lifecycle.tenants.models import QuotaClass
 from vak_project.console.lens import By
-from vak_project.console.names import Named, Who, rate
+from vak_project.console.names import Named, Who, rate, through
 from vak_project.console.operating.subjects import Subjects
-from vak_project.console.pages import Page
+from vak_project.console.tables import Facet, Table, by_field
 from vak_project.pages.paging import sheet_of
 
 # These change no state, and would crowd out the events that do.
@@ -125,31 +125,35 @@ def _cause(record: AuditRecord, names: Subjects) -> Named | None:
 
 
 class AuditFilter(forms.Form):
-    event = forms.ChoiceField(choices=[("", "Every event"), *Event.choices], required=False)
-    subject = forms.UUIDField(required=False, widget=forms.HiddenInput)
+    subject = forms.UUIDField(required=False)
 
 
-class AuditLog(Page):
+class AuditLog(Table):
     needs = Permission.OVERSEE
     # Most records name no space, so one would leave out much that bears on it.
     narrows_by = By.TIME
+    searches = ("subject_id", "cause_id", "actor_id", "event")
+    searches_for = "An id, or an event's code"
     sorts = {"at": "n", "event": "event"}
 
+    def facets(self) -> Mapping[str, Facet]:
+        roles = [(one, "The reconciler" if one is Role.SYSTEM else one.title()) for one in Role]
+        ways = [(one, through(one).capitalize()) for one in Via if through(one)]
+        return {
+            "event": by_field("Event", "event", sorted(Event.choices, key=lambda one: one[1])),
+            "role": by_field("Who", "role", roles),
+            "via": by_field("How", "via", ways),
+        }
+
     def get(self, request: HttpRequest) -> HttpResponse:
-        form, found = (
-            AuditFilter(request.GET),
-            records(actor=self.actor).filter(self.lens.rows("at")),
-        )
-        form.full_clean()
-        if event := form.cleaned_data.get("event"):
-            found = found.filter(event=event)
-        if subject_id := form.cleaned_data.get("subject"):
+        form, found = AuditFilter(request.GET), records(actor=self.actor)
+        if subject_id := form.is_valid() and form.cleaned_data["subject"]:
             found = found.filter(subject_id=subject_id)
-        sheet = sheet_of(self.sorting.apply(found), request.GET.get("page"), 50)
+        sheet = sheet_of(self.arranged(found.filter(self.lens.rows("at"))), self.page, 50)
         return self.show(
             "audit.html",
             title="Audit log",
-            form=form,
+            of_one=bool(subject_id),
             sheet=sheet,
             lines=describe(sheet.rows, self.actor),
         )

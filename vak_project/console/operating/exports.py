@@ -1,11 +1,12 @@
 """Exports: the list, one export's progress, and its bundle and receipt."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from io import BytesIO
 from pathlib import PurePath
 from typing import Any, NamedTuple
 from uuid import UUID
 
+from django.db.models import Q
 from django.http import FileResponse, HttpRequest, HttpResponse, HttpResponseBase
 from django.shortcuts import redirect
 from django.urls import reverse
@@ -28,7 +29,7 @@ from vak_project.console.lens import By
 from vak_project.console.names import Named, Who
 from vak_project.console.operating.subjects import Subjects
 from vak_project.console.pages import Page
-from vak_project.console.tables import Table
+from vak_project.console.tables import Facet, Table, by_field
 from vak_project.downloads import bundle_response
 from vak_project.pages.paging import sheet_of
 
@@ -38,6 +39,15 @@ _HEADINGS = {
     ExportKind.HOLD: "Export under a hold",
     ExportKind.AUDIT: "Audit export",
 }
+_STATUS = Facet(
+    "Status",
+    {
+        "running": ("Under way", Q(run__status__in=UNSETTLED)),
+        "ready": ("Ready", Q(run__status=RunStatus.COMPLETED) & ~Q(state=State.ERASED)),
+        "erased": ("Erased", Q(run__status=RunStatus.COMPLETED, state=State.ERASED)),
+        "failed": ("Failed", Q(run__status=RunStatus.FAILED)),
+    },
+)
 KIND_LABELS = {kind: f"{kind.replace('_', ' ').capitalize()}s" for kind in RECORD_KINDS} | {
     "content": "Reads, searches and imports",
     "database": "Database moves",
@@ -110,7 +120,10 @@ def describe_exports(exports: Sequence[Export], actor: Actor) -> list[ExportRow]
 class Exports(Table):
     searches = ("run__id",)
     narrows_by = By.TIME
-    sorts = {"kind": "kind", "status": "run__status", "asked": "-run__created_at"}
+    sorts = {"kind": "kind", "status": "run__status", "size": "-size", "asked": "-run__created_at"}
+
+    def facets(self) -> Mapping[str, Facet]:
+        return {"kind": by_field("Kind", "kind", _HEADINGS.items()), "status": _STATUS}
 
     def get(self, request: HttpRequest) -> HttpResponse:
         found = requests.list_exports(actor=self.actor).filter(self.lens.rows("run__created_at"))

@@ -1,7 +1,9 @@
 """The notices for the viewer's role."""
 
+from collections.abc import Iterable, Mapping
 from uuid import UUID
 
+from django.db.models import QuerySet
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect
 from django.urls import reverse
@@ -16,6 +18,7 @@ from vak_project.console.erasures.rows import title_of
 from vak_project.console.names import Named
 from vak_project.console.operating.subjects import Subjects
 from vak_project.console.pages import Page
+from vak_project.console.tables import Facet, Table, by_field
 from vak_project.pages.paging import sheet_of
 
 
@@ -49,13 +52,21 @@ def _next_step(notice: Notice, names: Subjects, erasures: dict[UUID, str]) -> Na
     return Named(label, reverse("admin:storage", fragment="quotas"))
 
 
-class Notices(Page):
+class Notices(Table):
     needs = Permission.OVERSEE
+    searches, searches_for = ("subject_id",), "Its words, or its subject's id"
+    sorts = {"kind": "kind", "sent": "-created_at"}
+
+    def facets(self) -> Mapping[str, Facet]:
+        return {"kind": by_field("Notice", "kind", NoticeKind.choices)}
+
+    def sealed_texts(self, rows: QuerySet[Notice]) -> Iterable[tuple[UUID, str]]:
+        return ((pk, NoticeKind(kind).label) for pk, kind in rows.values_list("pk", "kind"))
 
     def get(self, request: HttpRequest) -> HttpResponse:
         show_read = request.GET.get("show") == "read"
         notices = list_notices(actor=self.actor).filter(acked_at__isnull=not show_read)
-        sheet = sheet_of(notices, request.GET.get("page"))
+        sheet = sheet_of(self.arranged(notices), self.page)
         ids = (one for row in sheet.rows for one in (row.subject_id, row.acked_by))
         names = Subjects(ids, self.actor)
         asked = list_requests(actor=self.actor).filter(pk__in=[n.subject_id for n in sheet.rows])
@@ -71,7 +82,7 @@ class Notices(Page):
             ],
         )
 
-    def post(self, request: HttpRequest) -> HttpResponse:
+    def change(self, request: HttpRequest) -> HttpResponse:
         for ticked in request.POST.getlist("id"):
             acknowledge(parse_id(ticked), actor=self.actor)
         return redirect("admin:notices")

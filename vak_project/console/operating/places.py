@@ -1,11 +1,12 @@
 """The pages of the tenant, its spaces and its agents."""
 
 from abc import abstractmethod
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from typing import Any
 from uuid import UUID
 
 from django import forms
+from django.db.models import QuerySet
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect
 
@@ -21,7 +22,14 @@ from lifecycle.catalog.models import Place
 from lifecycle.catalog.scopes import Scope, ScopeKind
 from lifecycle.tenants import directory
 from lifecycle.tenants.bindings import bindings_of
-from lifecycle.tenants.models import DEFAULT_SPACE, LONGEST_NAME, Agent, Space
+from lifecycle.tenants.models import (
+    DEFAULT_SPACE,
+    LONGEST_NAME,
+    Agent,
+    AgentState,
+    Space,
+    SpaceState,
+)
 from lifecycle.tenants.states import Ancestor, kind_of
 from vak_project.console.lens import By
 from vak_project.console.operating.quotas import describe_quotas
@@ -29,7 +37,7 @@ from vak_project.console.operating.totals import PlaceTotal, lists_of, total_of,
 from vak_project.console.operating.transitions import page_of, transitions_of
 from vak_project.console.pages import Page, errors_on
 from vak_project.console.retention.inheritance import chain_of
-from vak_project.console.tables import Table
+from vak_project.console.tables import Facet, Table, by_field
 
 
 class SpaceForm(forms.Form):
@@ -77,10 +85,20 @@ class _Places(Page):
 
 class _PlaceList(_Places, Table):
     searches, searches_for = ("id", "name"), "A name or an id"
+    sorts = {
+        "name": "place.name",
+        "state": "place.state",
+        "label": "label.name",
+        "conversations": "-total.conversations",
+        "others": "-total.others",
+        "size": "-total.bytes",
+    }
 
-    def post(self, request: HttpRequest) -> HttpResponse:
-        if "words" in request.POST:
-            return self.get(request)
+    def listed(self, kind: str, places: QuerySet[Any]) -> dict[str, object]:
+        found = list(self.matching(self.narrowed(places)))
+        return {"places": found, "rows": self.sorting.in_memory(self.described(kind, found))}
+
+    def change(self, request: HttpRequest) -> HttpResponse:
         self.actor.require(Permission.MANAGE_TENANT)
         return self.create(request)
 
@@ -88,7 +106,14 @@ class _PlaceList(_Places, Table):
     def create(self, request: HttpRequest) -> HttpResponse: ...
 
 
+def _by_state(choices: Iterable[tuple[str, object]]) -> Facet:
+    return by_field("State", "state", [one for one in choices if one[0] != AgentState.ERASED])
+
+
 class Spaces(_PlaceList):
+    def facets(self) -> Mapping[str, Facet]:
+        return {"state": _by_state(SpaceState.choices)}
+
     def get(self, request: HttpRequest) -> HttpResponse:
         return self._list(SpaceForm())
 
@@ -101,11 +126,14 @@ class Spaces(_PlaceList):
 
     def _list(self, form: SpaceForm, status: int = 200) -> HttpResponse:
         spaces = directory.list_spaces(actor=self.actor).filter(self.lens.places("id"))
-        rows = self.described("space", self.arranged(spaces))
-        return self.show("operating/spaces.html", status, title="Spaces", form=form, rows=rows)
+        listed = self.listed("space", spaces)
+        return self.show("operating/spaces.html", status, title="Spaces", form=form, **listed)
 
 
 class Agents(_PlaceList):
+    def facets(self) -> Mapping[str, Facet]:
+        return {"state": _by_state(AgentState.choices)}
+
     def get(self, request: HttpRequest) -> HttpResponse:
         return self._list(AgentForm(self.actor))
 
@@ -118,8 +146,8 @@ class Agents(_PlaceList):
 
     def _list(self, form: AgentForm, status: int = 200) -> HttpResponse:
         agents = directory.list_agents(actor=self.actor).filter(self.lens.places())
-        rows = self.described("agent", self.arranged(agents))
-        return self.show("operating/agents.html", status, title="Agents", form=form, rows=rows)
+        listed = self.listed("agent", agents)
+        return self.show("operating/agents.html", status, title="Agents", form=form, **listed)
 
 
 class _PlacePage(Page):

@@ -1,10 +1,11 @@
 """API tokens."""
 
+from collections.abc import Mapping
 from typing import Any
 
 from django import forms
 from django.contrib import messages
-from django.db.models import F
+from django.db.models import F, Q
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect
 from django.urls import reverse
@@ -20,7 +21,8 @@ from lifecycle.tenants.models import Agent
 from vak_project.console.account.fresh import Fresh
 from vak_project.console.confirm import Confirm, Prompt
 from vak_project.console.names import short_id
-from vak_project.console.pages import Page, errors_on
+from vak_project.console.pages import errors_on
+from vak_project.console.tables import Facet, Table, either
 from vak_project.pages.paging import sheet_of
 
 
@@ -42,14 +44,23 @@ class TokenForm(forms.Form):
         return self._holders[self.cleaned_data["holder"]]
 
 
-class Tokens(Page):
+class Tokens(Table):
     needs = Permission.MANAGE_TENANT
     fresh = Fresh.TO_POST
+    searches = ("id", "agent__name", "membership__login__email")
+    searches_for = "An agent, a user or an id"
+    sorts = {"created": "-created_at", "status": "-revoked_at"}
+
+    def facets(self) -> Mapping[str, Facet]:
+        return {
+            "of_agent": either("Acts as", Q(agent__isnull=False), "An agent", "A user"),
+            "working": either("Status", Q(revoked_at=None), "Working", "Revoked"),
+        }
 
     def get(self, request: HttpRequest) -> HttpResponse:
         return self._list(TokenForm(self.actor, initial={"holder": request.GET.get("agent")}))
 
-    def post(self, request: HttpRequest) -> HttpResponse:
+    def change(self, request: HttpRequest) -> HttpResponse:
         """The secret is in this answer alone. A redirect would have to keep it somewhere."""
         if (form := TokenForm(self.actor, request.POST)).is_valid():
             with errors_on(form, "holder", caught=(Conflict,)):
@@ -62,7 +73,7 @@ class Tokens(Page):
     def _list(self, form: TokenForm, status: int = 200) -> HttpResponse:
         working_first = F("revoked_at").desc(nulls_first=True)
         tokens = list_tokens(actor=self.actor).order_by(working_first, "-created_at")
-        sheet = sheet_of(tokens, self.request.GET.get("page"))
+        sheet = sheet_of(self.arranged(tokens), self.page)
         rows = [(token, short_id(token.id)) for token in sheet.rows]
         return self.show(
             "operating/tokens.html", status, title="API tokens", form=form, sheet=sheet, rows=rows

@@ -24,8 +24,12 @@ class Total(NamedTuple):
         return self.by_kind.total()
 
     @property
+    def conversations(self) -> int:
+        return self.by_kind[Kind.CONVERSATION]
+
+    @property
     def others(self) -> int:
-        return self.nodes - self.by_kind[Kind.CONVERSATION]
+        return self.nodes - self.conversations
 
 
 class PlaceTotal(NamedTuple):

@@ -1,5 +1,6 @@
 """Users, their roles, and invitations."""
 
+from collections.abc import Mapping
 from typing import Any
 from uuid import UUID
 
@@ -20,6 +21,7 @@ from lifecycle.errors import Conflict, InvalidInput
 from vak_project.console.account.fresh import Fresh
 from vak_project.console.confirm import Confirm, ConfirmForm, Prompt
 from vak_project.console.pages import Page, errors_on
+from vak_project.console.tables import Facet, Table, by_field
 from vak_project.pages.paging import sheet_of
 
 _ROLE_CHOICES = [(role.value, role.title()) for role in USER_ROLES]
@@ -41,14 +43,19 @@ class RoleForm(ConfirmForm):
     role = forms.ChoiceField(label="New role", choices=[("", "Choose one"), *_ROLE_CHOICES])
 
 
-class Users(Page):
+class Users(Table):
     needs = Permission.MANAGE_TENANT
     fresh = Fresh.TO_POST
+    searches, searches_for = ("login__email", "login__id"), "An email address or an id"
+    sorts = {"email": "login__email", "role": "role", "added": "-created_at"}
+
+    def facets(self) -> Mapping[str, Facet]:
+        return {"role": by_field("Role", "role", _ROLE_CHOICES)}
 
     def get(self, request: HttpRequest) -> HttpResponse:
         return self._list(UserForm())
 
-    def post(self, request: HttpRequest) -> HttpResponse:
+    def change(self, request: HttpRequest) -> HttpResponse:
         if (form := UserForm(request.POST)).is_valid():
             with errors_on(form, "email", caught=(InvalidInput, Conflict, mail.NotSent)):
                 email, role = form.cleaned_data["email"], Role(form.cleaned_data["role"])
@@ -63,7 +70,7 @@ class Users(Page):
         return self.show("account/invited.html", title="Invitation", email=email, link=link)
 
     def _list(self, form: UserForm, status: int = 200) -> HttpResponse:
-        sheet = sheet_of(list(list_users(actor=self.actor)), self.request.GET.get("page"))
+        sheet = sheet_of(self.arranged(list_users(actor=self.actor)), self.page)
         return self.show(
             "operating/users.html",
             status,

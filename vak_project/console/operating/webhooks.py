@@ -1,15 +1,17 @@
 """Webhooks, and the messages that each was sent."""
 
+from collections.abc import Iterable, Mapping
 from typing import Any
 from uuid import UUID
 
 from django import forms
 from django.contrib import messages
+from django.db.models import Q, QuerySet
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect
 from django.urls import reverse
 
-from governance.models import TEST_EVENT, DeliveryStatus, WebhookEvent
+from governance.models import TEST_EVENT, DeliveryStatus, Webhook, WebhookEvent
 from governance.webhooks.deliveries import list_deliveries, send_again, send_test
 from governance.webhooks.endpoints import (
     add_webhook,
@@ -26,6 +28,7 @@ from vak_project.console.confirm import Confirm, Prompt
 from vak_project.console.fields import private_input
 from vak_project.console.names import short_id
 from vak_project.console.pages import Page
+from vak_project.console.tables import Facet, Table, by_field, either
 from vak_project.pages.paging import sheet_of
 
 _EVENTS = {
@@ -35,16 +38,26 @@ _EVENTS = {
 }
 
 
-class Webhooks(Page):
+class Webhooks(Table):
     needs = Permission.OVERSEE
+    searches_for = "A URL or an id"
+    sorts = {"waiting": "-pending", "added": "-created_at"}
+
+    def facets(self) -> Mapping[str, Facet]:
+        return {"required": either("Erasures", Q(required=True), "Wait for it", "Don't wait")}
+
+    def sealed_texts(self, rows: QuerySet[Webhook]) -> Iterable[tuple[UUID, str]]:
+        return ((one.id, url_of(one, actor=self.actor) or "") for one in rows)
 
     def get(self, request: HttpRequest) -> HttpResponse:
-        rows = [
-            (one, short_id(one.id), url_of(one, actor=self.actor))
-            for one in list_webhooks(actor=self.actor)
-        ]
+        found = list(self.arranged(list_webhooks(actor=self.actor)))
+        rows = [(one, short_id(one.id), url_of(one, actor=self.actor)) for one in found]
         return self.show(
-            "webhooks/list.html", title="Webhooks", rows=rows, every_event=WebhookEvent.values
+            "webhooks/list.html",
+            title="Webhooks",
+            found=found,
+            rows=rows,
+            every_event=WebhookEvent.values,
         )
 
 
@@ -98,13 +111,21 @@ class NewWebhook(Ask):
         )
 
 
-class OneWebhook(Page):
+class OneWebhook(Table):
     needs = Permission.OVERSEE
+    searches, searches_for = ("id", "event", "erasure_id"), "An event or an id"
+    sorts = {"event": "event", "queued": "-created_at", "status": "status"}
+
+    def facets(self) -> Mapping[str, Facet]:
+        return {
+            "event": by_field("Message", "event", _EVENTS.items()),
+            "status": by_field("Status", "status", DeliveryStatus.choices),
+        }
 
     def get(self, request: HttpRequest, webhook_id: UUID) -> HttpResponse:
         webhook = get_webhook(webhook_id, actor=self.actor)
         deliveries = list_deliveries(webhook_id, actor=self.actor).defer("body")
-        sheet = sheet_of(deliveries, request.GET.get("page"))
+        sheet = sheet_of(self.arranged(deliveries), self.page)
         untaken = deliveries.exclude(status=DeliveryStatus.DELIVERED).exclude(event=TEST_EVENT)
         return self.show(
             "webhooks/webhook.html",

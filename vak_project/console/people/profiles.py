@@ -30,7 +30,7 @@ from vak_project.console.asking import Ask, Question
 from vak_project.console.erasures.rows import describe_requests
 from vak_project.console.fields import identity_field
 from vak_project.console.holds.rows import holds_by_id
-from vak_project.console.nodes.rows import page_of
+from vak_project.console.nodes.subsets import Subset
 from vak_project.console.pages import Page, errors_on
 from vak_project.console.people.rows import describe_subject_requests
 from vak_project.pages.paging import sheet_of
@@ -42,9 +42,10 @@ class IdentityForm(forms.Form):
 
 class People(Page):
     needs = Permission.MANAGE_PEOPLE
+    sorts = {"since": "-created_at"}
 
     def get(self, request: HttpRequest) -> HttpResponse:
-        everyone = list_people(actor=self.actor).values_list("id", flat=True)
+        everyone = self.sorting.apply(list_people(actor=self.actor)).values_list("id", flat=True)
         sheet = sheet_of(everyone, request.GET.get("page"))
         found = profiles(sheet.rows, actor=self.actor)
         return self._show(IdentityForm(), sheet=sheet, profiles=found)
@@ -73,7 +74,7 @@ class People(Page):
         return self.show("people/list.html", title="People", form=form, **context)
 
 
-class OnePerson(Page):
+class OnePerson(Subset):
     needs = Permission.MANAGE_PEOPLE
 
     def get(self, request: HttpRequest, person_id: UUID) -> HttpResponse:
@@ -91,7 +92,7 @@ class OnePerson(Page):
             holds=holds_by_id(hold_ids, actor),
             subject_requests=describe_subject_requests(asked, actor),
             erasures=describe_requests(erasures, actor),
-            **page_of(nodes, request.GET.get("page"), actor)._asdict(),
+            **self.listing(nodes)._asdict(),
         )
 
 

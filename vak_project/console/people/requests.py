@@ -1,12 +1,12 @@
 """Subject requests: the list, one request, and opening one."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from typing import Any
 from uuid import UUID
 
 from django import forms
 from django.contrib import messages
-from django.db.models import Case, QuerySet, When
+from django.db.models import Case, Q, QuerySet, When
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect
 from django.urls import reverse
@@ -24,7 +24,7 @@ from vak_project.console.erasures.rows import describe_requests
 from vak_project.console.fields import date_field, identity_field, private_input
 from vak_project.console.pages import Page
 from vak_project.console.people.rows import describe_subject_requests
-from vak_project.console.tables import Table
+from vak_project.console.tables import Facet, Table, by_field, either
 from vak_project.pages.paging import sheet_of
 
 
@@ -32,6 +32,13 @@ class SubjectRequests(Table):
     needs = Permission.OVERSEE
     sorts = {"kind": "kind", "status": "status", "received": "-received_on", "due": "due_on"}
     searches_for = "A reference or an id"
+
+    def facets(self) -> Mapping[str, Facet]:
+        return {
+            "kind": by_field("Asks for", "kind", SubjectKind.choices),
+            "status": by_field("Status", "status", SubjectStatus.choices),
+            "due": either("Due", Q(due_on__lt=clock.now().date()), "Before today", "From today"),
+        }
 
     def sealed_texts(self, rows: QuerySet[SubjectRequest]) -> Iterable[tuple[UUID, str]]:
         return ((one.id, subjects.text_of(one, actor=self.actor).reference or "") for one in rows)

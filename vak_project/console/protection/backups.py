@@ -1,10 +1,12 @@
 """The Backup & restore screen, and what is done from it."""
 
+from collections.abc import Mapping
 from typing import Any
 from uuid import UUID
 
 from django import forms
 from django.contrib import messages
+from django.db.models import Q
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect
 from django.urls import reverse
@@ -21,13 +23,41 @@ from reconciler.protection import protection
 from vak_project.console.account.fresh import Fresh
 from vak_project.console.confirm import Confirm, Prompt, TypedForm
 from vak_project.console.names import short_id
-from vak_project.console.pages import Page
 from vak_project.console.protection.jobs import StartJob, recent_jobs
+from vak_project.console.tables import Facet, Table, by_field
 from vak_project.pages.paging import sheet_of
 
+_DRILLS = {
+    "passed": ("Passed", Q(drilled_at__isnull=False, drill_passed=True)),
+    "failed": ("Failed", Q(drilled_at__isnull=False, drill_passed=False)),
+    "none": ("Not run", Q(drilled_at=None)),
+}
 
-class Backups(Page):
+
+class Backups(Table):
     needs = Permission.OVERSEE
+    searches = ("id", "destination__id")
+    sorts = {
+        "made": "-created_at",
+        "size": "-size",
+        "objects": "-objects_needed",
+        "expires": "expires_at",
+    }
+
+    def facets(self) -> Mapping[str, Facet]:
+        return {
+            "to": by_field(
+                "Destination",
+                "destination_id",
+                [
+                    (one, short_id(one))
+                    for one in list_destinations(
+                        DestinationKind.BACKUP, actor=self.actor
+                    ).values_list("id", flat=True)
+                ],
+            ),
+            "drill": Facet("Restore drill", _DRILLS),
+        }
 
     def get(self, request: HttpRequest) -> HttpResponse:
         actor = self.actor
@@ -39,7 +69,7 @@ class Backups(Page):
             title="Backup & restore",
             protection=protection(actor=self.actor),
             destinations=destinations,
-            sheet=sheet_of(backups, request.GET.get("page")),
+            sheet=sheet_of(self.arranged(backups), self.page),
             newest=[backups.filter(destination=one).first() for one in destinations],
             now=clock.now(),
             sees_install=can_for_install(actor, Permission.OVERSEE),

@@ -18,8 +18,7 @@ from lifecycle.catalog.models import OnExpiry
 from lifecycle.errors import NotFound
 from vak_project.console.asking import Ask, Question
 from vak_project.console.lens import By
-from vak_project.console.nodes.finding import Finder
-from vak_project.console.nodes.rows import page_of
+from vak_project.console.nodes.subsets import Subset
 from vak_project.console.pages import Page
 from vak_project.console.retention.inheritance import branches
 from vak_project.console.retention.rules import summary_of
@@ -79,20 +78,20 @@ class Retention(Page):
         )
 
 
-class Expiring(Page):
+class Expiring(Subset):
     needs = Permission.OVERSEE
     narrows_by = By.SPACE
-    sorts = Finder.sorts
 
     def get(self, request: HttpRequest, days: int, fate: str) -> HttpResponse:
         if days not in HORIZONS or fate not in _FATES:
             raise NotFound("There is no such page.")
         nodes = falling_due(days, fate, actor=self.actor).filter(self.lens.rows())
-        sheet, rows = page_of(self.sorting.apply(nodes), request.GET.get("page"), self.actor)
+        sheet, rows = self.listing(nodes)
         return self.show(
             "retention/expiring.html",
             title=f"{_FATES[fate]} within {days} days",
             sheet=sheet,
+            nodes=[row.node for row in rows],
             rows=[row._replace(note=f"Due on {row.node.due_at:%-d %b %Y}") for row in rows],
         )
 

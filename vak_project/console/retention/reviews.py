@@ -1,16 +1,20 @@
 """The review queue, and the three ways to decide about what is in it."""
 
+from collections.abc import Iterable, Mapping
 from typing import Any
+from uuid import UUID
 
 from django import forms
 from django.contrib import messages
-from django.http import HttpRequest, HttpResponse
+from django.db.models import QuerySet
+from django.http import HttpRequest, HttpResponse, HttpResponseBase
 from django.shortcuts import redirect
 from django.urls import reverse
 
 from erasure.models import ErasureRequest
 from erasure.reach import Target
 from erasure.reviews import erase_reviewed
+from governance.models import Review, Verdict
 from governance.retention.reviews import extend, list_reviews, reason_for, relabel, review_queue
 from governance.retention.rules import parse_days
 from lifecycle.access.actor import Permission
@@ -19,21 +23,39 @@ from vak_project.console import names
 from vak_project.console.asking import Ask, Question
 from vak_project.console.erasures.confirming import EraseForm, Erasing
 from vak_project.console.fields import reason_field
-from vak_project.console.nodes.rows import page_of
+from vak_project.console.nodes.subsets import Subset
 from vak_project.console.pages import Page
 from vak_project.console.retention.attaching import AttachForm, AttachLabel
+from vak_project.console.tables import Facet, Table, by_field
 from vak_project.pages.paging import sheet_of
 
 
-class Reviews(Page):
+class Waiting(Subset):
     needs = Permission.OVERSEE
+    kinds = (ScopeKind.CONVERSATION,)
 
     def get(self, request: HttpRequest) -> HttpResponse:
-        page, actor = request.GET.get("page"), self.actor
-        if request.GET.get("show") != "decided":
-            waiting = page_of(review_queue(actor=actor), page, actor)
-            return self.show("retention/reviews.html", title="Reviews", **waiting._asdict())
-        sheet = sheet_of(list_reviews(actor=actor), page)
+        sheet, rows = self.listing(review_queue(actor=self.actor))
+        nodes = [row.node for row in rows]
+        return self.show(
+            "retention/reviews.html", title="Reviews", sheet=sheet, rows=rows, nodes=nodes
+        )
+
+
+class Decided(Table):
+    needs = Permission.OVERSEE
+    searches, searches_for = ("subject_id",), "A reason or an id"
+    sorts = {"verdict": "verdict", "decided": "-created_at"}
+
+    def facets(self) -> Mapping[str, Facet]:
+        return {"verdict": by_field("Decision", "verdict", Verdict.choices)}
+
+    def sealed_texts(self, rows: QuerySet[Review]) -> Iterable[tuple[UUID, str]]:
+        return ((one.id, reason_for(one, actor=self.actor) or "") for one in rows)
+
+    def get(self, request: HttpRequest) -> HttpResponse:
+        actor = self.actor
+        sheet = sheet_of(self.arranged(list_reviews(actor=actor)), self.page)
         named = names.scopes(
             {Scope(ScopeKind.CONVERSATION, one.subject_id) for one in sheet.rows}, actor
         )
@@ -49,6 +71,10 @@ class Reviews(Page):
             sheet=sheet,
             decisions=decisions,
         )
+
+
+def reviews(request: HttpRequest) -> HttpResponseBase:
+    return (Decided if request.GET.get("show") == "decided" else Waiting).as_view()(request)
 
 
 class Deciding(Page):

@@ -1,6 +1,6 @@
 """FinOps, and the ledgers that its figures lead to."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from datetime import UTC, datetime, time, timedelta
 from typing import NamedTuple
 
@@ -20,6 +20,7 @@ from vak_project.console import lens
 from vak_project.console.names import Directory, Named, short_id
 from vak_project.console.operating.charts import chart_of
 from vak_project.console.pages import Page
+from vak_project.console.tables import Facet, Table, by_agent
 from vak_project.pages.paging import uncounted_sheet
 
 _SHOWN = 15
@@ -133,9 +134,10 @@ class EntryFilter(forms.Form):
     day = forms.DateField(required=False)
 
 
-class Entries(Page):
+class Entries(Table):
     needs = Permission.OVERSEE
     narrows_by = lens.By.BOTH
+    searches, searches_for = ("event", "provider", "model", "run_id"), "An event, a model or a run"
     sorts = {
         "at": "-at",
         "in": "-input_tokens",
@@ -143,6 +145,9 @@ class Entries(Page):
         "cost": "-cost_micros",
         "took": "-duration_ms",
     }
+
+    def facets(self) -> Mapping[str, Facet]:
+        return {"of": by_agent(self.actor)}
 
     def get(self, request: HttpRequest, ledger: str) -> HttpResponse:
         if ledger not in Ledger.values:
@@ -160,5 +165,5 @@ class Entries(Page):
             title=f"{ledger.capitalize()} ledger",
             ledger=ledger,
             is_narrowed=is_narrowed,
-            sheet=uncounted_sheet(self.sorting.apply(found), request.GET.get("page")),
+            sheet=uncounted_sheet(self.arranged(found), self.page),
         )

@@ -1,11 +1,13 @@
 """Incidents."""
 
+from collections.abc import Mapping
 from typing import Any
 from uuid import UUID
 
 from django import forms
 from django.contrib import messages
 from django.db.models import Q
+from django.db.models.functions import Coalesce
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect
 from django.urls import reverse
@@ -23,6 +25,7 @@ from vak_project.console.names import Named, short_id
 from vak_project.console.operating import audit
 from vak_project.console.operating.subjects import Subjects
 from vak_project.console.pages import Page
+from vak_project.console.tables import Facet, Table, by_field
 from vak_project.pages.paging import sheet_of
 
 
@@ -57,9 +60,14 @@ def _evidence(incident: Incident, names: Subjects) -> Named:
     return Named("See what the check found", reverse("admin:integrity"))
 
 
-class Incidents(Page):
+class Incidents(Table):
     needs = Permission.OVERSEE
     narrows_by = By.TIME
+    searches, searches_for = ("id", "code", "kind"), "A code or an id"
+    sorts = {"kind": "kind", "seen": "-happened"}
+
+    def facets(self) -> Mapping[str, Facet]:
+        return {"kind": by_field("Kind", "kind", IncidentKind.choices)}
 
     def get(self, request: HttpRequest) -> HttpResponse:
         is_resolved = request.GET.get("state") == IncidentState.RESOLVED
@@ -67,7 +75,8 @@ class Incidents(Page):
         found = incidents.list_incidents(state, actor=self.actor)
         if is_resolved:
             found = found.filter(self.lens.rows("resolved_at"))
-        sheet = sheet_of(found, request.GET.get("page"))
+        found = found.alias(happened=Coalesce("seen_at", "created_at"))
+        sheet = sheet_of(self.arranged(found), self.page)
         names = Subjects((one.subject_id for one in sheet.rows), self.actor)
         rows = [(one, _evidence(one, names)) for one in sheet.rows]
         return self.show(

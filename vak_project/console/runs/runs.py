@@ -1,8 +1,8 @@
 """The list of runs, and one run."""
 
+from collections.abc import Mapping
 from uuid import UUID
 
-from django import forms
 from django.contrib import messages
 from django.db.models import F, Q
 from django.http import HttpRequest, HttpResponse
@@ -21,6 +21,7 @@ from lifecycle.ledgers.models import Ledger
 from lifecycle.ledgers.spending import with_spending
 from lifecycle.runs import requests
 from lifecycle.runs.models import UNSETTLED, Run, RunCause, RunStatus
+from lifecycle.runs.schedules import list_schedules
 from lifecycle.telemetry.reading import list_records, waterfall
 from lifecycle.tenants.directory import list_agents
 from lifecycle.tracked.kinds import MODEL_OF
@@ -32,17 +33,10 @@ from vak_project.console.names import Directory, short_id
 from vak_project.console.nodes.rows import rows_of
 from vak_project.console.nodes.tabs import erasures_of
 from vak_project.console.pages import Page
-from vak_project.console.tables import Table
+from vak_project.console.tables import Facet, Table, by_field
 from vak_project.pages.paging import uncounted_sheet
 
 _MOST_MADE = 100
-
-
-class Facets(forms.Form):
-    status = forms.ChoiceField(choices=[("", "Any"), *RunStatus.choices], required=False)
-    agent = forms.CharField(required=False)
-    schedule = forms.UUIDField(required=False)
-    cause = forms.ChoiceField(choices=[("", "Any"), *RunCause.choices], required=False)
 
 
 class Runs(Table):
@@ -59,26 +53,22 @@ class Runs(Table):
         "took": "-took",
     }
 
+    def facets(self) -> Mapping[str, Facet]:
+        agents = list_agents(actor=self.actor).values_list("name", "name")
+        schedules = list_schedules(deleted_too=True, actor=self.actor).values_list("id", "task")
+        return {
+            "status": by_field("Status", "status", RunStatus.choices),
+            "cause": by_field("Cause", "cause", RunCause.choices),
+            "agent": by_field("Agent", "agent__name", agents),
+            "schedule": by_field("Schedule", "schedule_id", schedules),
+        }
+
     def get(self, request: HttpRequest) -> HttpResponse:
-        if not (facets := Facets(request.GET)).is_valid():
-            raise InvalidInput(f"That is no `{min(facets.errors)}`.")
-        chosen = facets.cleaned_data
-        found = requests.list_runs(
-            chosen["status"], chosen["agent"], chosen["schedule"], actor=self.actor
-        ).filter(self.lens.rows("created_at"))
-        if chosen["cause"]:
-            found = found.filter(cause=chosen["cause"])
+        found = requests.list_runs(actor=self.actor).filter(self.lens.rows("created_at"))
         found = found.alias(took=F("finished_at") - F("started_at"))
         sheet = uncounted_sheet(self.arranged(found), self.page)
         with_spending(sheet.rows)
-        return self.show(
-            "runs/list.html",
-            title="Runs",
-            facets=facets,
-            is_narrowed=any(chosen.values()),
-            agents=list_agents(actor=self.actor),
-            sheet=sheet,
-        )
+        return self.show("runs/list.html", title="Runs", sheet=sheet)
 
 
 def _made_by(run: Run, actor: Actor) -> list[Node]:

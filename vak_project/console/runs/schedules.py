@@ -1,5 +1,6 @@
 """The list of schedules, one schedule, and its editor."""
 
+from collections.abc import Mapping
 from typing import Any
 from uuid import UUID
 from zoneinfo import ZoneInfo
@@ -24,7 +25,7 @@ from vak_project.console.confirm import Confirm, Prompt
 from vak_project.console.lens import By
 from vak_project.console.pages import Page
 from vak_project.console.runs.runs import queued
-from vak_project.console.tables import Table
+from vak_project.console.tables import Facet, Table, by_agent, by_field
 from vak_project.pages.paging import sheet_of, uncounted_sheet
 
 
@@ -39,7 +40,18 @@ class Schedules(Table):
     needs = Permission.OVERSEE
     narrows_by = By.SPACE
     searches, searches_for = ("id", "task", "agent__name"), "A task or an agent"
-    sorts = {"task": "task", "state": "state", "next": "next_slot"}
+    sorts = {"task": "task", "state": "state", "next": "next_slot", "crash": "on_crash"}
+
+    def facets(self) -> Mapping[str, Facet]:
+        return {
+            "state": by_field(
+                "State",
+                "state",
+                [one for one in ScheduleState.choices if one[0] != ScheduleState.DELETED],
+            ),
+            "agent": by_agent(self.actor),
+            "crash": by_field("After a crash", "on_crash", OnCrash.choices),
+        }
 
     def get(self, request: HttpRequest) -> HttpResponse:
         found = schedules.list_schedules(actor=self.actor).filter(self.lens.places())

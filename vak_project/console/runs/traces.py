@@ -14,6 +14,7 @@ from lifecycle.tenants.directory import list_agents
 from vak_project.console.lens import By
 from vak_project.console.names import short_id
 from vak_project.console.pages import Page, errors_on
+from vak_project.console.tables import Table
 from vak_project.pages.paging import uncounted_sheet
 
 
@@ -27,9 +28,10 @@ class Search(forms.Form):
     failed = forms.BooleanField(required=False)
 
 
-class Traces(Page):
+class Traces(Table):
     needs = Permission.OVERSEE
     narrows_by = By.BOTH
+    searches, searches_for = ("name", "attributes"), "A name or an attribute"
     sorts = {"name": "name", "started": "-started_at", "took": "-microseconds"}
 
     def get(self, request: HttpRequest) -> HttpResponse:
@@ -40,13 +42,13 @@ class Traces(Page):
             wanted["signal"] = wanted["signal"] or Signal.SPAN
             with errors_on(search, caught=(NotFound,)):
                 found = list_records(**wanted, actor=self.actor)
-        found = self.sorting.apply(found.filter(self.lens.rows("created_at")))
+        found = self.arranged(found.filter(self.lens.rows("created_at")))
         return self.show(
             "runs/traces.html",
             title="Traces & logs",
             search=search,
             agents=list_agents(actor=self.actor),
-            sheet=uncounted_sheet(found, request.GET.get("page")),
+            sheet=uncounted_sheet(found, self.page),
             telemetry=telemetry_use(actor=self.actor),
         )
 

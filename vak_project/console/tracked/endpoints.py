@@ -1,5 +1,6 @@
 """Endpoints: the first tab of Channels & delivery."""
 
+from collections.abc import Mapping
 from typing import Any
 from uuid import UUID
 
@@ -21,16 +22,28 @@ from vak_project.console.confirm import Confirm, Prompt, TypedForm
 from vak_project.console.fields import private_input
 from vak_project.console.lens import By
 from vak_project.console.pages import Page
+from vak_project.console.tables import Facet, Table, by_agent, either
 from vak_project.pages.paging import sheet_of
 
 
-class Endpoints(Page):
+class Endpoints(Table):
     needs = Permission.OVERSEE
     narrows_by = By.SPACE
+    searches, searches_for = ("id", "name", "channel"), "A name, a channel or an id"
+    sorts = {"name": "name", "agent": "agent__name", "takes": "is_open"}
+
+    def facets(self) -> Mapping[str, Facet]:
+        return {
+            "agent": by_agent(self.actor),
+            "revoked": either("State", Q(revoked_at__isnull=False), "Revoked", "Not revoked"),
+            "open": either("Takes", Q(is_open=True), "All but the denied", "Allowed senders"),
+        }
 
     def get(self, request: HttpRequest) -> HttpResponse:
-        found = endpoints.list_endpoints(request.GET.get("agent"), actor=self.actor)
-        sheet = sheet_of(found.filter(self.lens.places("agent__space_id")), request.GET.get("page"))
+        found = endpoints.list_endpoints(actor=self.actor).filter(
+            self.lens.places("agent__space_id")
+        )
+        sheet = sheet_of(self.arranged(found), self.page)
         return self.show(
             "tracked/endpoints.html", title="Channels & delivery", kind="endpoint", sheet=sheet
         )

@@ -1,5 +1,7 @@
 """The list of one tracked kind."""
 
+from collections.abc import Mapping
+
 from django import forms
 from django.db.models import Q
 from django.http import QueryDict
@@ -64,13 +66,17 @@ class ItemFacets(Facets):
 
 class Items(Finder):
     template = "tracked/list.html"
-    sorts = {**Finder.sorts, "due": "commitment__due_at"}
     # Its route sets this.
     kind: str = Kind.INBOX_ENTRY
 
     @property
     def title(self) -> str:  # type: ignore[override]
         return _TITLES.get(self.kind, nouns(self.kind).capitalize())
+
+    @property
+    def sorts(self) -> Mapping[str, str]:  # type: ignore[override]
+        own = {"state": f"{MODEL_OF[self.kind]._meta.model_name}__state"}
+        return {**Finder.sorts, **own, "due": "commitment__due_at"}
 
     def make_facets(self, data: QueryDict) -> ItemFacets:
         return ItemFacets(data, self.actor, self.kind)

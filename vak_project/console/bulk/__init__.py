@@ -1,0 +1,1 @@
+"""Acting on the ticked rows of a list, through one preview."""

@@ -1,0 +1,109 @@
+"""The preview of a bulk action, and carrying it out."""
+
+from collections import Counter
+from collections.abc import Iterable
+from hashlib import sha256
+from typing import Any
+
+from django.contrib import messages
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import redirect
+from django.urls import reverse
+
+from lifecycle.access.actor import Actor
+from lifecycle.access.install import can_for_install, require_for_install
+from lifecycle.errors import Conflict, Gone, InvalidInput, NotFound, PreviewChanged
+from lifecycle.ids import parse_id
+from lifecycle.phrases import counted
+from vak_project.console.account.fresh import detour
+from vak_project.console.bulk import governing, operating
+from vak_project.console.bulk.verbs import Tickable, Verb
+from vak_project.console.confirm import Confirm, ConfirmForm, Prompt
+
+LISTS = governing.LISTS | operating.LISTS
+
+
+def verbs_for(name: str, rows: Iterable[Any], actor: Actor) -> dict[str, Verb]:
+    """Those that the actor may use on any of these rows."""
+    of = LISTS[name]
+    return {
+        key: verb
+        for key, verb in of.verbs.items()
+        if (can_for_install(actor, verb.needs) if of.for_install else actor.can(verb.needs))
+        and any(map(verb.applies, rows))
+    }
+
+
+class Ticked(Confirm):
+    template = "ticked.html"
+    of: Tickable
+    verb: Verb
+
+    def get(self, request: HttpRequest, **ids: object) -> HttpResponse:
+        return self._detour() or super().get(request)
+
+    def post(self, request: HttpRequest, **ids: object) -> HttpResponse:
+        return self._detour() or super().post(request)
+
+    def confirmation(self) -> type[ConfirmForm]:
+        return self.verb.form
+
+    def preview(self) -> Prompt:
+        (rows, left), verb, actor = self._rows(), self.verb, self.actor
+        named = self.of.names([*rows, *left], actor)
+        title = f"{verb.label} {counted(len(rows), self.of.noun)}"
+        facts: dict[str, object] = {
+            "meaning": verb.meaning,
+            "ticked": [(named[at], verb.note(row, actor)) for at, row in enumerate(rows)],
+            "left": named[len(rows) :],
+        }
+        return Prompt(title, title if rows else "", self._back(), facts, _digest(rows), verb.tone)
+
+    def act(self, given: dict[str, Any]) -> HttpResponse:
+        """Each is a change of its own, so one that is refused doesn't stop the others."""
+        rows, refused = self._rows()[0], Counter[str]()
+        if _digest(rows) != given["digest"]:
+            raise PreviewChanged("One of them has changed.")
+        for row in rows:
+            try:
+                self.verb.act(row, self.actor, given)
+            except (Conflict, Gone, InvalidInput, NotFound) as error:
+                refused[str(error)] += 1
+        if done := len(rows) - refused.total():
+            said = f"{self.verb.label}: done for {counted(done, self.of.noun)}."
+            messages.success(self.request, said)
+        for why, number in refused.items():
+            messages.warning(self.request, f"Left {counted(number, self.of.noun)} unchanged. {why}")
+        return redirect(self._back())
+
+    def _detour(self) -> HttpResponse | None:
+        of = LISTS.get(self.kwargs["name"])
+        verb = of.verbs.get(self.request.GET.get("verb", "")) if of else None
+        if not (of and verb):
+            raise NotFound("That list has no such action.")
+        self.of, self.verb = of, verb
+        if of.for_install:
+            require_for_install(self.actor, verb.needs)
+        self.actor.require(verb.needs)
+        if "id" not in self.request.GET:
+            messages.warning(self.request, "Tick at least one first.")
+            return redirect(self._back())
+        return detour(self.request, verb.fresh)
+
+    def _rows(self) -> tuple[list[Any], list[Any]]:
+        """Those that it applies to, and the rest."""
+        ids = set(map(parse_id, self.request.GET.getlist("id")))
+        rows = list(self.of.rows(self.actor).filter(pk__in=ids))
+        if len(rows) < len(ids):
+            raise NotFound("One of those that were ticked isn't on that list. Tick them again.")
+        applies = self.verb.applies
+        return [*filter(applies, rows)], [row for row in rows if not applies(row)]
+
+    def _back(self) -> str:
+        return self.way_back(reverse(f"admin:{self.kwargs['name']}"))
+
+
+def _digest(rows: list[Any]) -> str:
+    """A quarantined text is decided only as it was shown."""
+    shown = sorted((row.pk.hex, getattr(row, "shown_revision", 0)) for row in rows)
+    return sha256(repr(shown).encode()).hexdigest()

@@ -1,0 +1,213 @@
+"""The bulk actions of a steward's lists."""
+
+from collections.abc import Sequence
+
+from django import forms
+from django.db.models import F
+
+from erasure.models import OPEN
+from erasure.requests import cancel_erasure, discard_export, list_requests
+from governance.coverage import covered_by
+from governance.exports.requests import list_exports, request_export
+from governance.holds import list_holds, place_hold, release_hold
+from governance.models import Export, HoldKind
+from governance.retention.reviews import extend, review_queue
+from governance.retention.rules import MAX_DAYS
+from lifecycle.access.actor import Actor, Permission
+from lifecycle.catalog.kinds import CONTENT
+from lifecycle.catalog.listing import all_nodes
+from lifecycle.catalog.models import Node, NodeQuerySet, State
+from lifecycle.catalog.scopes import scope_of
+from lifecycle.documents import forgetting, review
+from lifecycle.documents.reading import get_document, list_documents
+from lifecycle.errors import Conflict
+from lifecycle.runs.models import RunStatus
+from vak_project.console import names
+from vak_project.console.account.fresh import Fresh
+from vak_project.console.bulk.verbs import Tickable, Verb
+from vak_project.console.confirm import ConfirmForm
+from vak_project.console.erasures.rows import describe_requests
+from vak_project.console.fields import reason_field
+from vak_project.console.holds.changing import HoldForm, ReleaseForm
+from vak_project.console.holds.rows import describe_holds
+from vak_project.console.names import Named
+from vak_project.console.operating.exports import describe_exports
+
+
+class HoldEachForm(ConfirmForm):
+    matter, kind, reason = (HoldForm.base_fields[name] for name in ("matter", "kind", "reason"))
+
+
+class ExtendEachForm(ConfirmForm):
+    days = forms.IntegerField(
+        label="Days to keep each, from today", min_value=1, max_value=MAX_DAYS
+    )
+    reason = reason_field()
+
+
+def _node_names(nodes: Sequence[Node], actor: Actor) -> list[Named]:
+    named = names.nodes([node.id for node in nodes], actor)
+    return [named[node.id] for node in nodes]
+
+
+def _documents(which: str, actor: Actor) -> NodeQuerySet:
+    return list_documents(which=which, actor=actor).annotate(shown_revision=F("revision"))
+
+
+def _quarantined_text(node: Node, actor: Actor) -> str:
+    if version := get_document(node.id, actor=actor).pending:
+        return version.body.content
+    raise Conflict("It has no version in quarantine.")
+
+
+def _discard(export: Export, actor: Actor) -> None:
+    if (request := discard_export(export.pk, actor=actor)).status not in OPEN:
+        raise Conflict(f"Its erasure is {request.status}. Erasure requests says why.")
+
+
+LISTS = {
+    "conversations": Tickable(
+        "item",
+        lambda actor: all_nodes(CONTENT, actor=actor),
+        _node_names,
+        {
+            "hold": Verb(
+                "Hold",
+                Permission.MANAGE_HOLDS,
+                "Each gets a hold of its own, which also covers what is derived from it. "
+                "Nothing under a hold is erased, by request or by a label.",
+                lambda node, actor, given: place_hold(
+                    scope_of(node),
+                    given["reason"],
+                    kind=HoldKind(given["kind"]),
+                    matter=given["matter"] or None,
+                    actor=actor,
+                ),
+                lambda node: node.state != State.ERASED,
+                form=HoldEachForm,
+                tone="primary",
+            ),
+            "export": Verb(
+                "Export",
+                Permission.EXPORT,
+                "Each gets a signed bundle of its own, under Exports. No erasure reaches a copy "
+                "that was downloaded.",
+                lambda node, actor, _: request_export(scope_of(node), actor=actor),
+                lambda node: node.is_readable and node.status != "hidden",
+                tone="primary",
+            ),
+        },
+    ),
+    "quarantine": Tickable(
+        "quarantined version",
+        lambda actor: _documents("quarantined", actor),
+        _node_names,
+        {
+            "release": Verb(
+                "Release",
+                Permission.REVIEW_CONTENT,
+                "Agents will then recall each exactly as it is written here.",
+                lambda node, actor, _: review.release(node.id, node.revision, actor=actor),
+                note=_quarantined_text,
+                tone="primary",
+            ),
+            "reject": Verb(
+                "Reject",
+                Permission.REVIEW_CONTENT,
+                "No agent will ever get these versions. This can't be undone.",
+                lambda node, actor, _: review.reject(node.id, node.revision, actor=actor),
+                note=_quarantined_text,
+            ),
+        },
+    ),
+    "flagged": Tickable(
+        "item",
+        lambda actor: _documents("flagged", actor),
+        _node_names,
+        {
+            "keep": Verb(
+                "Keep",
+                Permission.REVIEW_CONTENT,
+                "Each stays, and is no longer flagged. Keep only what repeats nothing that had "
+                "to go.",
+                lambda node, actor, _: review.keep(node.id, actor=actor),
+                tone="primary",
+            ),
+            "forget": Verb(
+                "Forget",
+                Permission.REVIEW_CONTENT,
+                "Every version of each is hidden at once, with whatever was derived from it "
+                "alone. This can't be undone.",
+                lambda node, actor, _: forgetting.forget(node.id, node.revision, actor=actor),
+            ),
+        },
+    ),
+    "reviews": Tickable(
+        "conversation",
+        lambda actor: review_queue(actor=actor),
+        _node_names,
+        {
+            "extend": Verb(
+                "Extend",
+                Permission.MANAGE_RETENTION,
+                "Each leaves the queue, and comes back for review when the extension ends.",
+                lambda node, actor, given: extend(
+                    node.id, given["days"], given["reason"], actor=actor
+                ),
+                form=ExtendEachForm,
+                tone="primary",
+            )
+        },
+    ),
+    "holds": Tickable(
+        "hold",
+        lambda actor: list_holds(actor=actor),
+        lambda holds, actor: [row.covers for row in describe_holds(holds, actor)],
+        {
+            "release": Verb(
+                "Release",
+                Permission.MANAGE_HOLDS,
+                "What each covers can then be erased, unless another hold covers it too. No "
+                "label erases it before the cooling period ends.",
+                lambda hold, actor, given: release_hold(hold.id, given["reason"], actor=actor),
+                lambda hold: not hold.released_at,
+                lambda hold, _: f"It covers {names.tally_of(covered_by(hold))}.",
+                ReleaseForm,
+                Fresh.TO_OPEN,
+            )
+        },
+    ),
+    "erasures": Tickable(
+        "erasure request",
+        lambda actor: list_requests(actor=actor),
+        lambda requests, actor: [
+            Named(f"{row.title} ({row.scope.label})") for row in describe_requests(requests, actor)
+        ],
+        {
+            "cancel": Verb(
+                "Withdraw",
+                Permission.APPROVE_ERASURE,
+                "Each that hasn't begun to destroy keys is cancelled, and what it hid comes back.",
+                lambda request, actor, _: cancel_erasure(request.id, actor=actor),
+                lambda request: request.status in OPEN,
+            )
+        },
+    ),
+    "exports": Tickable(
+        "bundle",
+        lambda actor: list_exports(actor=actor),
+        lambda exports, actor: [
+            Named(f"{row.heading} of {row.scope.label}") for row in describe_exports(exports, actor)
+        ],
+        {
+            "discard": Verb(
+                "Discard",
+                Permission.APPROVE_ERASURE,
+                "Vak erases its copy of each for good, unless a hold covers it. The data that it "
+                "was made from stays, and so does any copy already downloaded.",
+                lambda export, actor, _: _discard(export, actor),
+                lambda one: one.run.status == RunStatus.COMPLETED and one.state != State.ERASED,
+            )
+        },
+    ),
+}

@@ -1,0 +1,35 @@
+"""What a list declares in order to have bulk actions."""
+
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any, NamedTuple
+
+from django.db.models import QuerySet
+
+from lifecycle.access.actor import Actor, Permission
+from vak_project.console.account.fresh import Fresh
+from vak_project.console.confirm import ConfirmForm
+from vak_project.console.names import Named
+
+
+class Verb(NamedTuple):
+    label: str
+    needs: Permission
+    meaning: str
+    # It is given a row, the actor and what was typed.
+    act: Callable[[Any, Actor, dict[str, Any]], object]
+    applies: Callable[[Any], object] = lambda row: True
+    # What the preview says of one row.
+    note: Callable[[Any, Actor], str] = lambda row, actor: ""
+    form: type[ConfirmForm] = ConfirmForm
+    fresh: Fresh | None = None
+    tone: str = "danger"
+
+
+class Tickable(NamedTuple):
+    """Its key in the registry is the name of its list's route."""
+
+    noun: str
+    rows: Callable[[Actor], QuerySet[Any]]
+    names: Callable[[Sequence[Any], Actor], Sequence[Named]]
+    verbs: Mapping[str, Verb]
+    for_install: bool = False
