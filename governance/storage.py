@@ -16,6 +16,7 @@ from lifecycle.catalog.models import Node, NodeQuerySet
 from lifecycle.catalog.scopes import Scope, ScopeKind
 from lifecycle.catalog.tallies import Tallied
 from lifecycle.keystore.grants import object_bytes
+from lifecycle.pieces.hot import CacheUse, cache_use
 from lifecycle.tenants.models import Agent, Space
 
 _LARGEST = 10
@@ -44,6 +45,7 @@ class Storage(NamedTuple):
     # What objects would take with a copy for each user, and what they do take.
     object_bytes_granted: int
     object_bytes_stored: int
+    cache: CacheUse | None
 
     @property
     def dedupe_ratio(self) -> float | None:
@@ -54,12 +56,13 @@ class Storage(NamedTuple):
 def storage(
     scope: Scope | None = None, active_since: datetime | None = None, *, actor: Actor
 ) -> Storage:
-    """The index and the objects are always the whole tenant's."""
+    """The index, the objects and the cache are always the whole tenant's."""
     return Storage(
         shares(scope, active_since, actor=actor),
         largest(actor=actor, among=within(scope, active_since)),
         growth(scope, actor=actor),
         *overheads(actor.tenant_id),
+        cache_use(actor.tenant_id),
     )
 
 

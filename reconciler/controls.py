@@ -73,10 +73,12 @@ def tick_until_settled(*, actor: Actor) -> Outcome:
     return total
 
 
-def retry_failed(*, actor: Actor) -> int:
-    """End the backoff of every failed action, and say how many there were."""
+def retry_failed(subject_id: UUID | None = None, *, actor: Actor) -> int:
+    """End the backoff of every failed action, or of one subject's, and say how many there were."""
     actor.require(Permission.OPERATE)
-    number = Setback.objects.filter(tenant_id=actor.tenant_id).update(retry_at=clock.now())
+    failed = Setback.objects.filter(tenant_id=actor.tenant_id)
+    failed = failed.filter(subject_id=subject_id) if subject_id else failed
+    number = failed.update(retry_at=clock.now())
     wake_worker(actor.tenant_id)
     return number
 

@@ -12,6 +12,7 @@ from django.db.models import QuerySet
 from erasure.backups import restoring, syncing
 from erasure.backups.creating import create_backup, get_backup
 from erasure.backups.destinations import find_destination
+from erasure.backups.progress import followed_by
 from lifecycle import clock, sql
 from lifecycle.access.actor import Actor, Permission
 from lifecycle.access.install import require_for_install
@@ -75,7 +76,8 @@ def carry_out(job_id: UUID) -> None:
         if not row.filter(status=RunStatus.QUEUED).update(status=RunStatus.RUNNING):
             return
         try:
-            status, outcome = RunStatus.COMPLETED, _run(row.get())
+            with followed_by(lambda so_far: row.update(outcome=so_far)):
+                status, outcome = RunStatus.COMPLETED, _run(row.get())
         except VakError as error:
             status, outcome = RunStatus.FAILED, str(error)
         except Exception as error:

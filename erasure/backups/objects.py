@@ -7,6 +7,7 @@ from functools import partial
 from typing import IO, NamedTuple
 from uuid import UUID
 
+from erasure.backups.progress import counting
 from erasure.backups.sites import Site
 from lifecycle.catalog.models import Piece
 from lifecycle.conversations.models import Segment
@@ -42,7 +43,7 @@ def send(site: Site, *, checking: bool = False) -> Sent:
     """Call it after the database's snapshot: whatever that names has its grant by then."""
     needed, missing = {*grants.every_object()}, set()
     there = (one for one in stored_at(site) if not checking or _is_whole(site, *one))
-    for tenant_id, object_id in sorted(needed.difference(there)):
+    for tenant_id, object_id in counting("Copying object", sorted(needed.difference(there))):
         try:
             with files.opened(tenant_id, object_id) as file:
                 chunks = iter(partial(file.read, CHUNK_BYTES), b"")

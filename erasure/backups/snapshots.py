@@ -10,6 +10,7 @@ from psycopg.sql import SQL, Composable, Identifier, Literal
 
 from erasure.backups.manifests import Manifest, Part, Span, Table
 from erasure.backups.postgres import Connection, connected, run_tool
+from erasure.backups.progress import counting
 from erasure.backups.sites import Site
 from lifecycle import clock
 
@@ -63,7 +64,7 @@ def take(
         options = ("--schema-only", "--format=custom", f"--snapshot={snapshot}", *_PLAIN)
         dump = pool.submit(run_tool, "pg_dump", connection, *options)
         migrations, tables = migrations_of(connection), []
-        for name, key in connection.execute(_TABLES).fetchall():
+        for name, key in counting("Copying table", connection.execute(_TABLES).fetchall()):
             if name not in LEFT_OUT:
                 table = Table(name, key, [])
                 for span in [Span()] if reusable is None else spans_of(connection, table):
@@ -94,7 +95,7 @@ def load(site: Site, manifest: Manifest, name: str) -> None:
     with connected(name) as connection:
         run_tool("pg_restore", connection, "--section=pre-data", *options, given=schema)
         with connection.transaction():
-            for table in manifest.tables:
+            for table in counting("Loading table", manifest.tables):
                 for part in table.parts:
                     _copy_in(site, connection, table, part)
             _set_sequences(connection, manifest)

@@ -4,6 +4,7 @@ It gets the key store only when it is promoted, so it can't read what was erased
 """
 
 import socket
+import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from typing import NamedTuple
@@ -18,18 +19,20 @@ from erasure.backups.leases import Lease
 from erasure.backups.previews import has_live_database
 from erasure.backups.shelves import normalised
 from erasure.backups.sites import Site
-from erasure.backups.syncing import DAMAGE, STANDBYS, Pulled, latest_push
+from erasure.backups.syncing import DAMAGE, STANDBYS, Pulled, Wish, latest_push, wish_at
 from lifecycle import clock
 from lifecycle.access.install import SHELL, record_for_all
 from lifecycle.audit.events import Event
 from lifecycle.connections import migrate
-from lifecycle.errors import Conflict, Damaged, NotFound, StoreRefused
+from lifecycle.errors import Conflict, Damaged, NotFound, StoreRefused, VakError
 from lifecycle.ids import new_id
 from lifecycle.keystore.models import DestinationKind
 from lifecycle.keystore.root import lending
 from lifecycle.objects import files
 from lifecycle.stores.s3 import Absent
 from lifecycle.tenants.models import Tenant
+
+_LISTEN_SECONDS = 2
 
 
 class Following(msgspec.Struct):
@@ -82,7 +85,7 @@ def pull() -> Pull:
         own = following()
         if own is None or recovery.has_key_store():
             raise Conflict("This machine is being promoted, or was.", code="promoted")
-        manifest = latest_push(site, leases.read_lease(site)[0])
+        wish, manifest = wish_at(site), latest_push(site, leases.read_lease(site)[0])
         if manifest is None:
             raise NotFound("Nothing has been pushed to that remote yet.")
         fetched = _mirror_objects(site)
@@ -96,9 +99,24 @@ def pull() -> Pull:
                 snapshots.load(site, manifest, name)
                 postgres.switch_to(name)
             parts = len(manifest.parts)
-    report = Pulled(own.id, socket.gethostname(), clock.now(), manifest.created_at)
+    report = Pulled(
+        own.id, socket.gethostname(), clock.now(), manifest.created_at, wish.id if wish else None
+    )
     site.save(f"{STANDBYS}/{own.id.hex}", report)
     return Pull(report, parts, fetched)
+
+
+def current_wish() -> Wish | None:
+    with suppress(VakError):
+        return wish_at(followed_site())
+    return None
+
+
+def rest(seconds: float, known: Wish | None) -> None:
+    """Until the next pull is due, or the writer asks for one after `known`."""
+    end = time.monotonic() + seconds
+    while (left := end - time.monotonic()) > 0 and current_wish() in (known, None):
+        time.sleep(min(left, _LISTEN_SECONDS))
 
 
 def promote() -> Lease:

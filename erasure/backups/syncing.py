@@ -14,6 +14,7 @@ from erasure.backups.leases import Lease
 from erasure.backups.manifests import Manifest
 from erasure.backups.shelves import NOTHING
 from erasure.backups.sites import Site
+from lifecycle import clock
 from lifecycle.access.actor import Actor, Permission
 from lifecycle.access.install import record_for_all, require_for_install, require_shell
 from lifecycle.audit.events import Event
@@ -29,12 +30,19 @@ FOLDER = "sync"
 STANDBYS = "standbys"
 # A standby that met a damaged file leaves this, and the next push then trusts nothing there.
 DAMAGE = "damage"
+# A standby serves nothing, so the writer asks it to pull by leaving this.
+WISH = "pull"
 
 
 class Pushed(NamedTuple):
     parts_sent: int
     parts_kept: int
     bytes_sent: int
+
+
+class Wish(msgspec.Struct):
+    id: UUID
+    at: datetime
 
 
 class Pulled(msgspec.Struct):
@@ -45,6 +53,8 @@ class Pulled(msgspec.Struct):
     pulled_at: datetime
     # When the push that it has was made.
     as_of: datetime
+    # The last wish that it had seen when it began.
+    wish_id: UUID | None = None
 
 
 class RemoteStatus(NamedTuple):
@@ -58,6 +68,16 @@ class RemoteStatus(NamedTuple):
     standbys: tuple[Pulled, ...] = ()
     conflict: str = ""
     error: str = ""
+    wish: Wish | None = None
+
+    @property
+    def pull_asked_at(self) -> datetime | None:
+        """Only while a standby has yet to answer."""
+        return self.wish.at if self.wish and self.yet_to_pull else None
+
+    @property
+    def yet_to_pull(self) -> list[Pulled]:
+        return [one for one in self.standbys if self.wish and one.wish_id != self.wish.id]
 
 
 def push(remote: Destination, *, actor: Actor) -> Pushed:
@@ -66,6 +86,29 @@ def push(remote: Destination, *, actor: Actor) -> Pushed:
     with attempting(remote):
         _refresh_if_behind(remote)
         return _send_data(leases.hold_lease(remote), remote)
+
+
+def ask_to_pull(remote: Destination, *, actor: Actor) -> RemoteStatus:
+    """A standby that is waiting for its next pull begins it within seconds."""
+    require_for_install(actor, Permission.OPERATE)
+    site = leases.hold_lease(remote)
+    if not standbys_at(site):
+        raise Conflict(
+            "No standby follows that remote. `vak data sync follow` starts one.", code="no_standby"
+        )
+    site.save(WISH, Wish(new_id(), clock.now()))
+    record_for_all(actor, Event.PULL_ASKED, "destination", remote.id)
+    return _status(remote)
+
+
+def standbys_at(site: Site) -> tuple[Pulled, ...]:
+    return tuple(site.load(name, Pulled)[0] for name in site.shelf.names(STANDBYS))
+
+
+def wish_at(site: Site) -> Wish | None:
+    with suppress(Absent, Damaged):
+        return site.load(WISH, Wish)[0]
+    return None
 
 
 def hand_over(remote: Destination, *, actor: Actor) -> None:
@@ -114,7 +157,8 @@ def _status(remote: Destination) -> RemoteStatus:
                 nodes.filter(last_activity__gt=latest.created_at) if latest else nodes
             ).count(),
             pending_objects=len(objects.pending(site)),
-            standbys=tuple(site.load(name, Pulled)[0] for name in site.shelf.names(STANDBYS)),
+            standbys=standbys_at(site),
+            wish=wish_at(site),
             conflict=_conflict(site, lease) if is_anothers or remote.keys_error else "",
         )
     except VakError as error:

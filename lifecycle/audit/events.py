@@ -119,6 +119,7 @@ class Event(models.TextChoices):
     BACKUP_RESTORED = "backup.restored", "Backup restored"
     BACKUP_DRILLED = "backup.drilled", "Restore drill run"
     LEASE_RELEASED = "lease.released", "Writer's lease released"
+    PULL_ASKED = "standby.asked", "Standbys asked to pull"
     STANDBY_PROMOTED = "standby.promoted", "Standby promoted"
     PATH_UNDECLARED = "path.undeclared", "Undeclared path found"
     INDEX_KEY_RETIRED = "index_key.retired", "Search index key due for replacement"

@@ -355,7 +355,7 @@ class Job(models.Model):
     actor = models.TextField()
     arguments = models.JSONField(default=dict)
     status = models.CharField(max_length=16)
-    # What came of it, in Vak's own words.
+    # What came of it, in Vak's own words. While it runs, how far it has come.
     outcome = models.TextField(default="")
     created_at = models.DateTimeField()
     finished_at = models.DateTimeField(null=True)

@@ -5,13 +5,16 @@ Whether a version may be shown is always asked of the database, and its key of t
 
 import secrets
 from collections.abc import Collection, Mapping
+from itertools import islice
 from typing import Any, NamedTuple
 from uuid import UUID
 
 from lifecycle.catalog.models import Node
+from lifecycle.errors import StoreUnavailable
 from lifecycle.stores.redis import REDIS, key_of
 
 LIFETIME_SECONDS = 600
+_AT_ONCE = 5000
 # Every eviction changes this value, and a fill is refused unless it is as its reader first saw it.
 _FENCE = "vak:fence"
 _FILL = """
@@ -26,6 +29,13 @@ class Cached(NamedTuple):
     fence: bytes
     # By the id of the key that each is under. Empty unless they are of the node's revision.
     bodies: dict[UUID, bytes]
+
+
+class CacheUse(NamedTuple):
+    entries: int
+    bytes: int
+    # Redis's own `maxmemory`, which all tenants share. None if it has none.
+    most_bytes: int | None
 
 
 def entry_of(tenant_id: UUID, node_id: UUID) -> str:
@@ -62,3 +72,21 @@ def drop(client: Any, entries: Collection[str | bytes]) -> int:
 def evict(tenant_id: UUID, node_ids: Collection[UUID]) -> None:
     """Call it after the commit that hides them."""
     REDIS.attempt(lambda client: drop(client, [entry_of(tenant_id, one) for one in node_ids]))
+
+
+def cache_use(tenant_id: UUID) -> CacheUse | None:
+    """As Redis measures it now. None if it is off, or doesn't answer."""
+    if not REDIS.url:
+        return None
+    sizes: list[int] = []
+    try:
+        with REDIS.session() as client:
+            entries = iter(set(client.scan_iter(key_of(tenant_id, "memory:*"), _AT_ONCE)))
+            while some := list(islice(entries, _AT_ONCE)):
+                steps = client.pipeline(transaction=False)
+                for entry in some:
+                    steps.memory_usage(entry, samples=0)
+                sizes += filter(None, steps.execute())
+            return CacheUse(len(sizes), sum(sizes), client.info("memory")["maxmemory"] or None)
+    except StoreUnavailable:
+        return None

@@ -1,12 +1,13 @@
-"""Binding a space to a folder on a machine. Only a promotion ever touches the folder."""
+"""Binding a space to a folder on a machine. Only a promotion ever writes there."""
 
 from datetime import datetime
+from pathlib import Path
 from typing import NamedTuple
 from uuid import UUID
 
 import msgspec
 
-from lifecycle.access.actor import Actor, Permission
+from lifecycle.access.actor import Actor, Permission, Via
 from lifecycle.audit.events import Event
 from lifecycle.audit.log import Fact
 from lifecycle.errors import Conflict, NotFound
@@ -16,6 +17,7 @@ from lifecycle.journal.entries import Applying, Entry
 from lifecycle.jsontext import check_text
 from lifecycle.keystore.notes import open_value, seal_value
 from lifecycle.tenants.directory import find_space
+from lifecycle.tenants.machines import git_state, this_machine
 from lifecycle.tenants.models import LONGEST_NAME, Binding, Space, SpaceState
 from lifecycle.tenants.states import move
 
@@ -27,6 +29,8 @@ class Folder(msgspec.Struct):
     path: str
     # As the machine reported it when binding, such as "main at 1f2e3d4".
     git: str = ""
+    # `bind` sets this. Anyone else could name any path on the server.
+    from_shell: bool = False
 
 
 class BoundFolder(NamedTuple):
@@ -36,6 +40,8 @@ class BoundFolder(NamedTuple):
     git: str
     trusted: bool
     bound_at: datetime
+    # Whether the shell bound it on this machine, so that the server may reach it for a user.
+    is_local: bool
 
 
 class BindingSet(Entry, tag="space.binding"):
@@ -69,9 +75,25 @@ class BindingSet(Entry, tag="space.binding"):
 def bindings_of(space: Space, *, actor: Actor) -> list[BoundFolder]:
     actor.require(Permission.OVERSEE)
     return [
-        BoundFolder(row.id, folder.machine, folder.path, folder.git, row.trusted, row.bound_at)
+        BoundFolder(
+            row.id,
+            folder.machine,
+            folder.path,
+            folder.git,
+            row.trusted,
+            row.bound_at,
+            folder.from_shell and folder.machine == this_machine(),
+        )
         for row in space.bindings.order_by("bound_at")
         if (folder := open_value(space.tenant_id, space.id, "binding", row.sealed, Folder))
+    ]
+
+
+def current_bindings(space: Space, *, actor: Actor) -> list[BoundFolder]:
+    """A local folder has its git state of this moment. Any other has what it last reported."""
+    return [
+        one._replace(git=git_state(Path(one.path))) if one.is_local else one
+        for one in bindings_of(space, actor=actor)
     ]
 
 
@@ -82,6 +104,7 @@ def bind(name: str, folder: Folder, *, actor: Actor) -> Space:
         check_text(folder.machine, "machine", LONGEST_NAME),
         check_text(folder.path, "path", LONGEST_PATH),
         folder.git and check_text(folder.git, "git", LONGEST_PATH),
+        from_shell=actor.via is Via.CLI,
     )
 
     def check() -> BindingSet:

@@ -5,6 +5,8 @@ from erasure import subjects
 from erasure.backups.creating import kept
 from erasure.backups.destinations import provide_destination
 from erasure.backups.restoring import preview_restore
+from erasure.backups.sites import Site
+from erasure.backups.syncing import STANDBYS, Pulled
 from erasure.preview import preview_erasure
 from governance.exports.building import carry_out
 from governance.exports.requests import request_export
@@ -25,6 +27,7 @@ from lifecycle.channels.models import Sender
 from lifecycle.channels.senders import admit
 from lifecycle.checkpoints.captures import capture
 from lifecycle.documents.store_items import put_item
+from lifecycle.ids import new_id
 from lifecycle.keystore.models import DestinationKind, JobKind
 from lifecycle.runs.claims import claim
 from lifecycle.runs.requests import cancel_run, run_now
@@ -32,6 +35,7 @@ from lifecycle.runs.routines import steer
 from lifecycle.runs.schedules import create_schedule
 from lifecycle.tenants import bindings
 from lifecycle.tenants.directory import find_space, provide_agent, provide_space
+from lifecycle.tenants.machines import this_machine
 from lifecycle.tenants.states import set_state
 from lifecycle.threads.records import Checkpoint, Value
 from lifecycle.threads.writing import Step, save
@@ -40,6 +44,7 @@ from lifecycle.tracked.models import Workdir
 from reconciler.incidents import report_incident
 from reconciler.jobs import start_job
 from tests.backups.conftest import back_up
+from tests.console.stock import trust_folder
 from tests.support.factories import marker
 from tests.support.importing import imported, posted, slack_export
 from tests.support.operations import endpoint, make
@@ -112,6 +117,12 @@ class Subjects(dict):
             return provide_destination(
                 DestinationKind.REMOTE, str(self.acme.folder / "r"), actor=SHELL
             ).id
+
+    def followed(self):
+        report = Pulled(new_id(), "spare", clock.now(), clock.now())
+        remote_id = self.remote()
+        Site(str(self.acme.folder / "r")).save(f"{STANDBYS}/one", report)
+        return remote_id
 
     def job(self):
         return start_job(JobKind.BACKUP, self["destination"], actor=SHELL).id
@@ -225,6 +236,10 @@ class Subjects(dict):
     def approved(self):
         review(node_id := self.artifact(), 1, "approve", actor=self.owner)
         return node_id
+
+    def promotable(self):
+        trust_folder(self.acme, self.acme.folder, this_machine())
+        return self.approved()
 
     def checkpoint(self):
         return capture(self["chat"], {"a": self["file"]}, label=self.secret, actor=self.acme.agent)

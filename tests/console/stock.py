@@ -1,5 +1,8 @@
 """Data that the tests of the Memories and Library screens share."""
 
+from dataclasses import replace
+
+from lifecycle.access.actor import Via
 from lifecycle.artifacts.promotion import promote
 from lifecycle.artifacts.writing import Submission, add_version, review
 from lifecycle.checkpoints.captures import capture
@@ -18,10 +21,15 @@ def approve(company, node_id, note=None):
     review(node_id, None, "approve", note, actor=company.steward)
 
 
+def trust_folder(company, folder, machine, via=Via.CLI):
+    owner = replace(company.owner, via=via)
+    bindings.bind("default", bindings.Folder(machine, str(folder), "as given"), actor=owner)
+    return bindings.trust("default", machine, actor=owner)
+
+
 def promote_into(company, node_id, folder, machine="desk"):
-    space = bindings.bind("default", bindings.Folder(machine, str(folder)), actor=company.owner)
-    bindings.trust(space.name, machine, actor=company.owner)
-    return promote(node_id, machine, actor=company.steward)
+    trust_folder(company, folder, machine)
+    return promote(node_id, machine, actor=replace(company.steward, via=Via.CLI))
 
 
 def checkpoint(company, conversation, files, **fields):

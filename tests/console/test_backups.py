@@ -1,9 +1,15 @@
 """The Backup & restore and Sync screens, and what a receipt shows of backups."""
 
+import re
+
+from erasure.backups import objects, syncing
 from erasure.backups.destinations import provide_destination
+from erasure.backups.sites import Site
 from erasure.models import Recheck
 from erasure.receipts import verify_receipt
+from lifecycle import clock
 from lifecycle.access.install import SHELL
+from lifecycle.ids import new_id
 from lifecycle.keystore.models import DestinationKind, Job, JobKind
 from reconciler.jobs import carry_out
 from tests.backups.conftest import back_up
@@ -33,7 +39,7 @@ def test_backing_up_scheduling_and_expiring(acme, tmp_path):
     assert "Expire…" not in page.text
 
     run_the_job(client, url("back_up", first.destination_id))
-    assert client.get(url("backups")).text.count("Expire…") == 1
+    assert client.get(url("backups")).text.count("Expire…</a>") == 1
     confirm(client, url("expire_backup", first.id))
     assert "Due for removal" in words(client.get(url("backups")))
 
@@ -104,3 +110,37 @@ def test_a_restore_signs_everyone_out_and_keeps_its_outcome(acme, tmp_path):
     carry_out(Job.objects.get().id)
     assert client.get(url("jobs_pulse"))["Location"].startswith(url("account_login"))
     assert "Restored to" in words(visit(acme, "owner").get(url("backups")))
+
+
+def test_a_running_job_says_how_far_it_has_come(acme, tmp_path, monkeypatch):
+    first, client, seen = back_up(tmp_path / "backups"), visit(acme, "operator"), []
+    send = objects.send
+
+    def look_then_send(*args, **options):
+        seen.append(Job.objects.get().outcome)
+        return send(*args, **options)
+
+    monkeypatch.setattr(objects, "send", look_then_send)
+    run_the_job(client, url("back_up", first.destination_id))
+    assert re.fullmatch(r"Copying table \d+ of \d+", seen[0])
+    assert Job.objects.get().outcome.startswith("Made backup")
+    Job.objects.update(status="running", finished_at=None, outcome=seen[0])
+    assert seen[0] in words(client.get(url("backups")))
+    assert seen[0] in client.get(url("jobs_pulse")).text
+
+    confirm(client, url("ticked", "backups", verb="expire", id=first.id))
+    first.refresh_from_db()
+    assert first.expires_at <= clock.now()
+
+
+def test_a_pull_that_was_asked_for_is_followed_until_the_standby_answers(acme, tmp_path):
+    remote = provide_destination(DestinationKind.REMOTE, str(tmp_path / "remote"), actor=SHELL)
+    site, client = Site(remote.url), visit(acme, "operator")
+    report = syncing.Pulled(new_id(), "spare", clock.now(), clock.now())
+    site.save(f"{syncing.STANDBYS}/one", report)
+    page = client.get(confirm(client, url("pull", remote.id)).url)
+    assert ("Asked to pull" in words(page), page.has_header("Refresh")) == (True, True)
+    report.wish_id = syncing.wish_at(site).id
+    site.save(f"{syncing.STANDBYS}/one", report)
+    page = client.get(url("sync"))
+    assert ("Asked to pull" in words(page), page.has_header("Refresh")) == (False, False)

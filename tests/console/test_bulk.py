@@ -58,11 +58,13 @@ def test_ticked_conversations_are_held_released_and_exported(acme):
     do(client, "conversations", "export", first, second)
     for export in (exports := list(list_exports(actor=acme.steward))):
         carry_out(export.pk)
-    said = do(client, "exports", "discard", *exports)
-    assert ("done for 1 bundle" in said, "Left 1 bundle unchanged" in said) == (True, True)
+    assert "done for 1 bundle" in do(client, "exports", "discard", exports[0])
+    acme.settle()
+    acme.hold(f"tenant:{acme.id}")
+    assert "Left 1 bundle unchanged" in do(client, "exports", "discard", exports[1])
     acme.settle()
     kept = [one.scope_id for one in list_exports(actor=acme.steward) if one.state != "erased"]
-    assert kept == [holds[1].scope_id]
+    assert kept == [exports[1].scope_id]
 
 
 def test_quarantined_texts_are_shown_whole_and_decided_only_as_shown(acme):

@@ -11,6 +11,8 @@ from lifecycle.conversations.opening import open_for_reading
 from lifecycle.conversations.reading import written_items
 from lifecycle.conversations.retractions import retract_item
 from lifecycle.conversations.writing import append_items, create_conversation
+from lifecycle.threads.records import Checkpoint, Value
+from lifecycle.threads.writing import Step, save
 from tests.console.visitor import confirm, listed, move, status_of, url, visit, words
 from tests.support.company import said
 from tests.support.factories import marker
@@ -244,3 +246,17 @@ def test_an_export_bundle_is_no_conversation(acme):
     for name in ("conversation", "conversation_lifecycle", "conversation_receipts", "erase"):
         assert client.get(url(name, bundle_id)).status_code == 404
     assert client.get(url("trash", id=bundle_id)).status_code == 404
+
+
+def test_a_threads_id_is_shown_to_who_may_read_it(acme):
+    step = Step(Checkpoint("", "1", -1, -1), [], [Value("null", b"")], [], [])
+    save("<b>ticket-77", step, actor=acme.agent)
+    (node_id,) = acme.find("ticket")
+    page = visit(acme, "steward").get(url("conversation", node_id))
+    assert ("LangGraph thread <b>ticket-77" in words(page), "<b>ticket" in page.text) == (
+        True,
+        False,
+    )
+    assert (
+        "ticket" not in visit(acme, "auditor").get(url("conversation", node_id), follow=True).text
+    )

@@ -69,6 +69,10 @@ def routes(w):
         "compare": Route(CONTENT, NO_METHOD, artifact),
         "artifact_download": Route(READERS, NO_METHOD, (*artifact, 1)),
         "review_version": Route(READERS, READERS_ACT, (*artifact, 1, "approve")),
+        # No folder is bound.
+        "promote": Route(
+            STEWARDS_HERE, "400 400 403 403 403 404 in", (*artifact, 1), data={"path": "a"}
+        ),
         "publish": Route(READERS, READERS, (*artifact, 1)),
         "artifact_sharing": Route(READERS, READERS_ACT, artifact, data=grant),
         "break_inheritance": Route(READERS, READERS_ACT, artifact),

@@ -74,6 +74,7 @@ def routes(w):
         "retry_webhook": Route(NO_METHOD_OWNERS, OUR_OWNER[1], webhook),
         "remove_webhook": Route(*OUR_OWNER, webhook),
         "lifecycle": Route(OVERSEERS, NO_METHOD_OVERSEERS),
+        "planned": Route(OVERSEERS, NO_METHOD_OVERSEERS, ("seal",)),
         "control": Route(NO_METHOD, "302 403 302 403 403 302 in", data={"action": "pause"}),
         "resume_expiry": Route(STEWARDS, "302 302 403 403 403 302 in"),
         "audit": Route(OVERSEERS, OVERSEERS),

@@ -45,6 +45,8 @@ def test_a_failed_action_is_shown_and_retried(acme, monkeypatch):
         patch.setattr(SearchIndex, "erase", lambda *_: 1 / 0)
         assert "Search index, failed" in control(client, "tick")
     assert "Search index Failed" in words(client.get(url("erasure", request.id)))
+    for subject_id, said in ((acme.id, "retry 0 actions"), (request.id, "retry 1 action")):
+        assert said in words(client.post(url("control"), {"retry": subject_id}, follow=True))
     assert "retry 1 action" in control(client, "retry")
     assert "Failed actions None." in control(client, "tick")
     request.refresh_from_db()

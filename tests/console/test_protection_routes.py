@@ -45,6 +45,8 @@ def routes(backup, remote):
         # It is the newest, and the lease is fresh.
         "expire_backup": Route(FIRST_OPERATORS[0], "409 403 409 403 403 403 in", (backup.id,)),
         "release_lease": Route(FIRST_OPERATORS[0], "409 403 409 403 403 403 in", (remote.id,)),
+        # No standby follows it.
+        "pull": Route(FIRST_OPERATORS[0], "409 403 409 403 403 403 in", (remote.id,)),
         "push": Route(*STARTS_A_JOB, (remote.id,)),
         "verify": Route(NO_METHOD_OPERATORS, "302 403 302 403 403 302 in"),
         "rebuild_catalog": Route(NO_METHOD, "302 302 302 403 403 302 in"),

@@ -5,6 +5,7 @@ from datetime import timedelta
 from governance.models import HoldMatch
 from lifecycle import clock
 from lifecycle.evidence.reports import Cost, report
+from lifecycle.phrases import size
 from tests.console.visitor import url, visit, words
 
 
@@ -91,3 +92,17 @@ def test_a_rate_limit_is_set_changed_and_removed(acme, settings):
     log = words(client.get(url("audit")))
     for told in ("No limit", "1 request a minute", "Override removed"):
         assert f"Rate limit changed {told}" in log
+
+
+def test_storage_gives_the_size_of_the_tenants_cache(acme, rival, redis):
+    for company in (acme, rival):
+        assert company.api().get(f"/v1/memories/{company.remember('Likes tea')}").status_code == 200
+    client = visit(acme, "operator")
+    with redis.client() as direct:
+        (entry,) = direct.keys(f"vak:{acme.id.hex}:memory:*")
+        used = direct.memory_usage(entry, samples=0)
+    cache = acme.api("operator").get("/v1/data/storage").json()["cache"]
+    assert cache == {"entries": 1, "bytes": used, "most_bytes": None}
+    assert f"1 document, in {size(used)}" in words(client.get(url("storage")))
+    redis.stop()
+    assert "Redis didn't answer" in words(client.get(url("storage")))

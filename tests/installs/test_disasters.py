@@ -204,6 +204,15 @@ def test_a_standby_takes_over_and_a_split_is_shown_as_a_conflict(install, tmp_pa
         install.vak("data sync push")
         pulled = standby.vak("data sync pull")
         assert (pulled["objects"], pulled["parts"] < 10) == (1, True)
+        looping = ("data", "sync", "pull", "--every", 3600)
+        with standby.start(*looping, stdout=subprocess.PIPE) as waiting:
+            try:
+                assert b"Pulled" in waiting.stdout.readline()
+                assert install.vak("data sync ask-pull")["standbys"]
+                assert b"Pulled" in waiting.stdout.readline()
+                assert install.vak("data sync status")[0]["pull_asked_at"] is None
+            finally:
+                waiting.terminate()
         assert not (standby.home / "keys" / "keys.sqlite3").exists()
         assert "standby" in standby.vak("data status", 1)["error"]["message"]
         assert install.erase(erased)["stores"]["remotes"] == "verified"

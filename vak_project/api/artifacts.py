@@ -10,7 +10,7 @@ from drf_spectacular.utils import extend_schema
 from msgspec import Struct
 from rest_framework import serializers as s
 
-from lifecycle.artifacts import publishing, reading, shares, writing
+from lifecycle.artifacts import promotion, publishing, reading, shares, writing
 from lifecycle.catalog.kinds import Kind
 from lifecycle.catalog.listing import list_nodes
 from lifecycle.catalog.scopes import Scope, ScopeKind
@@ -18,6 +18,7 @@ from lifecycle.catalog.states import trash
 from lifecycle.errors import InvalidInput
 from lifecycle.ids import parse_id
 from lifecycle.tenants.directory import find_space
+from lifecycle.tenants.machines import this_machine
 from vak_project.api.base import Input, Narrowed, View
 from vak_project.api.errors import json_response
 from vak_project.api.files import BYTES
@@ -50,6 +51,12 @@ class OfVersion(Body):
 
 class Verdict(OfVersion):
     note: str | None = None
+
+
+class NewPromotion(OfVersion):
+    path: str | None = None
+    # The digest of a changed file to write over.
+    replace: str | None = None
 
 
 class NewComment(OfVersion, kw_only=True):
@@ -214,6 +221,24 @@ class Publish(View):
         secret = publishing.publish(parse_id(id), self.read(OfVersion).version, actor=self.actor)
         base = settings.PUBLIC_URL or request.build_absolute_uri("/").rstrip("/")
         return json_response(Publication(base + published_path(secret)))
+
+
+class Promote(ArtifactView):
+    @described(NewPromotion, d.ArtifactDetail)
+    def post(self, request: HttpRequest, id: str) -> HttpResponse:
+        """Into the space's trusted folder on this server, which its shell must have bound."""
+        given = self.read(NewPromotion)
+        return self.changed(
+            id,
+            lambda one: promotion.promote(
+                one,
+                this_machine(),
+                given.version,
+                path=given.path,
+                replacing=given.replace,
+                actor=self.actor,
+            ),
+        )
 
 
 class Unpublish(View):

@@ -115,7 +115,7 @@ class Sync(View):
         return self.short_list(
             d.RemoteDocument,
             syncing.remote_statuses(actor=self.actor),
-            lambda one: one["remote"]["id"],
+            lambda one: one.remote.id,
         )
 
 
@@ -123,6 +123,14 @@ class Push(_Starting):
     @extend_schema(request=None, responses=_JOB)
     def post(self, request: HttpRequest, id: str) -> HttpResponse:
         return self.start(JobKind.PUSH, parse_id(id))
+
+
+class AskToPull(_Starting):
+    @extend_schema(request=None, responses=d.RemoteDocument)
+    def post(self, request: HttpRequest, id: str) -> HttpResponse:
+        """Have each standby that runs `vak data sync pull --every` pull now."""
+        remote = self.destination(DestinationKind.REMOTE, parse_id(id))
+        return self.answer(d.RemoteDocument, syncing.ask_to_pull(remote, actor=self.actor))
 
 
 class Release(_Starting):

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterable, Sequence
 from functools import cache, cached_property
-from operator import itemgetter
+from operator import attrgetter
 from typing import Any, TypeVar
 from urllib.parse import unquote
 from uuid import UUID
@@ -225,19 +225,23 @@ class View(APIView):
     def short_list(
         self,
         document: type[Document],
-        rows: Iterable[object],
-        cursor: Callable[[Json], str] = itemgetter("id"),
+        rows: Iterable[Any],
+        cursor: Callable[[Any], object] = attrgetter("id"),
     ) -> HttpResponse:
-        """A list that is short enough to read whole, and to give whole unless asked for less."""
+        """A list that is short enough to read whole, and to give whole unless asked for less.
+
+        `cursor` is given a row, so that only the page is rendered.
+        """
         given = self.checked(OptionalPaging, self.request.GET)
-        rest = document.list_of(list(rows), self.actor)
+        rest = list(rows)
         if "after" in given:
-            cursors = [cursor(one) for one in rest]
+            cursors = [str(cursor(one)) for one in rest]
             if given["after"] not in cursors:
                 raise InvalidInput("`after` is not in this list.", param="after")
             rest = rest[cursors.index(given["after"]) + 1 :]
-        data = rest[: given.get("limit")]
-        return json_response(Page(data, len(rest) > len(data), cursor(data[-1]) if data else None))
+        page = rest[: given.get("limit")]
+        last = str(cursor(page[-1])) if page else None
+        return json_response(Page(document.list_of(page, self.actor), len(rest) > len(page), last))
 
     def rows_after(
         self, rows: QuerySet[Row], given: Json, by: str = "created_at", *, descending: bool = True

@@ -8,7 +8,8 @@ from django.http import HttpRequest, HttpResponse
 from drf_spectacular.utils import extend_schema
 from rest_framework import serializers as s
 
-from governance.holds import search_under
+from governance.coverage import covered_by
+from governance.holds import get_standing_hold, search_under
 from lifecycle.catalog import listing
 from lifecycle.catalog.graph import graph_of
 from lifecycle.catalog.kinds import CONTENT
@@ -36,6 +37,7 @@ class Query(Paging):
 class NodeFilter(Narrowed):
     kind = s.ChoiceField(CONTENT, required=False)
     status = s.ChoiceField(Status.values, required=False, help_text="By default, what is in use.")
+    hold = s.CharField(required=False, help_text="What this hold covers, whatever its status.")
 
 
 class SegmentPage(Input):
@@ -71,6 +73,10 @@ class Nodes(View):
         given = self.given(NodeFilter)
         kinds = [given["kind"]] if "kind" in given else CONTENT
         nodes = listing.list_nodes(kinds, status=given.get("status"), actor=self.actor)
+        if "hold" in given:
+            covered = covered_by(get_standing_hold(parse_id(given["hold"]), actor=self.actor))
+            nodes = nodes if "status" in given else listing.all_nodes(kinds, actor=self.actor)
+            nodes = nodes.filter(pk__in=covered.values("id"))
         return self.node_page(nodes, given, lambda page: NodeDocument.list_of(page, self.actor))
 
 

@@ -130,7 +130,9 @@ class BindingChange(View):
 class Users(View):
     @extend_schema(parameters=[OptionalPaging], responses=list_of(d.UserDocument))
     def get(self, request: HttpRequest) -> HttpResponse:
-        return self.short_list(d.UserDocument, logins.list_users(actor=self.actor))
+        return self.short_list(
+            d.UserDocument, logins.list_users(actor=self.actor), lambda one: one.login_id
+        )
 
     @extend_schema(request=NewUser, responses={201: d.UserDocument})
     def post(self, request: HttpRequest) -> HttpResponse:

@@ -7,6 +7,7 @@ from drf_spectacular.utils import extend_schema
 from rest_framework import serializers as s
 
 from governance import workdirs
+from lifecycle.catalog.kinds import ref
 from lifecycle.ids import parse_id
 from lifecycle.tracked import environments, executions
 from lifecycle.tracked.models import LIVE, Environment, Execution
@@ -70,7 +71,11 @@ class Removals(View):
     @extend_schema(parameters=[OptionalPaging], responses=list_of(RemovalDocument))
     def get(self, request: HttpRequest) -> HttpResponse:
         """The oldest 1,000 executions to scrub and environments to remove, erased ones too."""
-        return self.short_list(RemovalDocument, workdirs.list_removals(actor=self.actor))
+        return self.short_list(
+            RemovalDocument,
+            workdirs.list_removals(actor=self.actor),
+            lambda one: ref(one.kind, one.pk),
+        )
 
 
 class Removed(View):

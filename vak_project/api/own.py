@@ -35,7 +35,7 @@ class Kept(View):
     @extend_schema(parameters=[OptionalPaging], responses=list_of(d.KeptDocument))
     def get(self, request: HttpRequest) -> HttpResponse:
         return self.short_list(
-            d.KeptDocument, own.what_is_kept(actor=self.actor), lambda one: one["kind"]
+            d.KeptDocument, own.what_is_kept(actor=self.actor), lambda one: one.kind
         )
 
 

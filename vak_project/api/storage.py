@@ -84,7 +84,7 @@ class Quotas(View):
         return self.short_list(
             d.QuotaDocument,
             quotas.list_quotas(actor=self.actor),
-            "{0[scope]}:{0[data_class]}".format,
+            lambda one: f"{quotas.scope_of(one)}:{one.data_class}",
         )
 
     @extend_schema(request=NewQuota, responses=list_of(d.QuotaDocument))

@@ -77,7 +77,9 @@ class RateLimits(View):
     @extend_schema(parameters=[OptionalPaging], responses=list_of(d.RateLimitDocument))
     def get(self, request: HttpRequest) -> HttpResponse:
         return self.short_list(
-            d.RateLimitDocument, rates.list_rate_limits(actor=self.actor), lambda one: one["scope"]
+            d.RateLimitDocument,
+            rates.list_rate_limits(actor=self.actor),
+            lambda one: f"{one.scope_kind}:{one.scope_id}",
         )
 
     @extend_schema(request=NewRateLimit, responses=list_of(d.RateLimitDocument))

@@ -1,6 +1,4 @@
-"""Scopes, filters and this machine, as a person would name them."""
-
-import socket
+"""Scopes and filters, as a person would name them."""
 
 from governance.people import get_profile
 from lifecycle.access.actor import Permission
@@ -15,11 +13,6 @@ _NAMED: dict[ScopeKind, type[Agent | Space | Tenant]] = {
     ScopeKind.SPACE: Space,
     ScopeKind.TENANT: Tenant,
 }
-
-
-def this_machine() -> str:
-    """Its name in a space's bindings."""
-    return socket.gethostname()
 
 
 def name_of(what: Scope | Filter, call: Call) -> str:

@@ -9,10 +9,10 @@ from lifecycle.artifacts import promotion, publishing, reading, shares
 from lifecycle.catalog.scopes import Scope, ScopeKind
 from lifecycle.ids import parse_id
 from lifecycle.tenants.directory import find_space
+from lifecycle.tenants.machines import this_machine
 from lifecycle.tenants.models import SHARE_ROLES
 from vak_project.cli import streams
 from vak_project.cli.calls import Call, id_argument, with_call
-from vak_project.cli.names import this_machine
 from vak_project.documents import library as d
 from vak_project.downloads import published_path
 from vak_project.server.install import base_url
@@ -92,7 +92,7 @@ def unpublish(call: Call, node_id: str) -> None:
 def promote(call: Call, node_id: str, **options: Any) -> None:
     """Write an approved version into its space's trusted folder on this machine."""
     actor = call.actor
-    with streams.explained("The file in the space's folder", "written"), streams.cleaning_up():
+    with streams.cleaning_up():
         done = promotion.promote(parse_id(node_id), this_machine(), **options, actor=actor)
     call.show(
         done._asdict(),

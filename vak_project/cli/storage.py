@@ -41,6 +41,8 @@ def storage(call: Call) -> None:
         granted, stored = size(found.object_bytes_granted), size(found.object_bytes_stored)
         ratio = f"{found.dedupe_ratio:.2f}"
         call.show(None, f"Objects of {granted} take {stored}, a dedupe ratio of {ratio}.")
+    if found.cache:
+        call.show(None, f"The cache in Redis takes {size(found.cache.bytes)}.")
 
 
 @click.group()

@@ -1,6 +1,5 @@
 """The `vak data sync` group."""
 
-import time
 from collections.abc import Iterator
 from pathlib import Path
 from typing import TextIO
@@ -66,6 +65,16 @@ def push(call: Call, remote: str | None) -> None:
     call.show(done._asdict(), f"Sent {sent}. The remote had the other {done.parts_kept:,}.")
 
 
+@sync.command("ask-pull")
+@_remote
+@with_call
+def ask_pull(call: Call, remote: str | None) -> None:
+    """On the writer: have each standby that runs `pull --every` pull now."""
+    found = syncing.ask_to_pull(_found(call, remote), actor=call.install_actor)
+    said = f"Asked {counted(len(found.standbys), 'standby')}. `vak data sync status` follows it."
+    call.show(documents.RemoteDocument.of(found, call.install_actor), said)
+
+
 @sync.command()
 @_remote
 @yes_option
@@ -99,12 +108,13 @@ def pull(call: Call, every: int | None) -> None:
     if every is None:
         _pull(call)
     while every and standby.following():
+        wish = standby.current_wish()
         try:
             _pull(call)
         except VakError as error:
             click.echo(printable(str(error)), err=True)
         connections.close_all()
-        time.sleep(every)
+        standby.rest(every, wish)
 
 
 def _pull(call: Call) -> None:
@@ -167,7 +177,8 @@ def _lines(one: RemoteStatus) -> Iterator[str]:
         behind = f"items {one.pending_items:,}, objects {one.pending_objects:,}"
         yield f"  It is as of {one.as_of:%Y-%m-%d %H:%M} UTC. To push: {behind}."
     for other in one.standbys:
-        yield f"  The standby on {other.host} is as of {other.as_of:%Y-%m-%d %H:%M} UTC."
+        asked = " It was asked to pull." * (other in one.yet_to_pull)
+        yield f"  The standby on {other.host} is as of {other.as_of:%Y-%m-%d %H:%M} UTC.{asked}"
     if one.conflict or one.error:
         yield f"  Conflict: {one.conflict}" if one.conflict else f"  {one.error}"
 

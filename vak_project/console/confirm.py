@@ -58,18 +58,18 @@ class Confirm(Page, ABC):
         return self.form_class
 
     def get(self, request: HttpRequest, **ids: object) -> HttpResponse:
-        return self._ask()
+        return self.ask()
 
     def post(self, request: HttpRequest, **ids: object) -> HttpResponse:
         form = self.confirmation()(request.POST)
         if not form.is_valid():
-            return self._ask(form, status=400)
+            return self.ask(form, status=400)
         try:
             return self.act(form.cleaned_data)
         except PreviewChanged:
-            return self._ask(status=409)
+            return self.ask(status=409)
 
-    def _ask(self, form: ConfirmForm | None = None, status: int = 200) -> HttpResponse:
+    def ask(self, form: ConfirmForm | None = None, status: int = 200) -> HttpResponse:
         prompt = self.preview()
         return self.show(
             f"confirm/{self.template}",

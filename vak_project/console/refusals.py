@@ -9,6 +9,8 @@ from django.template.loader import render_to_string
 from erasure.requests import list_requests
 from lifecycle import errors
 from lifecycle.access.actor import Actor, Via
+from vak_project.console import vanished
+from vak_project.console.operating import audit
 from vak_project.console.site import render_page
 from vak_project.pages.memberships import current_membership
 from vak_project.pages.second_factor import is_let_in
@@ -23,6 +25,7 @@ _TITLES = {
     500: "Stored data is damaged",
     503: "Vak is unavailable",
 }
+_NOT_KEPT = "It was deleted, or it reached the end of its retention. Its audit records remain."
 _NO_ANSWER = "A store isn't answering. Try again in a moment."
 
 logger = logging.getLogger(__name__)
@@ -44,8 +47,13 @@ def page_for(request: HttpRequest, error: Exception) -> HttpResponse | None:
     if membership is None or not is_let_in(request, membership):
         return plain(status, message)
     context: dict[str, object] = {"title": _TITLES[status], "explanation": message}
+    actor = membership.actor(Via.CONSOLE)
     if isinstance(error, errors.Gone):
-        context |= why_gone(error, membership.actor(Via.CONSOLE))
+        context |= why_gone(error, actor)
+    elif isinstance(error, errors.NotFound) and (last := vanished.last_records(request, actor)):
+        status, gone = 410, vanished.erasure_behind(last[0])
+        context = {"title": "This is no longer kept", "lines": audit.describe(last, actor)}
+        context |= why_gone(gone, actor) if gone else {"explanation": _NOT_KEPT}
     elif isinstance(error, errors.StoreUnavailable):
         context |= {"title": "A store is unavailable", "outage": error}
     return render_page(request, membership, "console/refusal.html", context, status)

@@ -118,6 +118,7 @@ class RemoteDocument(Document):
     pending_items = s.IntegerField(allow_null=True)
     pending_objects = s.IntegerField(allow_null=True)
     standbys = StandbyDocument(many=True)
+    pull_asked_at = s.DateTimeField(allow_null=True, help_text="Null once all have answered.")
     conflict = s.CharField()
     error = s.CharField()
 

@@ -90,6 +90,9 @@ class SegmentDocument(Document):
 
 
 class ForensicsDocument(Document):
+    messages = s.IntegerField(source="chain.node.length")
+    sealed = s.IntegerField(source="chain.node.sealed")
+    retracted = s.IntegerField(source="chain.node.retracted")
     segment_count = s.IntegerField(source="chain.segment_count")
     key_count = s.IntegerField(source="chain.key_count")
     segment_bytes = s.IntegerField(source="chain.segment_bytes")

@@ -4,7 +4,7 @@ from rest_framework import serializers as s
 
 from lifecycle.access.invitations import email_of
 from lifecycle.access.models import Invitation
-from lifecycle.tenants.bindings import bindings_of
+from lifecycle.tenants.bindings import current_bindings
 from lifecycle.tenants.models import Space
 from vak_project.documents.base import Document
 
@@ -35,6 +35,7 @@ class BindingDocument(Document):
     git = s.CharField()
     trusted = s.BooleanField()
     bound_at = s.DateTimeField()
+    is_local = s.BooleanField(help_text="The shell bound it on this server. `git` is then live.")
 
 
 class SpaceDocument(Document):
@@ -44,7 +45,7 @@ class SpaceDocument(Document):
     bindings = s.SerializerMethodField()
 
     def get_bindings(self, space: Space) -> list[dict[str, Any]]:
-        return BindingDocument.list_of(bindings_of(space, actor=self.actor), self.actor)
+        return BindingDocument.list_of(current_bindings(space, actor=self.actor), self.actor)
 
 
 class EffectsDocument(Document):

@@ -59,11 +59,18 @@ class QuotaDocument(Document):
         return str(scope_of(quota))
 
 
+class CacheDocument(Document):
+    entries = s.IntegerField()
+    bytes = s.IntegerField()
+    most_bytes = s.IntegerField(allow_null=True, help_text="Redis's `maxmemory`, for all tenants.")
+
+
 class StorageDocument(Document):
     shares = ShareDocument(many=True)
     largest = NodeDocument(many=True)
     growth = DayDocument(many=True)
     search_index_bytes = s.IntegerField()
+    cache = CacheDocument(allow_null=True, help_text="Null if Redis is off, or doesn't answer.")
     object_bytes_granted = s.IntegerField()
     object_bytes_stored = s.IntegerField()
     dedupe_ratio = s.FloatField(allow_null=True)

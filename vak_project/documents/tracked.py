@@ -187,6 +187,7 @@ class EndpointDocument(Document):
         source="is_open", help_text="Whether it takes every sender who wasn't denied."
     )
     has_credential = s.SerializerMethodField()
+    denied_senders = s.IntegerField(source="denials", required=False, help_text="Only in a list.")
     created_at = s.DateTimeField()
     revoked_at = s.DateTimeField(allow_null=True)
 

@@ -185,7 +185,7 @@ LISTS = {
         ],
         {
             "cancel": Verb(
-                "Withdraw",
+                "Cancel",
                 Permission.APPROVE_ERASURE,
                 "Each that hasn't begun to destroy keys is cancelled, and what it hid comes back.",
                 lambda request, actor, _: cancel_erasure(request.id, actor=actor),

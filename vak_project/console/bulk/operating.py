@@ -3,9 +3,10 @@
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
-from erasure.backups.creating import expire_backup, list_backups
+from erasure.backups.creating import expire_backup, kept, list_backups
 from governance.webhooks.deliveries import send_again
 from governance.webhooks.endpoints import list_webhooks, remove_webhook
+from lifecycle import clock
 from lifecycle.access.actor import Actor, Permission, Role
 from lifecycle.access.logins import list_users
 from lifecycle.access.models import Membership
@@ -13,6 +14,7 @@ from lifecycle.access.revocations import remove_user, revoke_token, set_role
 from lifecycle.access.tokens import list_tokens
 from lifecycle.channels.endpoints import list_endpoints, revoke_endpoint
 from lifecycle.errors import Conflict
+from lifecycle.keystore.models import Backup
 from lifecycle.runs import requests, schedules
 from lifecycle.runs.models import UNSETTLED, ScheduleState
 from lifecycle.tenants import states
@@ -76,6 +78,11 @@ def _move_incident(label: str, state: IncidentState) -> Verb:
     )
 
 
+def _may_expire(backup: Backup) -> bool:
+    newer = kept().filter(destination=backup.destination, created_at__gt=backup.created_at)
+    return not backup.destination.retired_at and backup.expires_at > clock.now() and newer.exists()
+
+
 def _anothers_email(user: Membership, actor: Actor) -> str:
     """An owner who stepped down midway would have no right to the rest."""
     if user.login_id == actor.login_id:
@@ -90,7 +97,7 @@ LISTS = {
         _each(lambda run: f"{run.task or 'Export'} {short_id(run.id)}"),
         {
             "rerun": Verb(
-                "Repeat",
+                "Re-run",
                 _AGENTS,
                 "A new run is queued for each, with the cause manual.",
                 lambda run, actor, _: requests.rerun(run.id, actor=actor),
@@ -171,7 +178,7 @@ LISTS = {
                 "Each is removed, and can't be restored after that. A destination's newest "
                 "backup always stays.",
                 lambda backup, actor, _: expire_backup(backup.id, actor=actor),
-                lambda backup: not backup.destination.retired_at,
+                _may_expire,
             )
         },
         for_install=True,

@@ -10,14 +10,16 @@ from django.shortcuts import redirect
 from django.urls import reverse
 
 from lifecycle.access.actor import Permission
+from lifecycle.artifacts.promotion import folder_for
 from lifecycle.artifacts.reading import Work, compare, get_artifact
 from lifecycle.artifacts.shares import OWNER, has_role, require_role
 from lifecycle.artifacts.writing import LONGEST_COMMENT, REVIEWS, add_comment, review
 from lifecycle.catalog.kinds import Kind
 from lifecycle.catalog.models import Node
-from lifecycle.errors import InvalidInput, NotFound
+from lifecycle.errors import Conflict, InvalidInput, NotAllowed, NotFound
 from lifecycle.pieces.history import history_of
 from lifecycle.pieces.models import Happened
+from lifecycle.tenants.machines import this_machine
 from vak_project.console import names
 from vak_project.console.asking import Ask, Question
 from vak_project.console.nodes.provenance import happenings, people_of, sources
@@ -91,9 +93,18 @@ class OneArtifact(ContentTab[Work]):
             comments=[(one, authors.get(one.key.id)) for one in opened.comments],
             form=(self.form or CommentForm()) if has_role(node, "commenter", actor) else None,
             promotions=happenings([one for one in steps if one.event == Happened.PROMOTED], actor),
+            why_not_promote=self._why_not_promote(opened),
             sheet=sheet,
             history=happenings(sheet.rows, actor),
         )
+
+    def _why_not_promote(self, work: Work) -> str:
+        try:
+            self.actor.require(Permission.REVIEW_CONTENT)
+            folder_for(work, this_machine(), actor=self.actor)
+        except (Conflict, NotAllowed) as error:
+            return str(error)
+        return ""
 
 
 class Compare(ContentTab[Work]):

@@ -1,7 +1,7 @@
 from django.urls import URLPattern, URLResolver, path
 
 from lifecycle.catalog.kinds import Kind
-from vak_project.console.library import artifacts, files, publishing, sharing
+from vak_project.console.library import artifacts, files, promoting, publishing, sharing
 from vak_project.console.library.listing import Artifacts, Shelf
 from vak_project.console.nodes.urls import node_pages
 
@@ -18,6 +18,7 @@ _artifact = [
     path("unpublish/", publishing.Unpublish.as_view(), name="unpublish"),
     path(f"{_VERSION}download/", artifacts.Download.as_view(), name="artifact_download"),
     path(f"{_VERSION}publish/", publishing.Publish.as_view(), name="publish"),
+    path(f"{_VERSION}promote/", promoting.Promote.as_view(), name="promote"),
     path(f"{_VERSION}<slug:verb>/", artifacts.Review.as_view(), name="review_version"),
 ]
 _file = path("download/", files.FileDownload.as_view(), name="file_download")

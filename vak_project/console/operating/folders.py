@@ -43,8 +43,9 @@ class Bind(_InSpace, Ask):
         space = self.space()
         return Question(
             "Bind a folder",
-            "A space has one folder on each machine. Vak records where it is, and never touches "
-            "it. A new folder is not trusted until you say so.",
+            "A space has one folder on each machine. Vak records where it is. To promote "
+            "from the console, bind it with `vak spaces bind` on the server instead. A new folder "
+            "is not trusted until you say so.",
             "Bind the folder",
             page_of(space),
             Named(space.name, page_of(space)),

@@ -1,6 +1,7 @@
 """The Lifecycle screen: what the reconciler did, what it will do, and its controls."""
 
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 from uuid import UUID
 
@@ -19,7 +20,8 @@ from lifecycle.access.actor import Actor, Permission
 from lifecycle.audit.log import records
 from lifecycle.catalog.kinds import PIECED, Kind
 from lifecycle.catalog.models import Node, OnExpiry
-from lifecycle.errors import InvalidInput
+from lifecycle.errors import InvalidInput, NotFound
+from lifecycle.ids import parse_id
 from lifecycle.phrases import counted
 from reconciler import controls
 from reconciler.actions import ActionKind
@@ -35,7 +37,7 @@ from vak_project.console.operating import audit
 from vak_project.console.operating.subjects import Subjects
 from vak_project.console.pages import Page
 from vak_project.console.plans import explained, steps_of
-from vak_project.pages.paging import PAGE_SIZE
+from vak_project.pages.paging import PAGE_SIZE, sheet_of
 
 _RECENT = 10
 
@@ -79,6 +81,25 @@ class Lifecycle(Page):
         )
 
 
+class Planned(Page):
+    """Every pending action of one kind."""
+
+    needs = Permission.OVERSEE
+
+    def get(self, request: HttpRequest, kind: str) -> HttpResponse:
+        if kind not in ActionKind.values:
+            raise NotFound("The reconciler has no such action.")
+        plan = [one for one in pending_plan(actor=self.actor) if one.kind == kind]
+        sheet = sheet_of(plan, request.GET.get("page"), 100)
+        names = Subjects((one.subject_id for one in sheet.rows), self.actor)
+        return self.show(
+            "operating/planned.html",
+            title=f"Pending: {ActionKind(kind).label}",
+            sheet=sheet,
+            rows=[(one, names.about(one.subject_kind, one.subject_id)) for one in sheet.rows],
+        )
+
+
 def _hidden_by(request_id: UUID) -> list[str]:
     """What it has yet to erase, which shrinks as it runs."""
     whole, parts = fenced_by(request_id), parts_fenced_by(request_id)
@@ -107,8 +128,8 @@ def _resume(actor: Actor) -> str:
     return "The reconciler is running again."
 
 
-def _retry(actor: Actor) -> str:
-    number = controls.retry_failed(actor=actor)
+def _retry(actor: Actor, subject_id: UUID | None = None) -> str:
+    number = controls.retry_failed(subject_id, actor=actor)
     return f"The worker will retry {counted(number, 'action')} now."
 
 
@@ -123,6 +144,8 @@ CONTROLS: dict[str, Callable[[Actor], str]] = {
 class Control(Page):
     def post(self, request: HttpRequest) -> HttpResponse:
         control = CONTROLS.get(request.POST.get("action", ""))
+        if "retry" in request.POST:
+            control = partial(_retry, subject_id=parse_id(request.POST["retry"]))
         if control is None:
             raise InvalidInput("The reconciler has no such control.")
         if report := control(self.actor):

@@ -21,7 +21,7 @@ from lifecycle.catalog.listing import usage
 from lifecycle.catalog.models import Place
 from lifecycle.catalog.scopes import Scope, ScopeKind
 from lifecycle.tenants import directory
-from lifecycle.tenants.bindings import bindings_of
+from lifecycle.tenants.bindings import current_bindings
 from lifecycle.tenants.models import (
     DEFAULT_SPACE,
     LONGEST_NAME,
@@ -77,7 +77,7 @@ class _Places(Page):
                     label=labels[nearest.label_id],
                     inherits=nearest.scope.id != one.id,
                     quotas=[quota for quota in quotas if quota.scope_id == one.id],
-                    folders=bindings_of(one, actor=actor) if isinstance(one, Space) else (),
+                    folders=current_bindings(one, actor=actor) if isinstance(one, Space) else (),
                 )
             )
         return rows
@@ -194,7 +194,7 @@ class SpacePage(_PlacePage):
         return self.show_place(
             space,
             Permission.MANAGE_AGENTS,
-            folders=bindings_of(space, actor=self.actor),
+            folders=current_bindings(space, actor=self.actor),
             rows=totals_by("agent", agents, shares(actor=self.actor)),
         )
 

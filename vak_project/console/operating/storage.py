@@ -12,6 +12,7 @@ from lifecycle import clock
 from lifecycle.access.actor import Permission
 from lifecycle.catalog.kinds import DOCUMENTS, Kind
 from lifecycle.catalog.listing import usage
+from lifecycle.stores.redis import REDIS
 from lifecycle.tenants.directory import list_agents, list_spaces
 from vak_project.console import names
 from vak_project.console.lens import By
@@ -45,6 +46,7 @@ class Storage(Page):
             documents=total_of(stored, *DOCUMENTS),
             library=total_of(stored, *LIBRARY),
             measured=measured,
+            has_redis=bool(REDIS.url),
             chart=chart_of(days, lambda one: (one.day, one.bytes)),
             quotas=describe_quotas(list_quotas(actor=actor), actor),
             telemetry=telemetry_use(actor=actor),

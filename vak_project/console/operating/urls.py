@@ -55,6 +55,7 @@ urlpatterns = [
     path("stores/repair/", stores.Repair.as_view(), name="repair"),
     path("stores/replay/", stores.Replay.as_view(), name="replay"),
     path("lifecycle/", operations.Lifecycle.as_view(), name="lifecycle"),
+    path("lifecycle/plan/<slug:kind>/", operations.Planned.as_view(), name="planned"),
     path("lifecycle/control/", operations.Control.as_view(), name="control"),
     path("lifecycle/resume-expiry/", operations.ResumeExpiry.as_view(), name="resume_expiry"),
     path("audit/", audit.AuditLog.as_view(), name="audit"),

@@ -29,7 +29,7 @@ def recent_jobs(*kinds: JobKind, actor: Actor) -> dict[str, Any]:
 def _pulse(actor: Actor) -> str:
     """Empty unless a job is waiting or running."""
     unsettled = list_jobs(actor=actor).filter(status__in=UNSETTLED)
-    return "-".join(f"{one.id.hex}-{one.status}" for one in unsettled)
+    return "-".join(f"{one.id.hex}-{one.status}-{one.outcome}" for one in unsettled)
 
 
 class Pulse(Page):

@@ -1,5 +1,6 @@
 """The Sync screen: each remote's lease, and how far behind it and its standbys are."""
 
+from datetime import timedelta
 from typing import Any
 
 from django.contrib import messages
@@ -8,13 +9,17 @@ from django.shortcuts import redirect
 from django.urls import reverse
 
 from erasure.backups.destinations import find_destination, list_destinations
-from erasure.backups.syncing import RemoteStatus, release_stale, remote_statuses
+from erasure.backups.syncing import RemoteStatus, ask_to_pull, release_stale, remote_statuses
+from lifecycle import clock
 from lifecycle.access.actor import Permission
 from lifecycle.access.install import can_for_install
 from lifecycle.keystore.models import Destination, DestinationKind, JobKind
 from vak_project.console.confirm import Confirm, Prompt
 from vak_project.console.pages import Page
 from vak_project.console.protection.jobs import StartJob, recent_jobs
+
+# For how long the page follows a pull that was asked for.
+_FOLLOWED, _REFRESH_SECONDS = timedelta(minutes=10), 3
 
 
 class Sync(Page):
@@ -27,7 +32,7 @@ class Sync(Page):
             statuses = remote_statuses(actor=actor)
         else:
             statuses = [*map(RemoteStatus, list_destinations(DestinationKind.REMOTE, actor=actor))]
-        return self.show(
+        response = self.show(
             "protection/sync.html",
             title="Sync",
             statuses=statuses,
@@ -35,6 +40,10 @@ class Sync(Page):
             may_operate=can_for_install(actor, Permission.OPERATE),
             **jobs,
         )
+        asked = [one.pull_asked_at for one in statuses if one.pull_asked_at]
+        if asked and clock.now() - max(asked) < _FOLLOWED:
+            response["Refresh"] = _REFRESH_SECONDS
+        return response
 
 
 class Push(StartJob):
@@ -43,9 +52,29 @@ class Push(StartJob):
     screen = "admin:sync"
 
 
-class ReleaseLease(Confirm):
+class _OnRemote(Confirm):
     needs = Permission.OPERATE
     for_install = True
+
+    def _remote(self) -> Destination:
+        return find_destination(DestinationKind.REMOTE, self.kwargs["subject_id"], actor=self.actor)
+
+
+class Pull(_OnRemote):
+    template = "pull.html"
+
+    def preview(self) -> Prompt:
+        remote = self._remote()
+        status = next(one for one in remote_statuses(actor=self.actor) if one.remote == remote)
+        title, button = "Have the standbys pull now", "Pull now" if status.standbys else ""
+        return Prompt(title, button, reverse("admin:sync"), {"found": status}, tone="primary")
+
+    def act(self, given: dict[str, Any]) -> HttpResponse:
+        ask_to_pull(self._remote(), actor=self.actor)
+        return redirect("admin:sync")
+
+
+class ReleaseLease(_OnRemote):
     template = "release_lease.html"
 
     def preview(self) -> Prompt:
@@ -56,6 +85,3 @@ class ReleaseLease(Confirm):
         lease = release_stale(self._remote(), actor=self.actor)
         messages.success(self.request, f"The lease of {lease.host} is released.")
         return redirect("admin:sync")
-
-    def _remote(self) -> Destination:
-        return find_destination(DestinationKind.REMOTE, self.kwargs["subject_id"], actor=self.actor)

@@ -20,6 +20,7 @@ _backups = [
 _sync = [
     path("", sync.Sync.as_view(), name="sync"),
     path("<uuid:subject_id>/push/", sync.Push.as_view(), name="push"),
+    path("<uuid:subject_id>/pull/", sync.Pull.as_view(), name="pull"),
     path("<uuid:subject_id>/release/", sync.ReleaseLease.as_view(), name="release_lease"),
 ]
 _integrity = [
