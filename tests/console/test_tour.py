@@ -13,8 +13,10 @@ from lifecycle.access.tokens import create_token
 from lifecycle.catalog.models import Participant
 from lifecycle.keystore.models import DestinationKind
 from tests.backups.conftest import back_up
-from tests.console import demo, figures
+from tests.console import demo
 from tests.console.browser import browsing, press, serious_findings
+from tests.console.figures import screens
+from tests.console.figures.reading import faults_of, strike_out
 from tests.console.visitor import stranger, url, visit
 from tests.member import tour as member
 from tests.support.company import Api
@@ -73,6 +75,12 @@ def tour(page, address, drill_downs):
     return findings
 
 
+def test_a_wrong_figure_and_one_that_no_route_gave_are_both_faults():
+    assert strike_out("Holds 12 of 2 kinds", ["Holds 12", 2]) == ([], [])
+    assert strike_out("Holds 12", ["Holds 1"]) == (["Holds 1"], ["Holds 12"])
+    assert strike_out("Holds 2, reviews 2", [2]) == ([], ["Holds ¤, reviews 2"])
+
+
 def test_each_screen_agrees_with_the_api_and_leads_to_evidence(acme, address, tmp_path):
     node_id, owner = acme.talk("real"), provide_demo()
     assert provide_demo() == owner
@@ -83,12 +91,12 @@ def test_each_screen_agrees_with_the_api_and_leads_to_evidence(acme, address, tm
     first, second = (url("link", issue_sign_in_link(owner.login.email, actor=actor)) for _ in "12")
     client.get(first)
     api = Api(create_token(owner, actor=actor)[1])
-    figures.check_figures(figures.of_the_demo(api), client, api)
+    assert faults_of(screens.of_the_demo(client, api), client, api) == []
     # The demo makes no backup, since that would bear on the real tenants.
     back_up(tmp_path / "backups")
     remote = provide_destination(DestinationKind.REMOTE, str(tmp_path / "remote"), actor=SHELL)
     push(remote, actor=SHELL)
-    figures.check_figures(figures.of_the_install(), visit(acme, "owner"), acme.api("owner"))
+    assert faults_of(screens.of_the_install(), visit(acme, "owner"), acme.api("owner")) == []
 
     members_link = url("link", issue_sign_in_link(MEMBER, actor=actor))
     erased_id = Participant.objects.get(
