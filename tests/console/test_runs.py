@@ -42,7 +42,7 @@ def routes(acme):
         "incident": Route(*SHOWN, incident),
         "new_incident": Route(FORM.format(200), ACTS.format(302), data={"code": "down"}),
         **dict.fromkeys(("resolve_incident", "reopen_incident"), Route(*act, incident)),
-        "run": Route(*SHOWN, missed),
+        **dict.fromkeys(("run", "run_pulse"), Route(*SHOWN, missed)),
         "trace": Route(*SHOWN, (send_spans(acme, {}),)),
         "schedule": Route(*SHOWN, own),
         "new_schedule": Route(FORM.format(200), ACTS.format(400), data=fields | {"agent": "agent"}),

@@ -26,6 +26,8 @@ from vak_project.console.sorting import Sorting
 from vak_project.pages.memberships import current_membership
 from vak_project.pages.second_factor import is_let_in, send_for_code
 
+_REFRESH_SECONDS = 2
+
 
 class Page(View):
     # Checked first, so that a role is refused a form before it fills one in.
@@ -97,6 +99,12 @@ class Page(View):
         wanted = self.request.POST.get("next") or self.request.GET.get("next", "")
         is_ours = wanted.startswith("/admin/") and url_has_allowed_host_and_scheme(wanted, None)
         return wanted if is_ours else default
+
+
+def refreshing(response: HttpResponse, is_under_way: bool) -> HttpResponse:
+    if is_under_way:
+        response["Refresh"] = _REFRESH_SECONDS
+    return response
 
 
 @contextmanager

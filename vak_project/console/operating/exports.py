@@ -28,12 +28,11 @@ from vak_project.console.erasures.receipts import KEY_FILE
 from vak_project.console.lens import By
 from vak_project.console.names import Named, Who
 from vak_project.console.operating.subjects import Subjects
-from vak_project.console.pages import Page
+from vak_project.console.pages import Page, refreshing
 from vak_project.console.tables import Facet, Table, by_field
 from vak_project.downloads import bundle_response
 from vak_project.pages.paging import sheet_of
 
-_REFRESH_SECONDS = 2
 _HEADINGS = {
     ExportKind.DATA: "Data export",
     ExportKind.HOLD: "Export under a hold",
@@ -149,9 +148,7 @@ class Progress(Page):
             file_name=requests.file_name(export),
             key_file=KEY_FILE,
         )
-        if row.is_running:
-            response["Refresh"] = _REFRESH_SECONDS
-        return response
+        return refreshing(response, row.is_running)
 
 
 class Bundle(Page):

@@ -18,11 +18,12 @@ from governance.exports.requests import list_exports
 from lifecycle import clock
 from lifecycle.access.actor import Permission
 from lifecycle.catalog.scopes import Scope, person_scope
+from lifecycle.runs.models import UNSETTLED
 from vak_project.console import names
 from vak_project.console.asking import Ask, Question
 from vak_project.console.erasures.rows import describe_requests
 from vak_project.console.fields import date_field, identity_field, private_input
-from vak_project.console.pages import Page
+from vak_project.console.pages import Page, refreshing
 from vak_project.console.people.rows import describe_subject_requests
 from vak_project.console.tables import Facet, Table, by_field, either
 from vak_project.pages.paging import sheet_of
@@ -64,17 +65,19 @@ class OneRequest(Page):
         actor, asked = self.actor, subjects.get_subject_request(request_id, actor=self.actor)
         answers = [asked.answer_id] if asked.answer_id else []
         erasures = list(list_requests(actor=actor).filter(pk__in=answers))
-        return self.show(
+        export = list_exports(actor=actor).filter(pk__in=answers).first()
+        response = self.show(
             "people/request.html",
             title=f"Subject request {names.short_id(request_id)}",
             asked=asked,
             may_act=actor.can(Permission.MANAGE_PEOPLE) and not asked.closed_at,
             row=describe_subject_requests([asked], actor)[0],
             checked_by=names.Directory([asked.checked_by]).name(asked.checked_by),
-            export=list_exports(actor=actor).filter(pk__in=answers).first(),
+            export=export,
             answer=next(iter(describe_requests(erasures, actor)), None),
             why_not_complete=subjects.why_not_complete(asked),
         )
+        return refreshing(response, bool(export and export.run.status in UNSETTLED))
 
 
 class RequestForm(forms.Form):

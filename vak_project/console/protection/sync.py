@@ -15,11 +15,11 @@ from lifecycle.access.actor import Permission
 from lifecycle.access.install import can_for_install
 from lifecycle.keystore.models import Destination, DestinationKind, JobKind
 from vak_project.console.confirm import Confirm, Prompt
-from vak_project.console.pages import Page
+from vak_project.console.pages import Page, refreshing
 from vak_project.console.protection.jobs import StartJob, recent_jobs
 
 # For how long the page follows a pull that was asked for.
-_FOLLOWED, _REFRESH_SECONDS = timedelta(minutes=10), 3
+_FOLLOWED = timedelta(minutes=10)
 
 
 class Sync(Page):
@@ -41,9 +41,7 @@ class Sync(Page):
             **jobs,
         )
         asked = [one.pull_asked_at for one in statuses if one.pull_asked_at]
-        if asked and clock.now() - max(asked) < _FOLLOWED:
-            response["Refresh"] = _REFRESH_SECONDS
-        return response
+        return refreshing(response, any(clock.now() - at < _FOLLOWED for at in asked))
 
 
 class Push(StartJob):

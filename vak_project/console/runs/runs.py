@@ -119,6 +119,13 @@ class OneRun(Page):
         )
 
 
+class Pulse(Page):
+    needs = Permission.OVERSEE
+
+    def get(self, request: HttpRequest, run_id: UUID) -> HttpResponse:
+        return HttpResponse(requests.get_run(run_id, actor=self.actor).status, "text/plain")
+
+
 class Rerun(Page):
     needs = Permission.MANAGE_AGENTS
 

@@ -6,6 +6,7 @@ from vak_project.console.runs import finops, incidents, runs, schedules, traces
 
 _run = [
     path("", runs.OneRun.as_view(), name="run"),
+    path("pulse/", runs.Pulse.as_view(), name="run_pulse"),
     path("cancel/", runs.CancelRun.as_view(), name="cancel_run"),
     path("rerun/", runs.Rerun.as_view(), name="rerun"),
     path("backfill/", runs.Backfill.as_view(), name="backfill"),
