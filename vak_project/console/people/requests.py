@@ -18,11 +18,11 @@ from governance.exports.requests import list_exports
 from lifecycle import clock
 from lifecycle.access.actor import Permission
 from lifecycle.catalog.scopes import Scope, person_scope
-from lifecycle.runs.models import UNSETTLED
 from vak_project.console import names
 from vak_project.console.asking import Ask, Question
 from vak_project.console.erasures.rows import describe_requests
 from vak_project.console.fields import date_field, identity_field, private_input
+from vak_project.console.operating.exports import describe_exports
 from vak_project.console.pages import Page, refreshing
 from vak_project.console.people.rows import describe_subject_requests
 from vak_project.console.tables import Facet, Table, by_field, either
@@ -66,6 +66,7 @@ class OneRequest(Page):
         answers = [asked.answer_id] if asked.answer_id else []
         erasures = list(list_requests(actor=actor).filter(pk__in=answers))
         export = list_exports(actor=actor).filter(pk__in=answers).first()
+        bundle = describe_exports([export], actor)[0] if export else None
         response = self.show(
             "people/request.html",
             title=f"Subject request {names.short_id(request_id)}",
@@ -74,10 +75,11 @@ class OneRequest(Page):
             row=describe_subject_requests([asked], actor)[0],
             checked_by=names.Directory([asked.checked_by]).name(asked.checked_by),
             export=export,
+            bundle=bundle,
             answer=next(iter(describe_requests(erasures, actor)), None),
             why_not_complete=subjects.why_not_complete(asked),
         )
-        return refreshing(response, bool(export and export.run.status in UNSETTLED))
+        return refreshing(response, bool(bundle and bundle.is_running))
 
 
 class RequestForm(forms.Form):
