@@ -157,7 +157,9 @@ def main(
     if "imports" in parts:
         _report(f"importing {megabytes:,} MB", _imports(megabytes))
     if "langgraph" in parts:
-        for name, chats in (("prose", corpus.prose(2000).conversations), ("the samples", said)):
+        prose = corpus.prose(2000).conversations
+        repeated = graphs.repetitive(prose)
+        for name, chats in (("prose", prose), ("the samples", said), ("one paragraph", repeated)):
             if chats:
                 with _install() as (vak, _):
                     _report(f"LangGraph, on {name}", graphs.measure(vak, chats))

@@ -18,8 +18,12 @@ from benchmarks.measures import HISTORY, Row, seconds
 from benchmarks.vak import Vak
 
 _DATABASE = "graphs"
-_THREADS = 8
+# With fewer, the pages that each table and index begins with weigh on the sizes.
+_THREADS = 20
+# Those that the stock saver has too, and that are timed.
+_SHARED = 6
 _STEPS = 5
+_REPEATED_BYTES = 600
 _STOCK = ("checkpoints", "checkpoint_blobs", "checkpoint_writes")
 _WRITTEN = ("lifecycle_thread", "lifecycle_threadblock", "lifecycle_segment")
 
@@ -28,25 +32,36 @@ class Chat:
     """One node, which answers with the next of the texts."""
 
     def __init__(self, saver: BaseCheckpointSaver[Any], texts: list[str]) -> None:
-        self._texts = iter(texts)
+        self._texts, self.text_bytes = iter(texts), 0
         builder = StateGraph(MessagesState).add_node("answer", self._answer)
         self._graph = builder.add_edge(START, "answer").compile(checkpointer=saver)
 
     def step(self, thread: int) -> int:
         """Read the thread, add a question and its answer, and give how many messages it has."""
-        said: Any = {"messages": [("user", next(self._texts))]}
+        said: Any = {"messages": [("user", self._text())]}
         config: Any = {"configurable": {"thread_id": f"t{thread}", "vak_person": f"p{thread}"}}
         return len(self._graph.invoke(said, config)["messages"])
 
     def _answer(self, state: MessagesState) -> dict[str, Any]:
-        return {"messages": [AIMessage(next(self._texts))]}
+        return {"messages": [AIMessage(self._text())]}
+
+    def _text(self) -> str:
+        text = next(self._texts)
+        self.text_bytes += len(text.encode())
+        return text
+
+
+def repetitive(chats: list[list[Message]]) -> list[list[Message]]:
+    """One paragraph under a running number, which PostgreSQL compresses within each checkpoint."""
+    paragraph = " ".join(one["content"] for one in chats[0])[:_REPEATED_BYTES]
+    return [[{"content": f"{n} {paragraph}"} for n in range(_THREADS * HISTORY)]]
 
 
 def measure(vak: Vak, chats: list[list[Message]]) -> Iterator[Row]:
     with vak.connect() as database:
         database.execute(f"CREATE DATABASE {_DATABASE}")
     pool = list(dict.fromkeys(one["content"] for one in chain(*chats)))
-    texts = [pool[n % len(pool)] for n in range(_THREADS * (HISTORY + 2 * _STEPS))]
+    texts = [pool[n % len(pool)] for n in range(_THREADS * HISTORY + _SHARED * 4 * _STEPS)]
     address = f"host={vak.home.sockets} user=vak dbname={_DATABASE}"
     with (
         PostgresSaver.from_conn_string(address) as stock,
@@ -56,29 +71,30 @@ def measure(vak: Vak, chats: list[list[Message]]) -> Iterator[Row]:
         ours, stocks = _meter(vak, "postgres", *_WRITTEN), _meter(vak, _DATABASE, *_STOCK)
         index = _meter(vak, "postgres", "lifecycle_searchentry")
         sides = Chat(own, texts), Chat(stock, texts)
-        for side in sides:
-            for thread in range(_THREADS):
+        for side, threads in zip(sides, (_THREADS, _SHARED), strict=True):
+            for thread in range(threads):
                 assert [side.step(thread) for _ in range(HISTORY // 2)][-1] == HISTORY
-        text_bytes = len("".join(texts[: _THREADS * HISTORY]).encode())
-        theirs = stocks() / text_bytes
-        yield Row("a message's text", "bytes", text_bytes / _THREADS / HISTORY)
-        yield Row("stored per byte of text, live", "B", ours() / text_bytes, theirs)
+
+        def stored(when: str) -> Row:
+            sizes = ours() / sides[0].text_bytes, stocks() / sides[1].text_bytes
+            return Row(f"stored per byte of text, {when}", "B", *sizes)
+
+        yield Row("a message's text", "bytes", sides[0].text_bytes / _THREADS / HISTORY)
+        yield stored("live")
         yield Row(f"a step on a live thread of {HISTORY} messages", "ms", *_steps(sides))
+        yield Row("the same, by a saver with no cache of it", "ms", *_steps(sides, own))
         _let_rest(vak)
-        text_bytes = len("".join(texts).encode())
-        yield Row(
-            "stored per byte of text, sealed", "B", ours() / text_bytes, stocks() / text_bytes
-        )
-        yield Row("the search index, per byte of text", "B", index() / text_bytes)
+        yield stored("sealed")
+        yield Row("the search index, per byte of text", "B", index() / sides[0].text_bytes)
 
 
-def _steps(sides: tuple[Chat, Chat]) -> tuple[float, float]:
+def _steps(sides: tuple[Chat, Chat], forgetful: VakSaver | None = None) -> tuple[float, float]:
     """The two take turns, so that both see the same load on the machine."""
-    times = [
-        [seconds(partial(side.step, thread)) for side in sides]
-        for _ in range(_STEPS)
-        for thread in range(_THREADS)
-    ]
+    times = []
+    for thread in [*range(_SHARED)] * _STEPS:
+        if forgetful:
+            forgetful.threads.cache.forget(f"t{thread}")
+        times.append([seconds(partial(side.step, thread)) for side in sides])
     ours, theirs = (1000 * median(own) for own in zip(*times, strict=True))
     return ours, theirs
 

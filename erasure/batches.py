@@ -20,7 +20,7 @@ from lifecycle.audit.log import Fact
 from lifecycle.catalog.hiding import refresh_hiding
 from lifecycle.catalog.kinds import PIECED, Kind
 from lifecycle.catalog.meters import charge
-from lifecycle.catalog.models import Lost, Node, Piece, Place, Status
+from lifecycle.catalog.models import Edge, Lost, Node, Participant, Piece, Place, Status
 from lifecycle.catalog.scopes import Scope, ScopeKind
 from lifecycle.catalog.states import facts_about
 from lifecycle.channels.cutting import destroy_credentials
@@ -99,6 +99,8 @@ class BatchErased(Entry, tag="erasure.batch", omit_defaults=True):
         for place, size in freed.items():
             charge(place, -size, refusing=False)
         self._mark_survivors(to)
+        if self.spared_key_ids:
+            self._hide_spared_copies(to)
         if self.closes:
             self._close(to, self.closes)
         requests = ErasureRequest.objects.filter(tenant_id=to.tenant_id)
@@ -132,6 +134,13 @@ class BatchErased(Entry, tag="erasure.batch", omit_defaults=True):
                 facts = facts_about(nodes, Event.SOURCE_ERASED, cause=self.cause)
                 to.audit(*(fact._replace(cause_id=self.request_id) for fact in facts))
 
+    def _hide_spared_copies(self, to: Applying) -> None:
+        edges = Edge.objects.filter(source_id__among=[*self.node_ids, *self.shared_ids])
+        copies = Node.objects.filter(pk__in=edges.values("node_id"), is_thread=True)
+        parts = Participant.objects.filter(node__in=copies, key_id__among=self.spared_key_ids)
+        if parts.filter(due_at=None).update(due_at=to.at):
+            redact(copies.filter(pk__in=parts.values("node_id")))
+
     def _erase_parts(self) -> list[tuple[Any, ...]]:
         if not self.shared_ids:
             return []
@@ -143,7 +152,7 @@ class BatchErased(Entry, tag="erasure.batch", omit_defaults=True):
         theirs = shared.conversations().filter(person__in=parts.values("person_id"))
         theirs.update(person=None)
         Piece.objects.filter(key_id__among=key_ids).update(hidden=True, due_at=None)
-        parts.update(erasure_id=self.request_id, erased=True)
+        parts.update(erasure_id=self.request_id, erased=True, due_at=None)
         return sql.run(_SHRINK_NODES, [list(sizes), list(sizes.values())])
 
     def _close(self, to: Applying, scope: Scope) -> None:

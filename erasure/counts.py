@@ -69,13 +69,16 @@ def count(
     keys, whole = _by_kind(live_keys(tenant_id, subjects.plus(person_ids)))
     part_keys, shared = _by_kind(DataKey.objects.filter(id__among=reach.part_key_ids))
     keyless = (parts_of(reach.node_ids) | ending_with(closing)).values_list("kind")
+    flagged = Node.objects.filter(id__among={*reach.flagged.values()}).conversations()
+    copies = set(flagged.values_list("id", flat=True)) if reach.flagged else set()
     others = {
         **{KINDS[kind].plural: whole[kind] for kind in PIECED},
         **{KINDS[kind].plural: number for kind, number in keyless.annotate(Count("id"))},
         "shared_conversations": shared[Kind.CONVERSATION],
         "partly_erased": sum(shared[kind] for kind in PIECED),
         "pieces": sum(keys[kind] + part_keys[kind] for kind in PIECED),
-        "kept_with_another_source": len(reach.flagged),
+        "kept_with_another_source": sum(node not in copies for node in reach.flagged.values()),
+        "kept_copies": len(copies),
         "kept_by_hold_or_label": len(reach.spared),
         "threads": Thread.objects.filter(node_id__among=reach.touched).count(),
         "exports": len(export_ids),

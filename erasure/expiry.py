@@ -9,7 +9,7 @@ from erasure.models import RETENTION_SCOPE
 from erasure.reach import follow, in_order, with_bundles
 from erasure.saga import stage
 from governance.coverage import covering
-from governance.retention.due import due_and_free, postpone_attachments, waiting_pieces
+from governance.retention.due import due_and_free, due_copies, postpone_attachments, waiting_pieces
 from lifecycle import clock
 from lifecycle.access.actor import Actor
 from lifecycle.audit.events import Cause
@@ -35,8 +35,10 @@ def expire_pieces(tenant_id: UUID, node_ids: Collection[UUID]) -> None:
 
     def check() -> Requested | None:
         free = set(node_ids) - covering(tenant_id, node_ids).keys()
-        due = waiting_pieces(tenant_id, clock.now()).filter(node_id__among=free)
-        return _by_policy(tenant_id, [], dict(due.values_list("key_id", "node_id")))
+        pieces = waiting_pieces(tenant_id, clock.now()).filter(node_id__among=free)
+        copied = due_copies(tenant_id, clock.now()).filter(node_id__among=free, erasure_id=None)
+        due = [*pieces.values_list("key_id", "node_id"), *copied.values_list("key_id", "node_id")]
+        return _by_policy(tenant_id, [], dict(due))
 
     if requested := decide(Actor.system(tenant_id), check):
         stage(tenant_id, requested.request_id)
@@ -47,6 +49,7 @@ def _by_policy(tenant_id: UUID, ids: list[UUID], parts: dict[UUID, UUID]) -> Req
     if not (ids or parts):
         return None
     request_id = new_id()
-    counts = count(tenant_id, *with_bundles(follow(tenant_id, ids, parts, spare_kept=True)))
+    reach = follow(tenant_id, ids, parts, spare_kept=True, by_policy=True)
+    counts = count(tenant_id, *with_bundles(reach))
     then = Approved(request_id, ids, in_order(set(parts.values())), list(parts))
     return Requested(request_id, RETENTION_SCOPE, tenant_id, Cause.POLICY, "", counts, then)

@@ -53,6 +53,7 @@ _TEXTS = {
     "objects": "A file's bytes are stored once in a space. If anything else there has the very "
     "same bytes, they stay for it, and go with the last thing that has them.",
     "other_sources": "Derived items with another, live source were kept, and flagged for review.",
+    "copies": "Copies of a thread were kept. Each ends by its own retention.",
     "spared": "Derived items that a hold or a minimum keep covers are hidden, and go when it ends.",
     "kept": "What a hold or a minimum keep covered was left out, and so was the person, agent, "
     "space or tenant itself.",
@@ -128,6 +129,7 @@ def limits_of(request: ErasureRequest, erased_at: datetime) -> list[Json]:
         "thread_copies": erased.get("threads") and erased.get("kept_by_hold_or_label"),
         "objects": stays and any(map(erased.get, _WITH_OBJECTS)),
         "other_sources": erased.get("kept_with_another_source"),
+        "copies": erased.get("kept_copies"),
         "spared": erased.get("kept_by_hold_or_label"),
         "kept": request.skip_kept,
         "names": has_name or erased.get("sign_ins"),

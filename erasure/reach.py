@@ -88,17 +88,22 @@ def divide(target: Target, tenant_id: UUID, node_ids: set[UUID]) -> Reach:
 
 
 def follow(
-    tenant_id: UUID, node_ids: Collection[UUID], parts: Mapping[UUID, UUID], *, spare_kept: bool
+    tenant_id: UUID,
+    node_ids: Collection[UUID],
+    parts: Mapping[UUID, UUID],
+    *,
+    spare_kept: bool,
+    by_policy: bool = False,
 ) -> Reach:
     """Add what would have no source left. `parts` gives the node of each key that goes alone.
 
     With `spare_kept`, what a hold or a minimum keep covers stays, and goes when that ends.
     """
-    found = fallout(tenant_id, node_ids, parts)
+    found = fallout(tenant_id, node_ids, parts, by_policy=by_policy)
     derived = {*found.node_ids, *found.parts.values()}.difference(node_ids, parts.values())
     derived.update(node for key, node in found.parts.items() if key not in parts)
     if spare_kept and derived and (kept := set().union(*kept_among(tenant_id, derived))):
-        found = fallout(tenant_id, node_ids, parts, kept)
+        found = fallout(tenant_id, node_ids, parts, kept, by_policy=by_policy)
     reach = Reach(in_order(found.node_ids), in_order(set(found.parts.values())), found.parts)
     reach.flagged, reach.spared = found.flagged, found.spared
     return reach

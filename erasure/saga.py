@@ -10,7 +10,7 @@ from contextlib import nullcontext
 from datetime import timedelta
 from uuid import UUID
 
-from django.db.models import F
+from django.db.models import F, Q
 
 from erasure import receipts
 from erasure.batches import BatchErased, TenantShredded
@@ -42,7 +42,7 @@ from erasure.remains import Remains, remains_of
 from erasure.selections import filter_of, reach_of
 from erasure.stores import last_stores, own_stores
 from erasure.verification import settle
-from governance.retention.due import due_pieces
+from governance.retention.due import due_copies, due_pieces
 from lifecycle import clock, pacing, sql
 from lifecycle.access.actor import Actor
 from lifecycle.audit.events import Cause
@@ -224,7 +224,13 @@ def _with_derived(request: ErasureRequest, batch: Reach) -> Reach:
     parts = dict(keys.values_list("id", "subject_id")) if batch.part_key_ids else {}
     spare_kept, locked = request.by_policy or request.skip_kept, set(batch.node_ids)
     while True:
-        reach = follow(request.tenant_id, batch.node_ids, parts, spare_kept=spare_kept)
+        reach = follow(
+            request.tenant_id,
+            batch.node_ids,
+            parts,
+            spare_kept=spare_kept,
+            by_policy=request.by_policy,
+        )
         unlocked = {*reach.touched, *reach.spared.values()} - locked
         if not unlocked:
             break
@@ -261,8 +267,9 @@ def _fenced_batch(request: ErasureRequest) -> Reach:
         return Reach(node_ids)
     parts = parts_fenced_by(request.id)
     if request.by_policy:
-        due = due_pieces(request.tenant_id, clock.now())
-        parts = parts.filter(key_id__in=due.values("key_id"))
+        pieces = due_pieces(request.tenant_id, clock.now()).values("key_id")
+        copied = due_copies(request.tenant_id, clock.now()).values("key_id")
+        parts = parts.filter(Q(key_id__in=pieces) | Q(key_id__in=copied))
     shared_ids = list(
         parts.order_by("node_id").values_list("node_id", flat=True).distinct()[:BATCH]
     )

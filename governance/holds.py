@@ -18,7 +18,7 @@ from lifecycle.audit import log
 from lifecycle.audit.events import Cause, Event
 from lifecycle.catalog.filters import Filter
 from lifecycle.catalog.kinds import KEYLESS
-from lifecycle.catalog.models import Node, NodeQuerySet, Piece
+from lifecycle.catalog.models import Node, NodeQuerySet, Participant, Piece
 from lifecycle.catalog.nodes import NO_SUCH_NODE
 from lifecycle.catalog.scopes import Scope, ScopeKind, keyless_nodes, scope_of
 from lifecycle.errors import Conflict, InvalidInput, NotAllowed, NotFound
@@ -95,8 +95,9 @@ class HoldReleased(Entry, tag="hold.released"):
         ):
             freed = Node.objects.filter(id__among=self.freed_ids, due_at__isnull=False)
             freed.update(due_at=Greatest("due_at", Value(self.cooling_ends)))
-            pieces = Piece.objects.filter(node_id__among=self.freed_ids, due_at__isnull=False)
-            pieces.update(due_at=Greatest("due_at", Value(self.cooling_ends)))
+            for parts in (Piece.objects, Participant.objects):
+                due = parts.filter(node_id__among=self.freed_ids, due_at__isnull=False)
+                due.update(due_at=Greatest("due_at", Value(self.cooling_ends)))
             HoldMatch.objects.filter(hold_id=self.hold_id).delete()
             to.audit(log.Fact(Event.HOLD_RELEASED, *self.scope, cause_id=self.hold_id))
 
@@ -151,7 +152,8 @@ def release_hold(hold_id: UUID, reason: str, *, actor: Actor) -> Hold:
         soon = {"tenant_id": actor.tenant_id, "due_at__lt": cooling_ends}
         node_ids = Node.objects.filter(**soon).values_list("id", flat=True)
         with_pieces = Piece.objects.filter(**soon).values_list("node_id", flat=True)
-        covered = covering(actor.tenant_id, {*node_ids, *with_pieces})
+        copies = Participant.objects.filter(**soon).values_list("node_id", flat=True)
+        covered = covering(actor.tenant_id, {*node_ids, *with_pieces, *copies})
         freed_ids = [node_id for node_id, holds in covered.items() if hold_id in holds]
         scope = hold.scope or Scope(ScopeKind.TENANT, actor.tenant_id)
         wake_worker(actor.tenant_id)  # So that stewards hear of the requests that it had blocked.

@@ -22,8 +22,8 @@ from langgraph.checkpoint.base import (
 from langgraph.checkpoint.serde.base import SerializerProtocol
 
 from vak_langgraph import runs, wire
+from vak_langgraph.codec import Codec
 from vak_langgraph.connection import PERSON, Connection, ThreadEnded
-from vak_langgraph.packing import typed
 from vak_langgraph.threads import Put, Task, Threads
 
 _PAGE = 50
@@ -78,7 +78,7 @@ class VakSaver(BaseCheckpointSaver[Any]):
             one
             for name in names
             for page in self._pages({"thread_id": name, **asked})
-            for one in self._tuples(name, page, given.get(PERSON), filter or {})
+            for one in self._tuples(name, page, Codec(), given.get(PERSON), filter or {})
         )
         return islice(found, limit)
 
@@ -105,10 +105,11 @@ class VakSaver(BaseCheckpointSaver[Any]):
         if writes:
             after = ns, config["configurable"]["checkpoint_id"]
             task = Task(after, task_id, task_path, [*writes], person)
-            self.threads[name].put_writes(task, self.serde)
+            self.threads[name].put_writes(task, self.serde, in_run=bool(runs.life_of(self, config)))
 
     def delete_thread(self, thread_id: str) -> None:
         """Move it to the trash."""
+        self.threads.cache.forget(str(thread_id))
         self._connection.call("threads/delete", {"thread_id": str(thread_id)}, wire.Thread)
 
     def delete_for_runs(self, run_ids: Sequence[str]) -> None:
@@ -197,10 +198,10 @@ class VakSaver(BaseCheckpointSaver[Any]):
     def _get(self, config: RunnableConfig, run: runs.Run | None) -> CheckpointTuple | None:
         name, ns, person = _parts(config)
         try:
-            page = self.threads[name].read(ns, get_checkpoint_id(config) or None, run)
+            page, codec = self.threads[name].read(ns, get_checkpoint_id(config) or None, run)
         except ThreadEnded:
             return None
-        return next(self._tuples(name, page, person), None)
+        return next(self._tuples(name, page, codec, person), None)
 
     def _read(self, asked: Mapping[str, Any]) -> wire.History | None:
         with suppress(ThreadEnded):
@@ -221,10 +222,15 @@ class VakSaver(BaseCheckpointSaver[Any]):
             route = f"threads?after={page.last_id}" if page.has_more else ""
 
     def _tuples(
-        self, name: str, page: wire.History, person: str | None, wanted: Mapping[str, Any] = {}
+        self,
+        name: str,
+        page: wire.History,
+        codec: Codec,
+        person: str | None,
+        wanted: Mapping[str, Any] = {},
     ) -> Iterator[CheckpointTuple]:
         def value(number: int) -> Any:
-            return self.serde.loads_typed(typed(page.values[number]))
+            return codec.load(page.values[number], self.serde)
 
         def items(number: int) -> builtins.list[Any]:
             return [*map(value, page.lists[number])]

@@ -16,7 +16,9 @@ from langgraph.checkpoint.base import WRITES_IDX_MAP, Checkpoint, CheckpointMeta
 from langgraph.checkpoint.serde.base import SerializerProtocol
 
 from vak_langgraph import wire
-from vak_langgraph.connection import Connection, ThreadEnded, VakError
+from vak_langgraph.cache import Cache, Cached
+from vak_langgraph.codec import Codec
+from vak_langgraph.connection import Connection, T, ThreadEnded, VakError
 from vak_langgraph.packing import Known, Packer, Where
 from vak_langgraph.runs import Life, Run
 
@@ -28,8 +30,8 @@ _START = "__start__"
 _REMEMBERED = 256
 _IDLE_SECONDS = 60
 _ENDED_REMEMBERED = 1000
-# When checkpoints come back to back, writes wait this long to share the next one's request.
-_LINGER_SECONDS = 0.002
+# Writes wait this long to share the request of the checkpoint that comes of them.
+_LINGER_SECONDS = 0.005
 
 
 class Put(NamedTuple):
@@ -52,12 +54,16 @@ class Task:
     path: str
     writes: Sequence[tuple[str, Any]]
     person: str | None
+    # Its caller has yet to return, and will send it if no checkpoint takes it along.
+    is_attended: bool = False
 
 
 class Thread:
-    def __init__(self, name: str, connection: Connection) -> None:
+    def __init__(self, name: str, connection: Connection, cache: Cache) -> None:
         self._name, self._connection, self._lock = name, connection, threading.Condition()
-        self._known = Known()
+        self._cache, self._known = cache, Known()
+        # Whether a message was sent since the run began.
+        self._has_spoken = False
         self._life = Life()
         # Checkpoints that Vak is known to have, and those of runs whose conversation has ended.
         self._stored: set[Address] = set()
@@ -66,12 +72,17 @@ class Thread:
         self._saving: list[str] = []
         self.used_at = 0.0
 
-    def read(self, ns: str, checkpoint_id: str | None, run: Run | None = None) -> wire.History:
+    def read(
+        self, ns: str, checkpoint_id: str | None, run: Run | None = None
+    ) -> tuple[wire.History, Codec]:
         """One checkpoint, or the latest. Each run begins with a read of the root namespace."""
-        asked = {"thread_id": self._name, "ns": ns, "id": checkpoint_id}
+        is_latest = not (ns or checkpoint_id)
         with self._lock:
+            codec, kept, lacks_writes = self._cache.get(self._name)
+            unless = kept.version if kept and is_latest and not lacks_writes else None
+            asked = {"thread_id": self._name, "ns": ns, "id": checkpoint_id, "unless": unless}
             try:
-                page = self._connection.call("threads/read", asked, wire.History)
+                page = self._call("threads/read", asked, wire.History)
             except ThreadEnded:
                 if not ns:
                     self._start_over(None)
@@ -81,14 +92,18 @@ class Thread:
                     self._start_over(page.conversation)
             finally:
                 if run:
-                    run.life = self._life
+                    run.life, self._has_spoken = self._life, False
+            if is_latest:
+                page = kept if kept and unless and unless == page.version else page
+                codec = codec.only(page.values.values())
+                self._cache.put(self._name, Cached(codec, page))
             if not ns or page.generation != self._known.generation:
                 self._known = Known(page.generation)
-            self._known.learn(page)
+            self._known.learn(page, codec)
             for one in page.data:
                 self._stored.add(one.address)
                 self._ended.discard(one.id)
-            return page
+            return page, codec
 
     def put(
         self, put: Put, person: str | None, serde: SerializerProtocol, tasks: Iterable[Task] = ()
@@ -97,30 +112,33 @@ class Thread:
         self._waiting.extend(tasks)
         with self._lock:
             address = put.ns, put.checkpoint["id"]
+            if put.is_copy and put.metadata.get("source") == "input" and not put.ns:
+                self._has_spoken = False
             try:
                 # A subgraph's first checkpoint has no parent for Vak to miss.
                 if not put.parent and self._ended.intersection(_outer(put)):
                     raise ThreadEnded(404, "no_thread", "The thread ended during this run.")
                 self._send(put, person, serde)
                 # Writes of someone else's turn can't go in the same request.
-                for task in [one for one in self._waiting if one.after == address]:
-                    if task in self._waiting:
+                for task in self._waiting_for(address):
+                    if task in self._waiting and not task.is_attended:
                         self._send(None, task.person, serde)
-            except ThreadEnded:
-                self._end([address[1]])
+            except BaseException as error:
+                if isinstance(error, ThreadEnded):
+                    self._end([address[1]])
+                self._drop(self._waiting_for(address))
                 raise
             finally:
-                self._drop([one for one in self._waiting if one.after == address])
                 self._saving.remove(address[1])
                 self._lock.notify_all()
 
-    def put_writes(self, task: Task, serde: SerializerProtocol) -> None:
-        is_behind_a_put = bool(self._saving)
+    def put_writes(self, task: Task, serde: SerializerProtocol, *, in_run: bool = False) -> None:
+        is_behind_a_put, task.is_attended = bool(self._saving), True
         self._waiting.append(task)
         with self._lock:
-            linger = _LINGER_SECONDS if is_behind_a_put else 0
-            if self._lock.wait_for(lambda: task not in self._waiting, linger):
+            if self._is_taken_along(task, in_run):
                 return
+            task.is_attended = False
             is_stored, (ns, checkpoint_id) = task.after in self._stored, task.after
             head = self._known.heads.get(ns)
             if not is_stored and is_behind_a_put and head and checkpoint_id > head.id:
@@ -134,6 +152,15 @@ class Thread:
             except BaseException:
                 self._drop([task])
                 raise
+
+    def _is_taken_along(self, task: Task, in_run: bool) -> bool:
+        """Wait out the checkpoint that the task follows, and then briefly for the next one."""
+        head = self._known.heads.get(task.after[0])
+        # None comes of an error or an interrupt, and with a `DeltaChannel` it waits for the writes.
+        is_coming = task.writes[-1][0] not in WRITES_IDX_MAP and not (head and head.needs_parent)
+        linger = _LINGER_SECONDS if in_run and is_coming else 0
+        self._lock.wait_for(lambda: task.after in self._stored, linger)
+        return self._lock.wait_for(lambda: task not in self._waiting, linger)
 
     def _send(
         self, put: Put | None, person: str | None, serde: SerializerProtocol, *also: Address
@@ -158,23 +185,31 @@ class Thread:
     def _request(
         self, put: Put | None, tasks: list[Task], person: str | None, serde: SerializerProtocol
     ) -> None:
-        packer = Packer(wire.Step(self._name, person), self._known, serde)
+        cached = self._cache.get(self._name)
+        packer = Packer(wire.Step(self._name, person), self._known, cached.codec, serde)
         step = packer.step
+        # In the order in which they happened, which is then that of the transcript.
+        later = [one for one in tasks if put and one.after == (put.ns, put.checkpoint["id"])]
+        _pack_writes([one for one in tasks if one not in later], packer)
         if put:
             step.checkpoint, step.is_copy = self._packed(put, packer), put.is_copy
             step.conversation = (put.life or self._life).conversation if _outer(put) else None
-        for task in tasks:
-            ns = task.after[0]
-            where = Where(ns, False, bool(ns) and task.path.endswith(_START))
-            for index, (channel, value) in enumerate(task.writes):
-                number, is_list = packer.pack(channel, value, where)
-                slot = *task.after, task.id, WRITES_IDX_MAP.get(channel, index)
-                step.writes.append(wire.Write(*slot, channel, number, is_list, task.path))
-        saved = self._connection.call("threads/save", step, wire.Saved)
+        _pack_writes(later, packer)
+        step.opens = bool(step.items) and not self._has_spoken
+        saved = self._call("threads/save", step, wire.Saved)
+        self._has_spoken |= step.opens
         if saved.generation != self._known.generation:
             self._known = Known(saved.generation)
         self._move_to(saved.conversation)
         packer.commit(saved, self._known)
+        self._cache.put(self._name, packer.cached_after(cached, saved))
+
+    def _call(self, route: str, body: object, answer: type[T]) -> T:
+        try:
+            return self._connection.call(route, body, answer)
+        except VakError:
+            self._cache.forget(self._name)
+            raise
 
     def _packed(self, put: Put, packer: Packer) -> wire.Checkpoint:
         rest = {k: v for k, v in put.checkpoint.items() if k not in ("id", "channel_values")}
@@ -198,6 +233,9 @@ class Thread:
                 number, is_list = packer.pack(channel, value, where)
                 (own.lists if is_list else own.values)[channel] = number
         return own
+
+    def _waiting_for(self, address: Address) -> list[Task]:
+        return [one for one in list(self._waiting) if one.after == address]
 
     def _drop(self, tasks: list[Task]) -> None:
         for task in tasks:
@@ -225,11 +263,12 @@ class Threads:
     def __init__(self, connection: Connection) -> None:
         self._connection, self._lock = connection, threading.Lock()
         self._by_name: OrderedDict[str, Thread] = OrderedDict()
+        self.cache = Cache()
 
     def __getitem__(self, name: str) -> Thread:
         with self._lock:
             known, now = self._by_name, time.monotonic()
-            thread = known[name] = known.get(name) or Thread(name, self._connection)
+            thread = known[name] = known.get(name) or Thread(name, self._connection, self.cache)
             known.move_to_end(name)
             thread.used_at = now
             while (
@@ -238,6 +277,16 @@ class Threads:
             ):
                 known.popitem(last=False)
             return thread
+
+
+def _pack_writes(tasks: list[Task], packer: Packer) -> None:
+    for task in tasks:
+        ns = task.after[0]
+        where = Where(ns, False, bool(ns) and task.path.endswith(_START))
+        for index, (channel, value) in enumerate(task.writes):
+            number, is_list = packer.pack(channel, value, where)
+            slot = *task.after, task.id, WRITES_IDX_MAP.get(channel, index)
+            packer.step.writes.append(wire.Write(*slot, channel, number, is_list, task.path))
 
 
 def _outer(put: Put) -> Collection[str]:

@@ -8,7 +8,7 @@ import msgspec
 T = TypeVar("T")
 
 
-class Value(msgspec.Struct, gc=False):
+class Value(msgspec.Struct, frozen=True, cache_hash=True, gc=False):
     type: str
     data: bytes
 
@@ -59,6 +59,7 @@ class Step(msgspec.Struct, omit_defaults=True):
     conversation: str | None = None
     is_copy: bool = False
     handed: list[str] = []
+    opens: bool = False
 
 
 class Saved(msgspec.Struct):
@@ -66,6 +67,8 @@ class Saved(msgspec.Struct):
     generation: str
     first_value: int
     first_list: int
+    previous: str | None
+    version: str
 
 
 class Page(msgspec.Struct, Generic[T]):
@@ -77,6 +80,7 @@ class Page(msgspec.Struct, Generic[T]):
 class History(Page[Checkpoint]):
     conversation: str
     generation: str
+    version: str | None
     writes: list[Write]
     lists: dict[int, list[int]]
     values: dict[int, Value]

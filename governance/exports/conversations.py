@@ -141,7 +141,11 @@ class _Exported:
     def checkpoints(self) -> bytes:
         """One line of JSON if it is a thread."""
         try:
-            thread = exported(self._conversation, hidden_too=self._contents.hidden_too)
+            thread = exported(
+                self._conversation,
+                hidden_too=self._contents.hidden_too,
+                everyone=not self._contents.only_their_turns,
+            )
         except Damaged:
             self._unreadable.append(self._facts["id"])
             return b""

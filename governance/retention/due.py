@@ -4,7 +4,7 @@ from collections.abc import Collection
 from datetime import datetime
 from uuid import UUID
 
-from django.db.models import Exists, F, Func, Max, OuterRef, Q
+from django.db.models import Exists, F, Func, Max, OuterRef, Q, QuerySet
 
 from governance.coverage import covering
 from governance.retention.rules import RuleClass, class_of_kind
@@ -41,6 +41,13 @@ def due_pieces(tenant_id: UUID, now: datetime) -> PieceQuerySet:
     is_source = Edge.objects.filter(source=OuterRef("node"), source_key_id=OuterRef("key_id"))
     kept = retained_or_attached(Node.objects.filter(pk=OuterRef("node")))
     return due.filter(Q(lost=Lost.ALL) | ~Exists(is_source), ~Exists(kept), node__erasure_id=None)
+
+
+def due_copies(tenant_id: UUID, now: datetime) -> QuerySet[Participant]:
+    """What threads copied from a source that was erased while they had to be kept."""
+    kept = retained(Node.objects.filter(pk=OuterRef("node")))
+    due = Participant.objects.filter(tenant_id=tenant_id, due_at__lte=now)
+    return due.filter(~Exists(kept), node__erasure_id=None)
 
 
 def waiting_pieces(tenant_id: UUID, now: datetime) -> PieceQuerySet:

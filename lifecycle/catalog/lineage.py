@@ -31,18 +31,27 @@ def fallout(
     node_ids: Collection[UUID],
     parts: Mapping[UUID, UUID],
     sparing: Collection[UUID] = (),
+    *,
+    by_policy: bool = False,
 ) -> Fallout:
-    """A key goes when all of its sources do, and a node when all of its keys do."""
+    """A key goes when all of its sources do, and a node when all of its keys do.
+
+    What a thread copied is whole in each of its sources, so it goes with any that is erased on
+    request. It has a retention of its own, so it goes with none that expires.
+    """
     found = Fallout(set(node_ids), dict(parts))
     frontier = {*node_ids, *parts.values()} if KeySource.objects.exists() else set()
     while frontier:
         children = _children(frontier)
         frontier = set()
-        for (node_id, key_id), lost in _losses(children - found.node_ids, found).items():
+        losses = _losses(children - found.node_ids, found)
+        copied = live_keys(tenant_id, {node for node, _ in losses}).filter(purpose=KeyPurpose.NODE)
+        copied_ids = set(copied.values_list("id", flat=True)) if losses else set()
+        for (node_id, key_id), lost in losses.items():
             if key_id in found.parts or not any(lost):
                 continue
             found.flagged.pop(key_id, None)
-            if not all(lost):
+            if by_policy if key_id in copied_ids else not all(lost):
                 found.flagged[key_id] = node_id
             elif node_id in sparing:
                 found.spared[key_id] = node_id

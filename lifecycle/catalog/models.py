@@ -306,12 +306,17 @@ class Participant(NodeOwned):
     # The erasure that hides, or has erased, this part alone.
     erasure_id = models.UUIDField(null=True)
     erased = models.BooleanField(default=False, db_default=False)
+    # Set on what a thread copied, if its source was erased while it had to be kept. It is hidden.
+    due_at = models.DateTimeField(null=True)
 
     class Meta:
         indexes = [
             models.Index(
                 fields=["erasure_id"], name="part_erasure", condition=Q(erasure_id__isnull=False)
-            )
+            ),
+            models.Index(
+                fields=["tenant", "due_at"], name="part_due", condition=Q(due_at__isnull=False)
+            ),
         ]
 
 

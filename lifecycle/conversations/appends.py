@@ -18,22 +18,30 @@ from lifecycle.tenants.admission import STATES_OF_NODE
 
 # The UPDATE is the fence. It waits for whoever is trashing or staging the node and then tests
 # the state again, which a plain INSERT ... SELECT would not.
-_TEMPLATE = """
+IS_OPEN = "state IN ('active', 'archived') AND erasure_id IS NULL"
+# What a writer tests of the node `n` in place of taking locks first.
+IS_USUAL = f"""
+    redactions = 0 AND agent_id = %(agent)s
+    AND (SELECT c.n FROM lifecycle_journalcursor c WHERE c.tenant_id = n.tenant_id) >= %(as_of)s
+    AND ({STATES_OF_NODE}) = ('active', 'active', 'active')
+"""
+ADD_SEGMENT = """
+    INSERT INTO lifecycle_segment
+        (tenant_id, node_id, start, stop, key_id, id, offsets, tags, digest, link, body)
+    SELECT tenant_id, id, length - %(count)s, length, %(key_id)s, %(id)s, '', %(tags)s,
+        %(digest)s, head, %(body)s
+    FROM node
+"""
+_TEMPLATE = f"""
     WITH node AS (
         UPDATE lifecycle_node n
         SET length = length + %(count)s, head = sha256(head || %(stamp)s),
             size = size + length(%(body)s), revision = revision + 1, index_due = true,
             last_activity = %(now)s,
             due_at = greatest(due_at, %(now)s + expire_days * interval '1 day')
-        WHERE id = %(node)s AND state IN ('active', 'archived') AND erasure_id IS NULL {also}
+        WHERE id = %(node)s AND {IS_OPEN} {{also}}
         RETURNING tenant_id, space_id, agent_id, id, kind, length, head
-    ), quota AS ({charge}), segment AS (
-        INSERT INTO lifecycle_segment
-            (tenant_id, node_id, start, stop, key_id, id, offsets, tags, digest, link, body)
-        SELECT tenant_id, id, length - %(count)s, length, %(key_id)s, %(id)s, '', %(tags)s,
-            %(digest)s, head, %(body)s
-        FROM node
-    ), replay AS (
+    ), quota AS ({{charge}}), segment AS ({ADD_SEGMENT}), replay AS (
         INSERT INTO lifecycle_replay
             (slot, tenant_id, subject_id, request_digest, nonce, expire_date)
         SELECT %(slot)s, tenant_id, id, %(request)s, %(nonce)s, %(forget_at)s
@@ -44,7 +52,7 @@ _TEMPLATE = """
     ) /* activity */
     SELECT 1 FROM node
 """
-_ACTIVITY = Activity("appended", "%(id)s", "%(now)s", "%(count)s", "length(%(body)s)")
+APPENDED = Activity("appended", "%(id)s", "%(now)s", "%(count)s", "length(%(body)s)")
 _CHARGE = meters.CHARGE.format(
     size="length(%(body)s)",
     refusing="true",
@@ -57,9 +65,7 @@ _APPEND = _TEMPLATE.format(charge=_CHARGE, also="AND redactions = 0")
 _APPEND_UNOPENED = _TEMPLATE.format(
     charge=_CHARGE,
     also=f"""
-        AND redactions = 0 AND agent_id = %(agent)s
-        AND (SELECT c.n FROM lifecycle_journalcursor c WHERE c.tenant_id = n.tenant_id) >= %(as_of)s
-        AND ({STATES_OF_NODE}) = ('active', 'active', 'active')
+        AND {IS_USUAL}
         AND EXISTS (SELECT FROM lifecycle_participant WHERE node_id = n.id AND key_id = %(key_id)s)
         AND (%(named)s OR person_id IS NULL OR person_id = %(person)s)
     """,
@@ -126,4 +132,4 @@ def _run(
         "forget_at": slot and now + slot.lifetime,
     }
     with meters.refusing_over_quota():
-        return entries if sql.run(with_activity(statement, _ACTIVITY), params) else None
+        return entries if sql.run(with_activity(statement, APPENDED), params) else None

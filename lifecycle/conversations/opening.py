@@ -41,7 +41,7 @@ _SELECT = f"""
 """
 _NODE_COLUMNS = 15
 _READABLE = (
-    _SELECT.format(parts="erasure_id IS NULL")
+    _SELECT.format(parts="erasure_id IS NULL AND due_at IS NULL")
     + "AND n.erasure_id IS NULL AND n.state IN ('active', 'archived') "
 )
 _STORED = _SELECT.format(parts="NOT erased") + "AND n.state <> 'erased' "
@@ -134,6 +134,22 @@ def open_for_reading(
 def open_for_writing(node_id: UUID, *, actor: Actor) -> Conversation:
     actor.require(Permission.WRITE_CONTENT)
     return _open(node_id, actor, writing=True)
+
+
+def open_usual(
+    tenant: TenantKeys, node_id: UUID, beside: str, *, actor: Actor
+) -> tuple[Conversation, Row] | None:
+    """An agent's own conversation, and in the same statement the one row that `beside` selects.
+
+    In any other case this gives None, and the caller works out what applies.
+    """
+    statement = f"SELECT * FROM ({_ONE}) one, ({beside}) beside"
+    for row in sql.run(statement, {"tenant": actor.tenant_id, "node": node_id}):
+        own = row[:_NODE_COLUMNS]
+        if actor.agent_id and own[2] == actor.agent_id and own[-1] >= actor.as_of:
+            keys = open_keys(tenant, [node_id])[node_id]
+            return _assemble(own, tenant, keys), row[_NODE_COLUMNS:]
+    return None
 
 
 def open_many(

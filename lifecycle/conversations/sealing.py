@@ -3,19 +3,18 @@
 from uuid import UUID
 
 from django.db import transaction
-from django.db.models import Max, Sum
-from django.db.models.functions import Length
+from django.db.models import Max
 
-from lifecycle import clock, pacing
+from lifecycle import clock
 from lifecycle.access.actor import Actor
 from lifecycle.audit import log
 from lifecycle.audit.events import Cause, Event
-from lifecycle.catalog.meters import charge
 from lifecycle.catalog.models import UNSEALED, Node, Status, leased
 from lifecycle.catalog.states import facts_about
+from lifecycle.conversations.merging import merge_from
 from lifecycle.conversations.models import Segment
 from lifecycle.conversations.opening import Conversation, open_all
-from lifecycle.conversations.segments import BLOCK_ENTRIES, pack_blocks, write_segments
+from lifecycle.conversations.segments import BLOCK_ENTRIES
 from lifecycle.keystore.root import TenantKeys
 from lifecycle.threads.storing import seal_log
 
@@ -28,23 +27,9 @@ def seal(tenant: TenantKeys, node_id: UUID) -> int:
         if node is None:
             return 0
         conversation = open_all(tenant, [node_id])[node_id]
-        segments = Segment.objects.filter(node_id=node_id)
-        start = _first_position(node, conversation)
-        before = segments.filter(stop=start).order_by("-key_id").values_list("link", flat=True)
-        link = bytes(before.first() or b"")
-        blocks = list(pack_blocks(conversation.walk(start), conversation.keys, start, link))
-
-        replaced = segments.filter(stop__gt=start)
-        old_size = replaced.aggregate(size=Sum(Length("body")))["size"] or 0
-        saved: int = old_size - sum(len(block.packed.body) for block in blocks)
-        pacing.spend(old_size)
-        replaced.delete()
-        write_segments(tenant.tenant_id, ((node_id, block) for block in blocks))
-        Node.objects.filter(pk=node_id).update(
-            sealed=node.length, head=blocks[-1].link if blocks else link, size=node.size - saved
-        )
-        charge(node.place, -saved, refusing=False)
-        saved += seal_log(conversation)
+        saved = merge_from(conversation, _first_position(node, conversation))
+        Node.objects.filter(pk=node_id).update(sealed=node.length)
+        saved += seal_log(conversation, node.sealed)
         (fact,) = facts_about([node], Event.SEALED, to_state=Status.SEALED, cause=Cause.POLICY)
         log.record(Actor.system(tenant.tenant_id), fact._replace(from_state=Status.IDLE))
     return saved

@@ -1,19 +1,21 @@
 """All that a thread's log has, as plain data: for a search under a hold, and for an export."""
 
 import base64
+from collections.abc import Callable
 from contextlib import suppress
-from typing import Any
+from typing import Any, TypeVar
 
 import msgspec
 
 from lifecycle import jsontext
-from lifecycle.conversations.opening import Conversation, open_all
+from lifecycle.conversations.opening import Conversation, open_many
 from lifecycle.errors import InvalidInput
 from lifecycle.jsontext import Json
 from lifecycle.search.texts import data_text
 from lifecycle.threads.log import Changed, Log, open_log
 from lifecycle.threads.records import Checkpoint, Outline, Value
 
+T = TypeVar("T")
 _MESSAGES = "langchain_core.messages"
 _UNREADABLE = (msgspec.DecodeError, ValueError, TypeError, RecursionError, InvalidInput)
 
@@ -28,27 +30,46 @@ def thread_text(conversation: Conversation, *, hidden_too: bool) -> str:
     """Its name. `hidden_too` adds what the graph kept in its state, pruned or not."""
     if not hidden_too:
         return log.secrets.name if (log := open_log(conversation)) else ""
-    node_id = conversation.id
-    # A hold must not miss it because someone has joined, or pruned, since it was opened.
-    while conversation.is_thread and (fresh := open_all(conversation.tenant, [node_id])):
-        with suppress(Changed):
-            return _text(log) if (log := open_log(fresh[node_id])) else ""
-    return ""
+    return _despite_changes(conversation, _text, hidden_too=True, everyone=True) or ""
 
 
-def exported(conversation: Conversation, *, hidden_too: bool) -> Json | None:
-    """None unless it was opened with everyone's keys, since checkpoints have everyone's words."""
-    while log := open_log(conversation):
-        with suppress(Changed):
-            outline, values = whole_log(log)
-            if not hidden_too:
-                outline = outline.with_only(list(outline.showing().values()))
-            return {
-                "thread_id": log.secrets.name,
-                "records": outline.records,
-                "lists": outline.lists,
-                "values": {n: legible(values[n]) for n in sorted(outline.used_values())},
-            }
+def exported(conversation: Conversation, *, hidden_too: bool, everyone: bool) -> Json | None:
+    """Checkpoints have everyone's words. Without `everyone`, only the keys it has may open them."""
+
+    def read(log: Log) -> Json:
+        outline, values = whole_log(log)
+        if not hidden_too:
+            outline = outline.with_only(list(outline.showing().values()))
+        return {
+            "thread_id": log.secrets.name,
+            "records": outline.records,
+            "lists": outline.lists,
+            "values": {n: legible(values[n]) for n in sorted(outline.used_values())},
+        }
+
+    return _despite_changes(conversation, read, hidden_too=hidden_too, everyone=everyone)
+
+
+def _despite_changes(
+    conversation: Conversation, read: Callable[[Log], T], *, hidden_too: bool, everyone: bool
+) -> T | None:
+    """Someone may join or prune after it was opened. None if the checkpoints are out of reach."""
+    while conversation.is_thread:
+        if log := open_log(conversation):
+            with suppress(Changed):
+                return read(log)
+        if everyone:
+            opened, damaged = open_many(
+                conversation.tenant, [conversation.id], hidden_too=hidden_too
+            )
+            for error in damaged.values():
+                raise error
+            fresh = opened.get(conversation.id)
+            if fresh is None or (log is None and fresh.keys.keys() == conversation.keys.keys()):
+                break
+            conversation = fresh
+        elif log is None:
+            break
     return None
 
 

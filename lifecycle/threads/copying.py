@@ -17,6 +17,7 @@ from lifecycle.conversations.segments import pack_blocks, write_segments
 from lifecycle.conversations.speakers import key_spec
 from lifecycle.errors import Conflict, Gone, NotFound
 from lifecycle.keystore.keys import Key, Source, new_keys
+from lifecycle.keystore.models import KeySource
 from lifecycle.keystore.root import TenantKeys
 from lifecycle.pieces.writing import adding_pieces
 from lifecycle.tenants.admission import lock_ancestors
@@ -53,10 +54,14 @@ def copy_thread(source_name: str, name: str, *, actor: Actor) -> UUID:
 
 def _make_keys(tenant: TenantKeys, source: Conversation, node_id: UUID) -> dict[bytes, Key]:
     """One derived from each of the source's, by its id. Then each person gets one for new turns."""
+    sources = {key_id: [Source(source.id, key.id)] for key_id, key in source.keys.items()}
+    # A copy of a copy names the first source too, since the one between them may expire.
+    for edge in KeySource.objects.filter(node_id=source.id):
+        sources[edge.key_id.bytes].append(Source(edge.source_id, edge.source_key_id))
     derived = {
-        key_id: new_keys(
-            tenant, [key_spec(source.place, node_id, key.person_id)], [Source(source.id, key.id)]
-        )[0]
+        key_id: new_keys(tenant, [key_spec(source.place, node_id, key.person_id)], sources[key_id])[
+            0
+        ]
         for key_id, key in source.keys.items()
     }
     people = dict.fromkeys(key.person_id for key in derived.values())
@@ -67,8 +72,9 @@ def _make_keys(tenant: TenantKeys, source: Conversation, node_id: UUID) -> dict[
         for key in (*derived.values(), *later)
     )
     Edge.objects.bulk_create(
-        Edge(key_id=key.id, source_id=source.id, source_key_id=UUID(bytes=key_id), **own)
+        Edge(key_id=key.id, source_id=one.node_id, source_key_id=one.key_id, **own)
         for key_id, key in derived.items()
+        for one in sources[key_id]
     )
     return derived
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass, field
-from typing import NamedTuple
+from typing import Any, NamedTuple
 from uuid import UUID
 
 import msgspec
@@ -20,15 +20,18 @@ from lifecycle import sql
 from lifecycle.conversations.opening import Conversation
 from lifecycle.errors import Conflict, Damaged
 from lifecycle.keystore.keys import Key, object_key, refuse_if_erased
+from lifecycle.threads import columns
+from lifecycle.threads.columns import is_columns
 from lifecycle.threads.records import Address, Checkpoint, Outline, Value
 from lifecycle.threads.secrets import Secrets, unwrap
 
 _TAG_BYTES = 8
-_LEVEL = 15
-_HEAD = """
-    SELECT key_ids, wrapped, generation, length, merged, value_count, list_count
-    FROM lifecycle_thread WHERE node_id = %s
-"""
+_LEVEL = 9
+HEAD_FIELDS = (
+    *("key_ids", "wrapped", "generation", "length", "merged"),
+    *("value_count", "list_count", "version"),
+)
+HEAD = f"SELECT {', '.join(HEAD_FIELDS)} FROM lifecycle_thread WHERE node_id = %(node)s"
 # A join or a pruning seals the secrets anew. The blocks are then not those that the head told of.
 _BLOCKS = """
     SELECT start, stop, low, high, said_from, said_to, is_sealed, epoch, ''::bytea,
@@ -99,10 +102,11 @@ class Log:
     merged: int = 0
     value_count: int = 0
     list_count: int = 0
+    version: UUID | None = None
     _keys: dict[bytes, Key] = field(default_factory=dict)
 
     def has(self, address: Address) -> bool:
-        return bool(sql.run(_TAGGED, [self.conversation.id, self._tags([address])]))
+        return bool(sql.run(_TAGGED, [self.conversation.id, self.tags([address])]))
 
     def outline(self) -> Outline:
         return Outline.joined(map(self._outline_in, self._in_a_row(self._blocks(_OUTLINES), 0)))
@@ -123,10 +127,14 @@ class Log:
 
     def pack(self, part: Part, *, sealing: bool = False) -> Block:
         start, stop, outline, values, said = part
-        plain = encode(outline), encode(values)
         if sealing:
             tight = ZstdCompressor(_LEVEL, self._dictionary(said), write_checksum=True)
-            plain = ZstdCompressor(_LEVEL).compress(plain[0]), tight.compress(plain[1])
+            plain = (
+                ZstdCompressor(_LEVEL).compress(columns.outline_to_columns(outline)),
+                tight.compress(columns.values_to_columns(values)),
+            )
+        else:
+            plain = encode(outline), encode(values)
         key, saved = self._key(-1), (one for one in outline.records if type(one) is Checkpoint)
         return Block(
             start,
@@ -137,10 +145,14 @@ class Log:
             said.stop,
             sealing,
             len(self.secrets.epochs) - 1,
-            self._tags(one.address for one in saved),
+            self.tags(one.address for one in saved),
             key.seal(plain[0], self._record(b"outline", start, stop), compress=not sealing),
             key.seal(plain[1], self._record(b"values", start, stop), compress=not sealing),
         )
+
+    def tags(self, addresses: Iterable[Address]) -> bytes:
+        key = self._key(0)
+        return b"".join([key.fingerprint(encode(one), _TAG_BYTES) for one in addresses])
 
     def _key(self, epoch: int) -> Key:
         tenant_id, secret = self.conversation.place.tenant_id, self.secrets.epochs[epoch]
@@ -148,17 +160,14 @@ class Log:
             self._keys[secret] = object_key(tenant_id, self.conversation.id, secret)
         return self._keys[secret]
 
-    def _tags(self, addresses: Iterable[Address]) -> bytes:
-        key = self._key(0)
-        return b"".join([key.fingerprint(encode(one), _TAG_BYTES) for one in addresses])
-
     def _record(self, name: bytes, start: int, stop: int) -> bytes:
         return b"%b %d %d %b" % (name, start, stop, self.generation.bytes)
 
     def _outline_in(self, block: Block) -> Outline:
         record = self._record(b"outline", block.start, block.stop)
         plain = self._key(block.epoch).open(block.outline, record)
-        return _decode_outline(decompress(plain) if block.is_sealed else plain)
+        plain = decompress(plain) if block.is_sealed else plain
+        return (columns.outline_from_columns if is_columns(plain) else _decode_outline)(plain)
 
     def _values_in(self, block: Block) -> dict[int, Value]:
         record = self._record(b"values", block.start, block.stop)
@@ -169,7 +178,7 @@ class Log:
                 plain = ZstdDecompressor(dictionary).decompress(plain)
             except ZstdError:
                 raise self._incomplete() from None
-        return _decode_values(plain)
+        return (columns.values_from_columns if is_columns(plain) else _decode_values)(plain)
 
     def _dictionary(self, said: range) -> ZstdCompressionDict:
         """Sealed blocks need these very bytes, so this is a stored format."""
@@ -194,15 +203,17 @@ class Log:
     def _incomplete(self) -> Exception:
         node_id = self.conversation.id
         refuse_if_erased([node_id])
-        if [row[1] for row in sql.run(_HEAD, [node_id])] != [self.wrapped]:
+        if [row[1] for row in sql.run(HEAD, {"node": node_id})] != [self.wrapped]:
             return Changed("The thread changed while it was being read. Try again.")
         return Damaged(f"Some checkpoints of conversation {node_id} are missing from the database.")
 
 
 def open_log(conversation: Conversation) -> Log | None:
     """None if it has none, or if the conversation was opened without some participant's key."""
-    rows = sql.run(_HEAD, [conversation.id]) if conversation.is_thread else []
-    for key_ids, wrapped, *counts in rows:
-        if secrets := unwrap(key_ids, wrapped, conversation.keys):
-            return Log(conversation, secrets, key_ids, wrapped, *counts)
-    return None
+    rows = sql.run(HEAD, {"node": conversation.id}) if conversation.is_thread else []
+    return log_of(conversation, rows[0]) if rows else None
+
+
+def log_of(conversation: Conversation, head: tuple[Any, ...]) -> Log | None:
+    secrets = unwrap(head[0], head[1], conversation.keys)
+    return Log(conversation, secrets, *head) if secrets else None

@@ -20,6 +20,8 @@ class Thread(NodeOwned):
     # How many numbers have been given to values, and to lists.
     value_count = models.BigIntegerField()
     list_count = models.BigIntegerField()
+    # New with each write, so it tells whether a reader's copy is current, even after a restore.
+    version = models.UUIDField(null=True)
 
     class Meta:
         constraints = [models.UniqueConstraint(fields=["node"], name="thread_node")]

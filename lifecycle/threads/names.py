@@ -4,16 +4,16 @@ from collections.abc import Collection, Iterable
 from uuid import UUID
 
 from lifecycle import sql
-from lifecycle.access.actor import Actor
+from lifecycle.access.actor import Actor, Permission
 from lifecycle.catalog.models import Node, Participant, State
 from lifecycle.catalog.nodes import own_place
-from lifecycle.conversations.opening import Conversation, open_for_reading
+from lifecycle.conversations.opening import Conversation, open_for_reading, open_usual
 from lifecycle.errors import NotAllowed, NotFound
 from lifecycle.keystore import fingerprints
 from lifecycle.keystore.keys import refuse_if_erased
 from lifecycle.keystore.root import TenantKeys
 from lifecycle.tenants.admission import lock_ancestors
-from lifecycle.threads.log import Changed, Log, open_log
+from lifecycle.threads.log import HEAD, Changed, Log, log_of, open_log
 from lifecycle.threads.models import ThreadRun
 
 _LOCK = """
@@ -57,14 +57,23 @@ class Names:
     def give(self, name: str, node_id: UUID) -> None:
         fingerprints.repoint(self.actor.tenant_id, self._print(b"thread", name), node_id)
 
+    def open_usual(self, node_id: UUID) -> Log | None:
+        """In one statement, if nothing is in the way."""
+        found = open_usual(self.tenant, node_id, HEAD, actor=self.actor)
+        return log_of(*found) if found else None
+
     def open(self, node_id: UUID) -> Log:
+        self.actor.require(Permission.READ_CONTENT)
+        if log := self.open_usual(node_id):
+            return log
         try:
             conversation = open_for_reading(node_id, actor=self.actor)
         except NotFound:
             raise _closed(node_id) from None
         if log := open_log(conversation):
             return log
-        if _erasures_in(conversation.id):
+        leftovers = Participant.objects.filter(node_id=node_id, due_at__isnull=False)
+        if _erasures_in(node_id) or leftovers.exists():
             raise _closed(node_id)
         raise Changed("Someone joined the thread while it was being read. Try again.")
 
@@ -83,13 +92,16 @@ class Names:
         raise _closed(node_id)
 
     def note_runs(self, conversation: Conversation, runs: Iterable[str | None]) -> None:
-        if prints := [self._print(b"run", run) for run in set(runs) if run]:
+        if prints := [self.run_print(run) for run in set(runs) if run]:
             sql.run(_NOTE_RUNS, [self.actor.tenant_id, conversation.id, prints])
 
     def with_runs(self, runs: Collection[str]) -> list[UUID]:
-        noted = ThreadRun.objects.filter(run__among=[self._print(b"run", run) for run in runs])
+        noted = ThreadRun.objects.filter(run__among=[*map(self.run_print, runs)])
         nodes = Node.objects.visible_to(self.actor).filter(pk__in=noted.values("node_id"))
         return list(nodes.values_list("id", flat=True))
+
+    def run_print(self, run: str) -> UUID:
+        return self._print(b"run", run)
 
     def _print(self, domain: bytes, name: str) -> UUID:
         return self.tenant.fingerprint(domain, self._agent.bytes + name.encode())

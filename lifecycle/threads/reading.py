@@ -27,6 +27,8 @@ class Wanted(NamedTuple):
     before: str | None = None
     limit: int = 1
     after: str | None = None
+    # The version of the thread at which the reader has this page already.
+    unless: UUID | None = None
 
 
 class History(NamedTuple):
@@ -34,6 +36,7 @@ class History(NamedTuple):
 
     node_id: UUID
     generation: UUID
+    version: UUID | None
     checkpoints: list[Checkpoint]
     writes: list[Write]
     lists: dict[int, list[int]]
@@ -69,6 +72,9 @@ def names_of(nodes: Sequence[Node], *, actor: Actor) -> dict[UUID, str]:
 
 
 def _page(log: Log, wanted: Wanted) -> History:
+    facts = log.conversation.id, log.generation, log.version
+    if wanted.unless and wanted.unless == log.version:
+        return History(*facts, [], [], {}, {}, False)
     outline, after = log.outline(), _place_of(wanted.after)
     showing = outline.showing()
     places = [
@@ -84,8 +90,7 @@ def _page(log: Log, wanted: Wanted) -> History:
     page = Outline([*checkpoints, *writes])
     page.lists = {number: Chain(outline.items_of(number)) for number in dict(page.used_lists())}
     return History(
-        log.conversation.id,
-        log.generation,
+        *facts,
         checkpoints,
         writes,
         {number: chain.items for number, chain in page.lists.items()},

@@ -1,20 +1,23 @@
 """Changing a thread's log. The caller holds its node's lock."""
 
 from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import replace
+from typing import Any
 from uuid import UUID
 
-from django.db.models import Min
+from django.db.models import Min, Q
 
 from lifecycle import clock, sql
 from lifecycle.catalog import meters
+from lifecycle.conversations.merging import merge_from
 from lifecycle.conversations.opening import Conversation
 from lifecycle.ids import new_id
-from lifecycle.threads.log import Block, Log, Part, open_log
+from lifecycle.threads.log import HEAD_FIELDS, Block, Log, Part, open_log
 from lifecycle.threads.models import Thread, ThreadBlock
 from lifecycle.threads.records import Outline, Value
 from lifecycle.threads.secrets import Secrets, wrap
 
-# A read decrypts every block's outline, so single writes are merged once there are this many.
+# Single writes are sealed together once there are this many.
 _LOOSE_WRITES = 32
 _BLOCK_BYTES = 512 * 1024
 # Reading a sealed block reads at most this many entries too.
@@ -27,26 +30,26 @@ _CHARGE = meters.CHARGE.format(
     refusing="%(is_write)s",
     scopes="ARRAY(SELECT unnest(ARRAY[tenant_id, space_id, agent_id]) FROM node)",
 )
-_STORE = f"""
+# Its gaps take further columns to set, further conditions, and further WITH queries.
+STORE = f"""
     WITH node AS (
-        UPDATE lifecycle_node
+        UPDATE lifecycle_node n
         SET size = size + %(size)s, is_thread = true, revision = revision + 1, index_due = true,
-            last_activity = greatest(last_activity, %(at)s),
-            due_at = greatest(due_at, %(at)s::timestamptz + expire_days * interval '1 day')
-        WHERE id = %(node)s RETURNING tenant_id, space_id, agent_id, id
-    ), quota AS ({_CHARGE}), head AS (
-        UPDATE lifecycle_thread
-        SET generation = %(generation)s, key_ids = %(key_ids)s, wrapped = %(wrapped)s,
-            length = %(length)s, merged = %(merged)s,
-            value_count = %(value_count)s, list_count = %(list_count)s
-        WHERE node_id = %(node)s
-    )
-    INSERT INTO lifecycle_threadblock
-        (tenant_id, node_id, {", ".join(Block._fields)})
-    SELECT tenant_id, id, {", ".join(f"%({field})s" for field in Block._fields)}
+            last_activity = greatest(last_activity, %(now)s),
+            due_at = greatest(due_at, %(now)s::timestamptz + expire_days * interval '1 day') {{set}}
+        WHERE id = %(node)s {{where}}
+        RETURNING tenant_id, space_id, agent_id, id, kind, length, head
+    ), quota AS ({_CHARGE}), thread AS (
+        UPDATE lifecycle_thread SET {", ".join(f"{one} = %({one})s" for one in HEAD_FIELDS)}
+        WHERE node_id = (SELECT id FROM node)
+    ) {{also}}
+    INSERT INTO lifecycle_threadblock (tenant_id, node_id, {", ".join(Block._fields)})
+    SELECT tenant_id, id, {", ".join(f"%(block_{field})s" for field in Block._fields)}
     FROM node RETURNING 1
 """
-_HEAD_FIELDS = ("generation", "key_ids", "wrapped", "length", "merged", "value_count", "list_count")
+_STORE = STORE.format(set="", where="", also="")
+_BLOCK_PARAMS = [f"block_{field}" for field in Block._fields]
+_POSITIONS = "SELECT sealed, length FROM lifecycle_node WHERE id = %s"
 _REMOVE = """
     DELETE FROM lifecycle_threadblock WHERE node_id = %s AND start >= %s
     RETURNING length(outline) + length(body)
@@ -60,7 +63,7 @@ def start_log(conversation: Conversation, name: str) -> Log:
     Thread.objects.create(
         tenant_id=conversation.place.tenant_id,
         node_id=conversation.id,
-        **{field: getattr(log, field) for field in _HEAD_FIELDS},
+        **{field: getattr(log, field) for field in HEAD_FIELDS},
     )
     return log
 
@@ -73,20 +76,34 @@ def append(
     Only a write counts as activity, or can be refused for a quota.
     """
     _take_in_newcomers(log)
-    before, log.length = log.conversation.length, log.length + 1
-    block = log.pack(
-        Part(log.length - 1, log.length, outline, values, range(before, before + said))
-    )
+    block = next_block(log, outline, values, said)
     _store(log, block, block.size, is_write=is_write)
     if log.length - log.merged >= _LOOSE_WRITES:
-        # The last merged block is taken in too, in case it has room.
-        _replace(log, list(log.parts(max(0, log.merged - 1))))
+        _seal_loose(log)
+
+
+def takes_plain_write(log: Log) -> bool:
+    """Whether the next write is only one more block."""
+    return log.length + 1 - log.merged < _LOOSE_WRITES and not _has_newcomers(log)
+
+
+def next_block(log: Log, outline: Outline, values: dict[int, Value], said: int) -> Block:
+    before, log.length, log.version = log.conversation.length, log.length + 1, new_id()
+    return log.pack(Part(log.length - 1, log.length, outline, values, range(before, before + said)))
+
+
+def params_of(log: Log, block: Block, grown: int, *, is_write: bool) -> dict[str, Any]:
+    """Those of `STORE`."""
+    params = {field: getattr(log, field) for field in HEAD_FIELDS}
+    params.update(zip(_BLOCK_PARAMS, block, strict=True))
+    now = clock.now() if is_write else None
+    return params | {"node": log.conversation.id, "size": grown, "is_write": is_write, "now": now}
 
 
 def replace_all(log: Log, outline: Outline, values: Mapping[int, Value], *, is_write: bool) -> None:
     """Make these all that the log has."""
     _take_in_newcomers(log)
-    log.generation = new_id()
+    log.generation = log.version = new_id()
     log.key_ids, log.wrapped = wrap(log.secrets, log.conversation.keys)
     log.length = len(values) + 1
     said = range(log.conversation.length)[-_LATEST_ENTRIES:]
@@ -95,10 +112,11 @@ def replace_all(log: Log, outline: Outline, values: Mapping[int, Value], *, is_w
     _replace(log, [Part(0, 1, outline, {}, said), *each], is_write=is_write)
 
 
-def seal_log(conversation: Conversation) -> int:
-    """Compress an idle thread's new blocks tightly, and give the bytes that this saved."""
+def seal_log(conversation: Conversation, since: int) -> int:
+    """Join the blocks that an idle thread has had since this position, and give the bytes saved."""
     log = open_log(conversation)
-    unsealed = ThreadBlock.objects.filter(node_id=conversation.id, is_sealed=False)
+    recent = Q(is_sealed=False) | Q(said_to__gt=since)
+    unsealed = ThreadBlock.objects.filter(recent, node_id=conversation.id)
     if log is None or (start := unsealed.aggregate(first=Min("start"))["first"]) is None:
         return 0
     parts = list(log.parts(max(0, start - 1)))
@@ -106,8 +124,20 @@ def seal_log(conversation: Conversation) -> int:
     return _replace(log, parts, sealing=True)
 
 
+def _seal_loose(log: Log) -> None:
+    """Only the latest writes and their messages, so that it costs the same in a long thread."""
+    parts = list(log.parts(log.merged))
+    ((sealed, length),) = sql.run(_POSITIONS, [log.conversation.id])
+    merge_from(replace(log.conversation, length=length), max(sealed, parts[0].said.start))
+    _replace(log, parts, sealing=True)
+
+
+def _has_newcomers(log: Log) -> bool:
+    return log.key_ids != b"".join(sorted(log.conversation.keys))
+
+
 def _take_in_newcomers(log: Log) -> None:
-    if log.key_ids != b"".join(sorted(log.conversation.keys)):
+    if _has_newcomers(log):
         log.secrets.renew()
         log.key_ids, log.wrapped = wrap(log.secrets, log.conversation.keys)
 
@@ -147,7 +177,5 @@ def _remove(node_id: UUID, start: int) -> int:
 
 
 def _store(log: Log, block: Block, grown: int, *, is_write: bool) -> None:
-    params = block._asdict() | {field: getattr(log, field) for field in _HEAD_FIELDS}
-    params |= {"node": log.conversation.id, "size": grown, "is_write": is_write}
     with meters.refusing_over_quota():
-        sql.run(_STORE, params | {"at": clock.now() if is_write else None})
+        sql.run(_STORE, params_of(log, block, grown, is_write=is_write))

@@ -1,7 +1,9 @@
-from django.db.models import BooleanField, ExpressionWrapper, Q
+from typing import Any
+
+from django.db.models import BooleanField, ExpressionWrapper, Q, QuerySet
 
 from governance.coverage import covering, held, standing
-from governance.retention.due import due_nodes, waiting_pieces
+from governance.retention.due import due_copies, due_nodes, waiting_pieces
 from governance.retention.records import expired_records
 from governance.retention.telemetry import surplus
 from lifecycle.catalog.kinds import DOCUMENTS, KEYLESS, PIECED
@@ -42,10 +44,16 @@ def plan_telemetry(seen: Observation) -> list[Action]:
 
 
 def _due_pieces(seen: Observation) -> list[Action]:
-    pieces = waiting_pieces(seen.tenant.id, seen.now)
-    if not Piece.objects.filter(tenant=seen.tenant, due_at__lte=seen.now).exists():
-        return []
-    due = Node.objects.filter(pk__in=pieces.values("node_id"))
+    found: list[Action] = []
+    if Piece.objects.filter(tenant=seen.tenant, due_at__lte=seen.now).exists():
+        found += _with_due_parts(seen, waiting_pieces(seen.tenant.id, seen.now))
+    if (copied := due_copies(seen.tenant.id, seen.now).filter(erasure_id=None)).exists():
+        found += _with_due_parts(seen, copied)
+    return found
+
+
+def _with_due_parts(seen: Observation, parts: QuerySet[Any]) -> list[Action]:
+    due = Node.objects.filter(pk__in=parts.values("node_id"))
     is_held, reason = held(seen.tenant.id, due), "Part of it has been replaced, pruned or left over"
     return [
         *seen.for_nodes(ActionKind.EXPIRE_PIECES, due.exclude(is_held), reason, seen.expiry_guard),

@@ -38,7 +38,8 @@ from lifecycle.tenants.directory import find_space, provide_agent, provide_space
 from lifecycle.tenants.machines import this_machine
 from lifecycle.tenants.states import set_state
 from lifecycle.threads.records import Checkpoint, Value
-from lifecycle.threads.writing import Step, save
+from lifecycle.threads.steps import Step
+from lifecycle.threads.writing import save
 from lifecycle.tracked.executions import add_output
 from lifecycle.tracked.models import Workdir
 from reconciler.incidents import report_incident

@@ -55,6 +55,7 @@ def check_every_outcome(owner):
     statuses = Counter(work.status_of(work.latest) for work in works)
     assert statuses == {"draft": 2, "candidate": 2, "shared": 1, "published": 1}
     assert sum(not work.settings.inherits for work in works) == 1
+    assert nodes.filter(is_thread=True, length=4).count() == 1
     assert list_checkpoints(actor=actor).count() == 2
     assert storage(actor=actor).dedupe_ratio > 1
 

@@ -8,11 +8,12 @@ from typing import Annotated, TypedDict
 
 import pytest
 from django.conf import settings
-from langchain_core.messages import HumanMessage
+from langchain_core.messages import AIMessage, HumanMessage
 from langgraph.graph import START, StateGraph
 from langgraph.types import interrupt
-from vak_langgraph import ThreadEnded, VakError
+from vak_langgraph import ThreadEnded, VakError, runs
 
+from erasure.models import ErasureRequest
 from governance.holds import release_hold
 from governance.retention.changes import Attach, Save
 from governance.retention.rules import parse_rules
@@ -24,6 +25,7 @@ from lifecycle.conversations.opening import open_all
 from lifecycle.fates import Ends, models_that_end
 from lifecycle.ids import conversation_ref
 from lifecycle.keystore.root import TenantKeys
+from lifecycle.threads import contents
 from lifecycle.threads.contents import thread_text
 from lifecycle.threads.models import Thread
 from reconciler.inspection import faults_of
@@ -265,6 +267,94 @@ def test_a_copy_is_derived_from_its_source_and_its_own_turns_are_not(acme, saver
     assert acme.erase(source).status == "completed"
     assert acme.texts(copy) == [PLACEHOLDER_TEXT, PLACEHOLDER_TEXT, "two", "re: two"]
     assert (remembered(saver, "copy"), rows_of(copy)) == ([], [])
+
+
+def test_a_copy_outlives_a_source_that_expires(acme, saver, later):
+    chat(saver, "source", "one", "ana")
+    saver.copy_thread("source", "copy")
+    saver.copy_thread("copy", "third")
+    source, copy, third = (node_of(acme, one) for one in ("source", "copy", "third"))
+    saver.delete_thread("copy")
+    later(days=31)
+    assert acme.status(copy) == "expired"
+    assert receipt_of(ErasureRequest.objects.get())["erased"]["kept_copies"] == 1
+    assert chat(saver, "third", "two") == ["one", "re: one", "two", "re: two"]
+    assert faults_of(TenantKeys(acme.id), Node.objects.get(pk=third), Counter()) == []
+
+    assert acme.erase(source).status == "completed"
+    assert acme.texts(third) == [PLACEHOLDER_TEXT, PLACEHOLDER_TEXT, "two", "re: two"]
+
+
+def test_a_held_copy_of_an_erased_thread_is_hidden_and_goes_after_the_hold(acme, saver, later):
+    chat(saver, "source", "one", "ana", note="draft")
+    saver.copy_thread("source", "copy")
+    chat(saver, "copy", "two")
+    copy = node_of(acme, "copy")
+    hold = acme.hold(copy)
+    erased = acme.erase(node_of(acme, "source"), skip_kept=True).erased
+    assert erased["kept_by_hold_or_label"] == 1
+    left = [PLACEHOLDER_TEXT, PLACEHOLDER_TEXT, "two", "re: two"]
+    assert (remembered(saver, "copy"), acme.texts(copy)) == ([], left)
+    later(days=8)
+    assert "re: one" in acme.export(hold)["conversations.jsonl"]
+
+    release_hold(hold.id, reason="Settled", actor=acme.steward)
+    later(days=1)
+    assert "draft" in stored_text(acme, copy)
+    later(days=7)
+    (stored,) = open_all(TenantKeys(acme.id), [copy]).values()
+    assert ([one.item["content"] for one in stored.walk()], rows_of(copy)) == (left, [])
+
+
+def test_words_that_a_graph_says_again_under_new_ids_stay_their_speakers(acme, saver):
+    def again(state):
+        return {"messages": [HumanMessage(one.text) for one in state["messages"][:2]]}
+
+    def quote(state):
+        return {"messages": [AIMessage(state["messages"][0].text)]}
+
+    chat(saver, "group", "of ana", "ana")
+    chat(saver, "group", "yes", "ana")
+    for node, text in ((again, "yes"), (quote, "of bo")):
+        turn = {"messages": [("user", text)]}
+        graph_of(saver, node).invoke(turn, on("group", "bo"), durability="sync")
+    node_id = node_of(acme, "group")
+    assert acme.texts(node_id)[4:] == ["yes", "of bo", "of ana"]
+    acme.erase("person:ana")
+    assert set(acme.texts(node_id)) == {PLACEHOLDER_TEXT, "yes", "of bo"}
+
+
+@pytest.mark.parametrize("moment", ["open_log", "whole_log"])
+def test_an_export_has_the_checkpoints_though_someone_joins_meanwhile(
+    acme, saver, monkeypatch, moment
+):
+    chat(saver, "t", "one", "ana", note="draft")
+    acme.settle()
+    usual = getattr(contents, moment)
+
+    def after_a_join(given):
+        monkeypatch.setattr(contents, moment, usual)
+        chat(saver, "t", "two", "bo")
+        return usual(given)
+
+    monkeypatch.setattr(contents, moment, after_a_join)
+    assert "draft" in acme.export(node_of(acme, "t"))["threads.jsonl"]
+    assert remembered(saver, "t")[-1] == "re: two"
+
+
+def test_langgraph_still_tells_a_run_from_a_look_at_the_state(saver):
+    """That rests on a key which LangGraph keeps private."""
+    lives = []
+
+    def looking(state, config):
+        life = runs.life_of(saver, config)
+        graph_of(saver).get_state(on("other"))
+        lives.extend((life, runs.life_of(saver, config)))
+
+    chat(saver, "t", "one")
+    graph_of(saver, looking).invoke({"note": ""}, on("t"))
+    assert lives[0].conversation
+    assert lives[0] is lives[1]
 
 
 def test_the_console_shows_threads_and_items(acme, saver, store, client):

@@ -39,7 +39,9 @@ def test_it_passes_the_conformance_suite_with_every_capability(saver):
         assert result.tests_passed > 0
 
 
-def test_a_chat_of_100_turns_takes_at_most_1_9_bytes_for_each_of_its_text(acme, saver, wait):
+def test_a_chat_of_100_turns_takes_at_most_1_9_bytes_for_each_of_its_text(
+    acme, saver, new_saver, wait
+):
     texts = list(dict.fromkeys(m["content"] for m in chain(*prose(400).conversations)))[:200]
     answers = iter(texts[1::2])
     graph = graph_of(saver, lambda state: {"messages": [AIMessage(next(answers))]})
@@ -60,7 +62,7 @@ def test_a_chat_of_100_turns_takes_at_most_1_9_bytes_for_each_of_its_text(acme, 
             stored += cursor.fetchone()[0]
     text_bytes = len("".join(texts).encode())
     assert Node.objects.get(pk=node_id).size < stored <= 1.9 * text_bytes
-    assert remembered(saver, "t") == acme.texts(node_id) == texts
+    assert remembered(new_saver(), "t") == acme.texts(node_id) == texts
     assert len(list(saver.list(on("t")))) == 300
 
 
@@ -260,8 +262,8 @@ def test_a_bad_step_is_refused_and_leaves_no_thread(acme, more, status):
     assert not DataKey.objects.filter(purpose="node").exists()
 
 
-def test_a_missing_block_is_damage_and_not_an_earlier_state(acme, saver):
+def test_a_missing_block_is_damage_and_not_an_earlier_state(acme, saver, new_saver):
     chat(saver, "t", "one")
     ThreadBlock.objects.filter(start=ThreadBlock.objects.count() - 1)._raw_delete("default")
     with pytest.raises(VakError, match="damaged"):
-        remembered(saver, "t")
+        remembered(new_saver(), "t")

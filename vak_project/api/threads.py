@@ -12,7 +12,8 @@ from lifecycle.ids import conversation_ref, parse_id
 from lifecycle.threads.copying import copy_thread
 from lifecycle.threads.reading import Wanted, cursor_of, list_threads, names_of, read_history
 from lifecycle.threads.records import Chain, Checkpoint, Value, Write
-from lifecycle.threads.writing import Step, delete_thread, save
+from lifecycle.threads.steps import Step
+from lifecycle.threads.writing import delete_thread, save
 from vak_project.api.base import Paging, View
 from vak_project.api.errors import json_response
 from vak_project.api.structs import Body, Page, described, one_person
@@ -38,6 +39,7 @@ class NewStep(Named, kw_only=True):
     conversation: str | None = None
     is_copy: bool = False
     handed: list[str] = []
+    opens: bool = False
 
 
 class SavedStep(Struct):
@@ -45,19 +47,25 @@ class SavedStep(Struct):
     generation: UUID
     first_value: int
     first_list: int
+    previous: UUID | None
+    version: UUID | None
 
 
 class Asked(Named, kw_only=True):
+    """If the thread's `version` is still `unless`, the page comes back empty."""
+
     ns: str | None = None
     id: str | None = None
     before: str | None = None
     limit: Annotated[int, Meta(ge=1, le=100)] = 1
     after: str | None = None
+    unless: UUID | None = None
 
 
 class CheckpointPage(Page[Checkpoint], kw_only=True):
     conversation: str
     generation: UUID
+    version: UUID | None
     writes: list[Write]
     lists: dict[int, list[int]]
     values: dict[int, Value]
@@ -109,6 +117,7 @@ class Save(View):
             parse_id(given.conversation) if given.conversation else None,
             given.is_copy,
             given.handed,
+            given.opens,
         )
         person = one_person(given.person, self.header("Vak-Person"))
         saved = save(given.thread_id, step, person=person, actor=self.actor)
@@ -122,7 +131,7 @@ class Read(View):
     def post(self, request: HttpRequest) -> HttpResponse:
         """A thread's checkpoints, newest first, with their writes and values."""
         given = self.read(Asked)
-        wanted = Wanted(given.ns, given.id, given.before, given.limit, given.after)
+        wanted = Wanted(given.ns, given.id, given.before, given.limit, given.after, given.unless)
         found = read_history(given.thread_id, wanted, actor=self.actor)
         return json_response(
             CheckpointPage(
@@ -131,6 +140,7 @@ class Read(View):
                 cursor_of(found.checkpoints[-1]) if found.checkpoints else None,
                 conversation=conversation_ref(found.node_id),
                 generation=found.generation,
+                version=found.version,
                 writes=found.writes,
                 lists=found.lists,
                 values=found.values,

@@ -19,7 +19,17 @@ from lifecycle.tenants.directory import create_tenant, provide_agent
 from reconciler.controls import tick_until_settled
 from reconciler.integrity import SAMPLE, verify_integrity
 from reconciler.rechecks import verify_again
-from vak_project.demo import channels, governance, imported, library, memories, runs, scripts, usage
+from vak_project.demo import (
+    channels,
+    governance,
+    imported,
+    library,
+    memories,
+    runs,
+    scripts,
+    threads,
+    usage,
+)
 from vak_project.demo.cast import Cast, History
 from vak_project.demo.scripts import Script
 
@@ -60,6 +70,7 @@ class _Company:
             *library.history(self._cast),
             *usage.history(self._cast, self._staff[Role.OPERATOR]),
             *channels.history(self._cast),
+            *threads.history(self._cast),
             *imported.history(self._owner),
             *runs.history(self._cast, self._owner, self._staff[Role.OPERATOR]),
             *governance.history(self._owner, self._staff),

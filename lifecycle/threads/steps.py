@@ -1,0 +1,97 @@
+"""What one request saves to a thread, and giving numbers to what is new in it."""
+
+from collections.abc import Collection
+from typing import NamedTuple
+from uuid import UUID
+
+from msgspec import structs
+
+from lifecycle.errors import Conflict, InvalidInput
+from lifecycle.jsontext import Json
+from lifecycle.threads.log import Log
+from lifecycle.threads.records import Chain, Checkpoint, Outline, Value, Write
+
+
+class Step(NamedTuple):
+    """What one request saves. In it, -1 is the first of its own values or lists, -2 the second."""
+
+    checkpoint: Checkpoint | None
+    writes: list[Write]
+    values: list[Value]
+    lists: list[Chain]
+    # The messages that are new in it, as conversation items.
+    items: list[Json]
+    # That of the log whose numbers it uses.
+    generation: UUID | None = None
+    # The conversation that the run read its state from. If that has ended, so has the run.
+    continues: UUID | None = None
+    # It comes from another checkpointer, which may have pruned its parent.
+    is_copy: bool = False
+    # The ids of those `items` that a subgraph was given as its input.
+    handed: Collection[str] = ()
+    # Its `items` are the first of their run.
+    opens: bool = False
+
+    def needs(self) -> set[tuple[str, str]]:
+        """The checkpoints that must be there already."""
+        found = {one.address for one in self.writes}
+        if own := self.checkpoint:
+            found.discard(own.address)
+            if own.parent and not self.is_copy:
+                found.add((own.ns, own.parent))
+        return found
+
+
+class Saved(NamedTuple):
+    node_id: UUID
+    generation: UUID
+    # The numbers that its first value and its first list were given.
+    first_value: int
+    first_list: int
+    # The thread's version before this step, and after it.
+    previous: UUID | None
+    version: UUID | None = None
+
+
+def take_in(log: Log, step: Step) -> tuple[Saved, Outline, dict[int, Value]]:
+    """Count the step's values and lists as the log's."""
+    saved = Saved(log.conversation.id, log.generation, log.value_count, log.list_count, log.version)
+    outline = numbered(step, log.generation, log.value_count, log.list_count)
+    log.value_count += len(step.values)
+    log.list_count += len(step.lists)
+    return saved, outline, dict(enumerate(step.values, saved.first_value))
+
+
+def numbered(step: Step, generation: UUID | None, value_count: int, list_count: int) -> Outline:
+    """Give the step's own values and lists the log's next numbers."""
+
+    def number(given: int, stored: int, own: int) -> int:
+        if given < -own:
+            raise InvalidInput("A negative number names nothing in this request.")
+        if given >= 0 and (step.generation != generation or given >= stored):
+            raise _stale()
+        return given if given >= 0 else stored - 1 - given
+
+    def value(given: int) -> int:
+        return number(given, value_count, len(step.values))
+
+    def chain(given: int, among: int = len(step.lists)) -> int:
+        return number(given, list_count, among)
+
+    outline = Outline()
+    for at, one in enumerate(step.lists):
+        base = None if one.base is None else chain(one.base, at)
+        outline.lists[list_count + at] = Chain([*map(value, one.items)], base, one.keep)
+    if own := step.checkpoint:
+        values = {channel: value(given) for channel, given in own.values.items()}
+        lists = {channel: chain(given) for channel, given in own.lists.items()}
+        numbers = {"header": value(own.header), "metadata": value(own.metadata)}
+        outline.records.append(structs.replace(own, values=values, lists=lists, **numbers))
+    for write in step.writes:
+        given = (chain if write.is_list else value)(write.value)
+        outline.records.append(structs.replace(write, value=given))
+    return outline
+
+
+def _stale() -> Conflict:
+    return Conflict("Those numbers no longer apply. Send the values.", code="stale_numbers")
