@@ -29,7 +29,7 @@ from lifecycle.catalog.models import Node
 from lifecycle.catalog.scopes import Scope
 from lifecycle.errors import Conflict, NotAllowed, NotFound
 from lifecycle.hooks import wake_worker
-from lifecycle.ids import new_id
+from lifecycle.ids import id_for, new_id
 from lifecycle.journal.decisions import decide
 from lifecycle.keystore.keys import refuse_if_erased
 from lifecycle.keystore.notes import seal_value
@@ -78,7 +78,7 @@ def request_erasure(target: Target | Scope, confirm_digest: str, *, actor: Actor
     actor.require(Permission.REQUEST_ERASURE)
     confirm_digest = confirm_digest.strip().lower()
     scope_kind, scope_id = target.scope or (FILTER_SCOPE, actor.tenant_id)
-    request_id = new_id()
+    request_id = id_for(ErasureRequest)
 
     def check() -> Requested | Approved | Seconded | Stopped | None:
         nonlocal request_id

@@ -30,7 +30,7 @@ from lifecycle.audit.events import Event
 from lifecycle.audit.log import Fact
 from lifecycle.catalog.scopes import Scope
 from lifecycle.errors import Conflict, InvalidInput, NotFound
-from lifecycle.ids import new_id
+from lifecycle.ids import id_for
 from lifecycle.journal.decisions import decide
 from lifecycle.journal.entries import Applying, Entry
 from lifecycle.jsontext import check_text
@@ -135,7 +135,7 @@ def open_request(
     if received_on > now.date() + timedelta(1):  # It is already tomorrow somewhere.
         raise InvalidInput("It can't have been received in the future.", param="received_on")
     due_on = _checked_due(received_on, due_on or a_month_after(received_on))
-    request_id = new_id()
+    request_id = id_for(SubjectRequest)
 
     def check() -> SubjectRequestSet:
         # The identity's own id, so that the request stays with it if a link is undone.

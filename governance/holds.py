@@ -23,7 +23,7 @@ from lifecycle.catalog.nodes import NO_SUCH_NODE
 from lifecycle.catalog.scopes import Scope, ScopeKind, keyless_nodes, scope_of
 from lifecycle.errors import Conflict, InvalidInput, NotAllowed, NotFound
 from lifecycle.hooks import copy_keys, wake_worker
-from lifecycle.ids import new_id
+from lifecycle.ids import id_for
 from lifecycle.journal.decisions import decide
 from lifecycle.journal.entries import Applying, Entry
 from lifecycle.jsontext import check_text
@@ -112,7 +112,7 @@ def place_hold(
 ) -> Hold:
     """It takes effect on commit: no batch of an erasure starts after that."""
     _require_a_named_manager(actor)
-    tenant_id, hold_id, reason = actor.tenant_id, new_id(), check_reason(reason)
+    tenant_id, hold_id, reason = actor.tenant_id, id_for(Hold), check_reason(reason)
     matter = None if matter is None else check_text(matter, "matter", LONGEST_MATTER)
     chosen = target if isinstance(target, Filter) else None
     scope = target if isinstance(target, Scope) else Scope(ScopeKind.TENANT, tenant_id)

@@ -240,7 +240,7 @@ def heartbeat() -> None:
 
 def start_ticking() -> None:
     """Set up the heartbeat, of which all machines share one."""
-    with sql.locked(sql.Lock.CHORE, UUID(int=5)):
+    with sql.locked(sql.Lock.SETUP, UUID(int=2)):
         Schedule.objects.update_or_create(
             name="heartbeat",
             defaults={

@@ -22,7 +22,7 @@ from lifecycle.catalog.models import Node, Participant, State
 from lifecycle.catalog.nodes import refuse_unreadable
 from lifecycle.catalog.scopes import Scope, ScopeKind
 from lifecycle.errors import Conflict, InvalidInput, NotAllowed, NotFound
-from lifecycle.ids import new_id
+from lifecycle.ids import id_for
 from lifecycle.journal.decisions import between_decisions
 from lifecycle.keystore.inclusions import bundles_with, copied_into
 from lifecycle.keystore.keys import KeySpec, open_keys, provide_keys, refuse_if_erased
@@ -151,7 +151,7 @@ def _outlasts_a_share(export: Export, actor: Actor) -> bool:
 def _start(
     kind: ExportKind, scope_kind: str, scope_id: UUID, *, actor: Actor, **more: Any
 ) -> Export:
-    tenant_id, export_id = actor.tenant_id, new_id()
+    tenant_id, export_id = actor.tenant_id, id_for(Export)
     with between_decisions(tenant_id):
         provide_keys(TenantKeys(tenant_id), [KeySpec(KeyPurpose.EXPORT, export_id)])
         bundle = add_bundle(tenant_id, export_id)

@@ -9,7 +9,7 @@ from lifecycle.access.actor import Actor, Permission
 from lifecycle.catalog.kinds import Kind
 from lifecycle.catalog.models import Node, Participant, Place, State
 from lifecycle.errors import NotAllowed, NotFound, StaleRevision
-from lifecycle.ids import new_id
+from lifecycle.ids import id_for
 from lifecycle.keystore.keys import refuse_if_erased
 from lifecycle.people.links import with_linked
 from lifecycle.tenants.admission import lock_ancestors
@@ -37,7 +37,7 @@ def create_node(
 ) -> UUID:
     """Add a node, inside the transaction that writes its content."""
     lock_ancestors(place, [person_id] if person_id else [], growing=True)
-    node_id, now = node_id or new_id(), clock.now()
+    node_id, now = node_id or id_for(Node), clock.now()
     own = {"node_id": node_id, "person_id": person_id, "at": now}
     sql.run(_INSERT_EMPTY, own | new_columns(kind, place, now))
     return node_id

@@ -8,11 +8,14 @@ from typing import NamedTuple
 from uuid import UUID
 
 from django.db import transaction
+from django.db.models import Model
 
 from lifecycle import clock, sql
 from lifecycle.access.actor import Actor
 from lifecycle.catalog.models import Replay
 from lifecycle.errors import Conflict
+from lifecycle.ids import new_id, reserving
+from lifecycle.journal.decisions import catch_up
 from lifecycle.jsontext import check_text
 from lifecycle.keystore.keys import open_keys, refuse_if_erased
 from lifecycle.keystore.root import TenantKeys
@@ -55,29 +58,48 @@ def key_reused() -> Conflict:
 
 
 def once(
-    key: str, request: bytes, act: Callable[[], UUID], *, atomic: bool = False, actor: Actor
+    key: str,
+    request: bytes,
+    act: Callable[[], UUID],
+    *,
+    atomic: bool = False,
+    makes: type[Model] | None = None,
+    actor: Actor,
 ) -> UUID:
     """Run `act`, which gives its subject's id, unless this key has already run this request.
 
-    With `atomic`, the act and the record of it commit together. A decision commits on its own.
+    With `atomic`, the act and the record of it commit together. A decision or an upload commits
+    on its own, and a crash could part the two. So the id of the row that it `makes` is recorded
+    first, and a retry looks for that row.
     """
     tenant = TenantKeys(actor.tenant_id)
     slot = slot_for_key(tenant, actor, key)
     with sql.locked(sql.Lock.REPLAY, slot.id), transaction.atomic() if atomic else nullcontext():
-        if earlier := earlier_write(slot):
+        earlier = earlier_write(slot)
+        if earlier and earlier.request_digest:
             refuse_if_erased([earlier.subject_id])
             if earlier.request_digest not in _digests(tenant, earlier.subject_id, request):
                 raise key_reused()
             return earlier.subject_id
-        subject_id = act()
-        Replay(
-            slot=slot.id,
-            tenant_id=actor.tenant_id,
-            subject_id=subject_id,
-            request_digest=_digests(tenant, subject_id, request)[0],
-            expire_date=clock.now() + LIFETIME,
-        ).save()
-        return subject_id
+        record = Replay(slot=slot.id, tenant_id=actor.tenant_id, expire_date=clock.now() + LIFETIME)
+        if makes is None:
+            record.subject_id = act()
+        elif earlier and _was_made(makes, earlier):
+            record.subject_id = earlier.subject_id
+        else:
+            record.subject_id = new_id()
+            record.save()
+            with reserving(makes, record.subject_id):
+                record.subject_id = act()
+        record.request_digest = _digests(tenant, record.subject_id, request)[0]
+        record.save()
+        return record.subject_id
+
+
+def _was_made(model: type[Model], reserved: Replay) -> bool:
+    catch_up(reserved.tenant_id)
+    refuse_if_erased([reserved.subject_id])
+    return model._default_manager.filter(pk=reserved.subject_id).exists()
 
 
 def _digests(tenant: TenantKeys, subject_id: UUID, request: bytes) -> list[bytes]:

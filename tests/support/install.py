@@ -107,10 +107,10 @@ class Install:
         digest = self.json(*scope, "--preview")["confirm_digest"]
         return self.json(*scope, "--confirm", digest, "--wait", expect=expect)
 
-    def serve(self):
+    def serve(self, *options):
         with self.log.open("ab") as log:
             self.server = subprocess.Popen(
-                [*self.command, "serve", "--port", "0", "--json"],
+                [*self.command, "serve", "--port", "0", "--json", *options],
                 env=self.environment,
                 cwd=self.home.parent,
                 stdout=subprocess.PIPE,

@@ -101,7 +101,7 @@ class ArtifactView(View):
             act(node_id := parse_id(id))
             return node_id
 
-        return self.shown(self.once(once), status)
+        return self.shown(self.once(once, atomic=status == 201), status)
 
 
 class Artifacts(ArtifactView):
@@ -118,7 +118,8 @@ class Artifacts(ArtifactView):
     def post(self, request: HttpRequest) -> HttpResponse:
         given = self.read(NewVersion)
         args = given.submission(), origin_of(given, self.header("Vak-Person"))
-        return self.shown(self.once(lambda: writing.create_artifact(*args, actor=self.actor)), 201)
+        made = self.once(lambda: writing.create_artifact(*args, actor=self.actor), atomic=True)
+        return self.shown(made, 201)
 
 
 class OneArtifact(ArtifactView):

@@ -198,7 +198,9 @@ class View(APIView):
     def read(self, struct: type[Struct]) -> Struct:
         return converted(self.body, struct)
 
-    def once(self, act: Callable[[], UUID], *, atomic: bool = False) -> UUID:
+    def once(
+        self, act: Callable[[], UUID], *, atomic: bool = False, makes: type[Model] | None = None
+    ) -> UUID:
         """Honour Idempotency-Key. `act` gives the id of what it made or changed."""
         key = self.header("Idempotency-Key")
         if key is None:
@@ -209,7 +211,9 @@ class View(APIView):
             self.request.META.get("HTTP_VAK_PERSON"),
             self.body,
         )
-        return replays.once(key, jsontext.encode(parts), act, atomic=atomic, actor=self.actor)
+        return replays.once(
+            key, jsontext.encode(parts), act, atomic=atomic, makes=makes, actor=self.actor
+        )
 
     def answer(self, document: type[Document], thing: object, status: int = 200) -> HttpResponse:
         return json_response(document.of(thing, self.actor), status)

@@ -7,7 +7,7 @@ from drf_spectacular.utils import extend_schema
 from rest_framework import serializers as s
 
 from erasure import receipts, requests
-from erasure.models import OPEN
+from erasure.models import OPEN, ErasureRequest
 from erasure.preview import preview_erasure
 from erasure.reach import Target
 from lifecycle import jsontext
@@ -90,7 +90,7 @@ class Erasures(View):
             target, digest = _target(self, given), given["confirm_digest"]
             return requests.request_erasure(target, digest, actor=self.actor).id
 
-        return accepted(self, self.once(submit))
+        return accepted(self, self.once(submit, makes=ErasureRequest))
 
 
 class OneErasure(View):

@@ -44,7 +44,7 @@ class NewAuditExport(Input):
 
 class _StartView(View):
     def start(self, act: Callable[[], Export]) -> HttpResponse:
-        made = exports.get_export(self.once(lambda: act().pk), actor=self.actor)
+        made = exports.get_export(self.once(lambda: act().pk, makes=Export), actor=self.actor)
         return self.answer(ExportDocument, made, 202)
 
 

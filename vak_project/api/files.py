@@ -13,7 +13,7 @@ from lifecycle import jsontext
 from lifecycle.catalog import replays
 from lifecycle.catalog.kinds import Kind
 from lifecycle.catalog.listing import list_nodes
-from lifecycle.catalog.models import Edge
+from lifecycle.catalog.models import Edge, Node
 from lifecycle.catalog.states import trash
 from lifecycle.checkpoints import captures
 from lifecycle.ids import parse_id
@@ -104,7 +104,11 @@ class Files(Receiving):
             )
 
         key, asked = self.header("Idempotency-Key"), jsontext.encode((given, name, person))
-        node_id = store() if key is None else replays.once(key, asked, store, actor=self.actor)
+        node_id = (
+            store()
+            if key is None
+            else replays.once(key, asked, store, makes=Node, actor=self.actor)
+        )
         file = uploads.get_file(node_id, writing=True, actor=self.actor)
         if not sent and _digest(chunks) != file.piece.body.blob.sha256:
             raise replays.key_reused()

@@ -7,7 +7,7 @@ from drf_spectacular.utils import extend_schema
 from rest_framework import serializers as s
 
 from governance import holds
-from governance.models import HoldKind
+from governance.models import Hold, HoldKind
 from lifecycle.ids import parse_id
 from vak_project.api.base import Paging, Reasoned, ScopeOrFilter, View, list_of
 from vak_project.documents.holds import HoldDetailDocument, HoldDocument
@@ -44,7 +44,9 @@ class Holds(View):
             reason, matter = given["reason"], given.get("matter")
             return holds.place_hold(target, reason, kind=kind, matter=matter, actor=self.actor).id
 
-        return self.answer(HoldDocument, holds.get_hold(self.once(place), actor=self.actor), 201)
+        return self.answer(
+            HoldDocument, holds.get_hold(self.once(place, makes=Hold), actor=self.actor), 201
+        )
 
 
 class OneHold(View):

@@ -11,6 +11,7 @@ from erasure import subjects
 from erasure.models import IdentityCheck, SubjectKind, SubjectRequest
 from governance import people
 from governance.exports.requests import get_export
+from governance.models import Export
 from lifecycle.ids import parse_id
 from vak_project.api.base import (
     Input,
@@ -91,7 +92,8 @@ class Linking(View):
 
 class _SubjectView(View):
     def act(self, step: Callable[[], SubjectRequest], status: int = 200) -> HttpResponse:
-        found = subjects.get_subject_request(self.once(lambda: step().id), actor=self.actor)
+        done = self.once(lambda: step().id, makes=SubjectRequest)
+        found = subjects.get_subject_request(done, actor=self.actor)
         return self.answer(SubjectRequestDocument, found, status)
 
 
@@ -149,7 +151,9 @@ class Complete(_SubjectView):
 class AnswerWithExport(View):
     @extend_schema(request=None, responses={202: ExportDocument})
     def post(self, request: HttpRequest, id: str) -> HttpResponse:
-        made = self.once(lambda: subjects.answer_with_export(parse_id(id), actor=self.actor).pk)
+        made = self.once(
+            lambda: subjects.answer_with_export(parse_id(id), actor=self.actor).pk, makes=Export
+        )
         return self.answer(ExportDocument, get_export(made, actor=self.actor), 202)
 
 

@@ -61,7 +61,7 @@ class _RunsView(View):
         return self.answer(ScheduleDocument, schedules.standings([schedule])[0], status)
 
     def start(self, act: Callable[[], Run]) -> HttpResponse:
-        run = requests.get_run(self.once(lambda: act().id), actor=self.actor)
+        run = requests.get_run(self.once(lambda: act().id, atomic=True), actor=self.actor)
         return self.answer(RunDocument, run, 201)
 
 
@@ -77,7 +77,7 @@ class Schedules(_RunsView):
     @extend_schema(request=NewSchedule, responses={201: ScheduleDocument})
     def post(self, request: HttpRequest) -> HttpResponse:
         given, actor = self.given(NewSchedule), self.actor
-        made = self.once(lambda: schedules.create_schedule(**given, actor=actor).id)
+        made = self.once(lambda: schedules.create_schedule(**given, actor=actor).id, atomic=True)
         return self.one_schedule(schedules.get_schedule(made, actor=actor), 201)
 
 

@@ -12,6 +12,7 @@ from rest_framework import serializers as s
 
 from lifecycle.catalog.filters import parse_time
 from lifecycle.catalog.kinds import KINDS
+from lifecycle.catalog.models import Node
 from lifecycle.ids import parse_id
 from lifecycle.jsontext import Json
 from lifecycle.tracked import commitments, inbox
@@ -93,7 +94,7 @@ def routes(
         @extend_schema(request=new[0], responses={201: document})
         def post(self, request: HttpRequest) -> HttpResponse:
             given = self.in_turn(self.given(new[0]))
-            return self.one(self.once(lambda: new[1](**given, actor=self.actor)), 201)
+            return self.one(self.once(lambda: new[1](**given, actor=self.actor), makes=Node), 201)
 
     def acting(verb: str, body: type[Input], act: Act) -> type[ItemView]:
         class Acting(ItemView):
