@@ -9,7 +9,7 @@ from drf_spectacular.utils import extend_schema
 from rest_framework import serializers as s
 
 from governance.coverage import covered_by
-from governance.holds import get_standing_hold, search_under
+from governance.holds import get_hold, search_under
 from lifecycle.catalog import listing
 from lifecycle.catalog.graph import graph_of
 from lifecycle.catalog.kinds import CONTENT
@@ -74,9 +74,9 @@ class Nodes(View):
         kinds = [given["kind"]] if "kind" in given else CONTENT
         nodes = listing.list_nodes(kinds, status=given.get("status"), actor=self.actor)
         if "hold" in given:
-            covered = covered_by(get_standing_hold(parse_id(given["hold"]), actor=self.actor))
+            hold = get_hold(parse_id(given["hold"]), actor=self.actor)
             nodes = nodes if "status" in given else listing.all_nodes(kinds, actor=self.actor)
-            nodes = nodes.filter(pk__in=covered.values("id"))
+            nodes = nodes.filter(pk__in=[] if hold.released_at else covered_by(hold).values("id"))
         return self.node_page(nodes, given, lambda page: NodeDocument.list_of(page, self.actor))
 
 

@@ -21,7 +21,7 @@ from lifecycle.runs.schedules import standings
 from lifecycle.telemetry.reading import list_records
 from lifecycle.tracked.items import list_items
 from tests.console.figures.governing import item, periods, records_of
-from vak_project.console.tags import duration
+from vak_project.console.tags import duration, spaced
 
 
 def conversations(ask):
@@ -149,7 +149,7 @@ def run(run_id, ask):
 
 def record(row):
     yield f"{round(100 * row['success_rate'])}% completed"
-    yield from (f"{number} skipped: {reason}" for reason, number in row["skipped"].items())
+    yield from (f"{number} skipped: {spaced(reason)}" for reason, number in row["skipped"].items())
 
 
 def schedules(ask):
