@@ -1,0 +1,1 @@
+"""Small installs as earlier versions left them. Never change one: add a migration."""
