@@ -41,7 +41,7 @@ ANY = st.integers(0, 11)
 # A crash in an action's first, second or third decision, before or after the journal has it.
 CRASHES = st.sampled_from([None] * 8 + [(n, after) for n in (1, 2, 3) for after in (False, True)])
 ROUTES = {"conversation": "conversations/{}/items", "memory": "memories/{}"}
-ROUTES["artifact"] = "artifacts/{}/content"
+ROUTES["artifact"] = "library/{}/content"
 
 has_texts = precondition(lambda self: self.model.living())
 steps = Counter()
@@ -119,6 +119,7 @@ class Vak(RuleBasedStateMachine):
         self.say(0, "bo")
         self.start("bo", "agent2")
         self.derive([0], "memory")
+        self.derive([0, 2], "artifact")
         self.back_up()
 
     @rule(person=PEOPLE, agent=AGENTS)
