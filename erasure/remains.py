@@ -34,7 +34,7 @@ class Remains:
 
     @cached_property
     def node_ids(self) -> Ids:
-        return Ids([*self.content_ids, *self.export_ids])
+        return Ids.of(self.content_ids).plus(self.export_ids)
 
     @cached_property
     def object_ids(self) -> list[UUID]:
@@ -57,7 +57,7 @@ class Remains:
     def _chunks(self) -> Iterator["Remains"]:
         tenant_id, parts = self.tenant_id, list(self.parts.items())
         for at in range(0, len(self.content_ids), _AT_ONCE):
-            yield Remains(tenant_id, self.content_ids[at : at + _AT_ONCE])
+            yield Remains(tenant_id, Ids(self.content_ids[at : at + _AT_ONCE]))
         for at in range(0, len(parts), _AT_ONCE):
             yield Remains(tenant_id, parts=dict(parts[at : at + _AT_ONCE]))
         if self.export_ids or self.closed_ids or self.whole_tenant:

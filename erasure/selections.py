@@ -38,7 +38,7 @@ def reach_of(request: ErasureRequest) -> tuple[Reach, bool]:
     else:
         listed = candidates(request.scope, tenant_id) if request.scope else set()
     reach = divide(target, tenant_id, listed)
-    if packed is None or packed == pack(reach.touched):
+    if packed is None or not reach.touched or packed == pack(reach.touched):
         return reach, False
     # Something derived may have lost its other source since. That is no growth: it was there.
     new = set(reach.touched) - unpack(packed)

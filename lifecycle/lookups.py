@@ -1,7 +1,9 @@
 """`field__among=ids`: like `__in`, with the ids as one parameter, so that many are cheap."""
 
-from collections.abc import Collection, Iterable
+from collections import defaultdict
+from collections.abc import Collection, Iterable, Iterator
 from functools import cached_property
+from itertools import chain
 from typing import Any
 from uuid import UUID
 
@@ -25,6 +27,43 @@ class Ids(list[UUID]):
     def resolve_expression(self, *_: object, **__: object) -> Value:
         """Keeps Django from walking the list each time."""
         return Value(self.quoted)
+
+
+class PackedIds:
+    """A long list of ids at 16 bytes each, where a list of objects would take over a hundred."""
+
+    def __init__(self, ids: Iterable[UUID] = ()) -> None:
+        self._packed = bytearray()
+        for one in ids:
+            self.append(one)
+
+    def append(self, one: UUID) -> None:
+        self._packed += one.bytes
+
+    def __len__(self) -> int:
+        return len(self._packed) // 16
+
+    def __iter__(self) -> Iterator[UUID]:
+        return chain.from_iterable(self.chunks(1000))
+
+    def __contains__(self, one: object) -> bool:
+        if not isinstance(one, UUID):
+            return False
+        alike = self._by_ending.get(one.int & 0xFFFF, b"")
+        return any(alike[at : at + 16] == one.bytes for at in range(0, len(alike), 16))
+
+    @cached_property
+    def _by_ending(self) -> dict[int, bytearray]:
+        """Never append once this is made."""
+        found = defaultdict(bytearray)
+        for one in self:
+            found[one.int & 0xFFFF] += one.bytes
+        return found
+
+    def chunks(self, size: int) -> Iterator[Ids]:
+        for start in range(0, len(self._packed), 16 * size):
+            some = bytes(self._packed[start : start + 16 * size])
+            yield Ids(UUID(bytes=some[at : at + 16]) for at in range(0, len(some), 16))
 
 
 @UUIDField.register_lookup

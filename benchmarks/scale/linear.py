@@ -1,5 +1,6 @@
 """Commands that go through a whole tenant: their time, and the most memory that they have."""
 
+import os
 import time
 from collections.abc import Iterator
 from uuid import uuid4
@@ -15,9 +16,10 @@ def measure(vak: Sized) -> Iterator[Row]:
     """With no server running. It leaves the tenant as it can be measured again."""
 
     def timed(work: str, *arguments: str) -> Iterator[Row]:
-        started = time.perf_counter()
+        started, spent = time.perf_counter(), _cpu_seconds()
         peak = vak.peak_megabytes("data", *arguments)
         yield Row(work, "s", time.perf_counter() - started)
+        yield Row("its CPU time, without PostgreSQL's", "s", _cpu_seconds() - spent)
         yield Row("its peak memory", "MB", peak)
 
     def one_figure(statement: str) -> int:
@@ -43,3 +45,8 @@ def measure(vak: Sized) -> Iterator[Row]:
     yield from timed("rebuild its catalog", "rebuild-catalog")
     yield from timed("index it again, under the new key", "gc")
     assert one_figure("SELECT count(DISTINCT generation) FROM lifecycle_searchentry") == 1
+
+
+def _cpu_seconds() -> float:
+    times = os.times()
+    return times.children_user + times.children_system

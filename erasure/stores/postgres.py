@@ -150,7 +150,8 @@ def _operations(remains: Remains) -> Iterator[QuerySet[Any]]:
     """What has no key, and went with a conversation, an agent or a space."""
     if remains.content_ids or remains.closed_ids:
         nodes = left_by(remains.content_ids, remains.closed_ids)
-        yield from (*rows_of(nodes).values(), nodes)
+        if nodes.exists():
+            yield from (*rows_of(nodes).values(), nodes)
     if remains.closed_ids:
         theirs = Q(agent_id__among=remains.closed_ids) | Q(space_id__among=remains.closed_ids)
         models: list[type[Model]] = [*models_that_end(Ends.WITH_AGENT), TraceRecord]

@@ -149,7 +149,7 @@ def _write_contents(
 def _introduction(tenant: TenantKeys, contents: Contents | None, counts: dict[str, int]) -> str:
     lines = [f"Made on {clock.now():%Y-%m-%d at %H:%M} UTC. It has {in_words(counts)}."]
     if contents and contents.only_their_turns:
-        names = ", ".join(identities_of(tenant, contents.person_ids).values())
+        names = ", ".join(identities_of(tenant, [*contents.person_ids]).values())
         lines.append(f"This is what is kept about {names}. Other people's turns are left out.")
     if contents and contents.hidden_too:
         lines.append("It includes what is in the trash, deleted messages and earlier metadata.")

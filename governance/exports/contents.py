@@ -1,8 +1,9 @@
 """Choosing what goes into a bundle."""
 
 from collections import defaultdict
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from itertools import chain
 from uuid import UUID
 
 from django.db.models import Q
@@ -11,11 +12,11 @@ from governance.coverage import covered_by
 from governance.models import Export, Hold
 from lifecycle.access.actor import Role, Via
 from lifecycle.access.models import Membership
-from lifecycle.catalog.keyless import parts_of
 from lifecycle.catalog.kinds import KEYLESS, PIECED, Kind
 from lifecycle.catalog.lineage import descendants, fallout
 from lifecycle.catalog.models import Node, NodeQuerySet, Participant, Piece
 from lifecycle.catalog.scopes import Scope, ScopeKind, node_keys
+from lifecycle.lookups import PackedIds
 from lifecycle.people.models import Person
 from lifecycle.pieces.bodies import Body
 from lifecycle.pieces.opening import Opened
@@ -24,14 +25,14 @@ from lifecycle.pieces.opening import Opened
 @dataclass(frozen=True)
 class Contents:
     # Its conversations, and by kind its other nodes.
-    node_ids: Sequence[UUID]
+    node_ids: PackedIds
     others: Mapping[str, Sequence[UUID]]
     # The pieces of those other nodes that it takes.
     key_ids: Collection[UUID]
-    # Its runs, schedules and endpoints.
+    # Its runs, schedules and endpoints, but for those that are parts of its conversations.
     keyless: NodeQuerySet
     # Those whose identities are listed.
-    person_ids: Sequence[UUID]
+    person_ids: PackedIds
     # With the trash, retracted items, earlier metadata and earlier versions.
     hidden_too: bool = False
     # Without other people's turns.
@@ -42,9 +43,9 @@ class Contents:
     def takes(self, piece: Opened[Body]) -> bool:
         return piece.key.id in self.key_ids and (self.hidden_too or piece.is_open)
 
-    def every_id(self) -> list[UUID]:
+    def every_id(self) -> Iterator[UUID]:
         others = (one for ids in self.others.values() for one in ids)
-        return [*self.node_ids, *others, *self.key_ids, *self.person_ids]
+        return chain(self.node_ids, others, self.key_ids, self.person_ids)
 
 
 def contents_of(export: Export) -> Contents:
@@ -77,13 +78,13 @@ def contents_of(export: Export) -> Contents:
     if theirs is None and not (scope and scope.kind is ScopeKind.TENANT):
         parts = Participant.objects.filter(node__in=nodes)
         people = people.filter(pk__in=parts.values("person_id"))
-    by_kind = defaultdict(list)
-    for kind, node_id in nodes.keyed().order_by("created_at", "id").values_list("kind", "id"):
-        by_kind[kind].append(node_id)
+    chats, by_kind = PackedIds(), defaultdict[str, list[UUID]](list)
+    listed = nodes.keyed().order_by("created_at", "id").values_list("kind", "id")
+    for kind, node_id in listed.iterator():
+        (chats if kind == Kind.CONVERSATION else by_kind[kind]).append(node_id)
     pieces = Piece.objects.filter(node_id__among=[one for kind in PIECED for one in by_kind[kind]])
     if theirs is not None:
         pieces = pieces.filter(key_id__in=theirs.values("key_id"))
-    chats = by_kind.pop(Kind.CONVERSATION, [])
     # A run that has a conversation comes with that, or when it is asked for alone.
     alone = (
         nodes.keyless()
@@ -94,8 +95,8 @@ def contents_of(export: Export) -> Contents:
         chats,
         by_kind,
         set((pieces if hidden_too else pieces.showing()).values_list("key_id", flat=True)),
-        parts_of(chats) | Node.objects.filter(pk__in=alone.values("pk")),
-        list(people.order_by("created_at", "id").values_list("id", flat=True)),
+        Node.objects.filter(pk__in=alone.values("pk")),
+        PackedIds(people.order_by("created_at", "id").values_list("id", flat=True).iterator()),
         hidden_too,
         only_their_turns=theirs is not None,
         place=_place_of(scope or Hold.objects.get(pk=export.scope_id).scope),
@@ -123,8 +124,11 @@ def _readable_in(scope: Scope, stored: NodeQuerySet, export: Export) -> NodeQuer
     """A member gets only what they could open themselves."""
     within = scope.nodes()
     if scope.kind is not ScopeKind.TENANT:
+        own = stored.filter(within).keyed().values_list("id", flat=True)
         within |= Q(
-            id__among=descendants(list(stored.filter(within).keyed().values_list("id", flat=True)))
+            id__among={
+                one for some in PackedIds(own.iterator()).chunks(5000) for one in descendants(some)
+            }
         )
     if export.run.requested_role == Role.MEMBER:
         users = Membership.objects.filter(tenant_id=export.tenant_id)

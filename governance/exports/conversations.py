@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import closing
 from datetime import UTC, datetime
 from functools import lru_cache
+from typing import Any
 from uuid import UUID
 
 from governance.exports.archive import Archive, Sink, Spool, csv_line
@@ -23,12 +24,14 @@ from lifecycle.errors import Damaged
 from lifecycle.ids import conversation_ref
 from lifecycle.jsontext import Json, encode
 from lifecycle.keystore.root import TenantKeys
+from lifecycle.lookups import PackedIds
 from lifecycle.people.identities import identities_of, plain
 from lifecycle.people.models import Link
 from lifecycle.threads.contents import exported
 
 _AT_ONCE = 200
 _COLUMNS = ("id", "title", "people", "agent", "space", "state", "created_at", "last_activity")
+_OF_NODE = ("id", "agent__name", "space__name", "state", "created_at", "last_activity")
 _BYTE_ORDER_MARK = "\ufeff".encode()
 
 
@@ -45,9 +48,8 @@ def write_conversations(
     with closing(Spool()) as table, closing(Spool()) as threads:
         table.write(_BYTE_ORDER_MARK + csv_line([*_COLUMNS, "messages", "page"]))
         with archive.file("conversations.jsonl") as lines:
-            for done in range(0, len(contents.node_ids), _AT_ONCE):
-                on_progress(done)
-                ids = contents.node_ids[done : done + _AT_ONCE]
+            for number, ids in enumerate(contents.node_ids.chunks(_AT_ONCE)):
+                on_progress(number * _AT_ONCE)
                 for one in _opened(tenant, ids, contents, unreadable):
                     pages.turn_if_full()
                     messages = one.write(lines, pages)
@@ -72,7 +74,8 @@ def _opened(
     for one in opened.values() if theirs is not None else ():
         one.keys = {i: key for i, key in one.keys.items() if theirs and key.person_id in theirs}
     names = identities_of(tenant, {one for c in opened.values() for one in c.person_ids})
-    nodes = Node.objects.filter(id__among=opened).select_related("space", "agent").in_bulk()
+    rows = Node.objects.filter(id__among=opened).values_list(*_OF_NODE, named=True)
+    nodes = {row.id: row for row in rows}
     for node_id in filter(opened.__contains__, ids):
         try:
             yield _Exported(nodes[node_id], opened[node_id], names, contents, unreadable)
@@ -80,9 +83,8 @@ def _opened(
             unreadable.append(conversation_ref(node_id))
 
 
-def _people(tenant: TenantKeys, person_ids: Sequence[UUID]) -> Iterator[bytes]:
-    for start in range(0, len(person_ids), _AT_ONCE):
-        ids = person_ids[start : start + _AT_ONCE]
+def _people(tenant: TenantKeys, person_ids: PackedIds) -> Iterator[bytes]:
+    for ids in person_ids.chunks(_AT_ONCE):
         mains = dict(Link.objects.filter(person_id__among=ids).values_list("pk", "main_id"))
         for person_id, identity in identities_of(tenant, ids).items():
             yield encode({"person": mains.get(person_id, person_id), "identity": identity}) + b"\n"
@@ -91,7 +93,7 @@ def _people(tenant: TenantKeys, person_ids: Sequence[UUID]) -> Iterator[bytes]:
 class _Exported:
     def __init__(
         self,
-        node: Node,
+        node: Any,
         conversation: Conversation,
         names: dict[UUID, str],
         contents: Contents,
@@ -107,8 +109,8 @@ class _Exported:
             "id": conversation_ref(node.id),
             "title": title_of(conversation),
             "people": [names[one] for one in conversation.person_ids if one in names],
-            "agent": node.agent and node.agent.name,
-            "space": node.space and node.space.name,
+            "agent": node.agent__name,
+            "space": node.space__name,
             "state": node.state,
             "created_at": node.created_at.isoformat(timespec="seconds"),
             "last_activity": node.last_activity.isoformat(timespec="seconds"),

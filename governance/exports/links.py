@@ -26,11 +26,13 @@ _LIVING = """
 class Links:
     def __init__(self, tenant: TenantKeys, contents: Contents) -> None:
         self._tenant, self._key_ids = tenant, contents.key_ids
-        self._conversations, self._people = set(contents.node_ids), set(contents.person_ids)
+        self._conversations, self._people = contents.node_ids, contents.person_ids
 
     def names(self, person_ids: Set[UUID | None]) -> dict[UUID, str]:
         """Only of those who are in the bundle, and whose erasure so takes it along."""
-        return identities_of(self._tenant, self._people & person_ids)
+        return identities_of(
+            self._tenant, [one for one in person_ids if one and one in self._people]
+        )
 
     def of(self, pieces: Collection[Opened[Body]]) -> dict[UUID, list[Link]]:
         rows = sql.run(_LIVING, [list({one.node_id for one in pieces})])

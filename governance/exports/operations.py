@@ -1,6 +1,6 @@
 """Writing the rows that have no content into a bundle: runs, ledgers, and where content went."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from itertools import chain
 from typing import Any
 from uuid import UUID
@@ -9,13 +9,15 @@ from django.db.models import Q, QuerySet
 
 from governance.exports.archive import Archive
 from governance.exports.contents import Contents
-from lifecycle.catalog.keyless import rows_of
-from lifecycle.catalog.kinds import KINDS, Kind
+from lifecycle.catalog.keyless import parts_of, rows_of
+from lifecycle.catalog.kinds import KEYLESS, KINDS, Kind
 from lifecycle.ids import conversation_ref
 from lifecycle.jsontext import Json, encode
 from lifecycle.ledgers.models import Handover, LedgerEntry
+from lifecycle.lookups import Ids
 from lifecycle.tracked.kinds import MODEL_OF
 
+_AT_ONCE = 20_000
 _LEFT_OUT = {"tenant_id", "node_id", "credential", "fingerprint", "turn_key_id", "requested_by"}
 
 
@@ -29,21 +31,28 @@ def tracked_fields(kind: str, node_ids: list[UUID]) -> dict[UUID, Json]:
 
 def write_operations(archive: Archive, contents: Contents) -> None:
     """A file for each table that has rows."""
-    placed, chats = contents.place or Q(pk__in=[]), contents.node_ids
-    sent = Handover.objects.filter(node_id__among=chats)
-    if contents.only_their_turns:
-        sent = sent.filter(
-            Q(turn_key_id=None) | Q(id__among=contents.others.get(Kind.DELIVERY, ()))
-        )
-    tables: dict[str, QuerySet[Any]] = {
-        **{KINDS[kind].plural: rows for kind, rows in rows_of(contents.keyless).items()},
-        "ledgers": LedgerEntry.objects.filter(placed),
-        "sent": sent,
+    ledgers = LedgerEntry.objects.filter(contents.place or Q(pk__in=[]))
+    tables: dict[str, Iterable[QuerySet[Any]]] = {
+        **{KINDS[kind].plural: _keyless(kind, contents) for kind in reversed(KEYLESS)},
+        "ledgers": [ledgers],
+        "sent": (_sent(chats, contents) for chats in contents.node_ids.chunks(_AT_ONCE)),
     }
-    for name, rows in tables.items():
-        lines = _lines(rows)
+    for name, parts in tables.items():
+        lines = chain.from_iterable(map(_lines, parts))
         if first := next(lines, None):
             archive.add(f"{name}.jsonl", chain([first], lines))
+
+
+def _keyless(kind: Kind, contents: Contents) -> Iterator[QuerySet[Any]]:
+    chunks = contents.node_ids.chunks(_AT_ONCE)
+    yield rows_of(contents.keyless | parts_of(next(chunks, Ids())))[kind]
+    yield from (rows_of(parts_of(chats))[kind] for chats in chunks)
+
+
+def _sent(chats: Ids, contents: Contents) -> QuerySet[Handover]:
+    sent = Handover.objects.filter(node_id__among=chats)
+    theirs = Q(turn_key_id=None) | Q(id__among=contents.others.get(Kind.DELIVERY, ()))
+    return sent.filter(theirs) if contents.only_their_turns else sent
 
 
 def _lines(rows: QuerySet[Any]) -> Iterator[bytes]:

@@ -70,9 +70,13 @@ def title_of(conversation: Conversation, *, spoken_only: bool = False) -> str | 
     title = read_details(conversation)["metadata"].get("title")
     if not (title and isinstance(title, str)):
         opening = islice(conversation.walk(first=_OPENING_ENTRIES), _OPENING_ENTRIES)
-        items = [item for entry in opening for item in as_written(entry, conversation.hidden)]
-        items = [*filter(spoken_text, items)] if spoken_only else items
-        said = [item for item in items if item.get("role") == "user"] or items
-        title = item_text({"content": said[0].get("content")}) if said else ""
+        items = (item for entry in opening for item in as_written(entry, conversation.hidden))
+        said = None
+        for item in filter(spoken_text, items) if spoken_only else items:
+            if item.get("role") == "user":
+                said = item
+                break
+            said = said or item
+        title = item_text({"content": said.get("content")}) if said else ""
     title = " ".join(title[: 4 * _LONGEST_TITLE].split())
     return title[: _LONGEST_TITLE - 1] + "…" if len(title) > _LONGEST_TITLE else title or None

@@ -1,6 +1,7 @@
 """Which export bundles hold a copy of what. It is kept here so that no restore can forget one."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Iterable
+from itertools import islice
 from uuid import UUID
 
 from django.db.models import Q
@@ -8,16 +9,23 @@ from django.db.models import Q
 from lifecycle.keystore import database
 from lifecycle.keystore.models import DataKey, Inclusion, KeyPurpose
 
+_AT_ONCE = 10_000
 
-def include(tenant_id: UUID, bundle_id: UUID, source_ids: Collection[UUID]) -> None:
+
+def include(tenant_id: UUID, bundle_id: UUID, source_ids: Iterable[UUID]) -> None:
     """Add to what a bundle copies. An earlier attempt's file may survive, so nothing is dropped."""
-    with database.writing(tenant_id):
-        new = set(source_ids).difference(copied_into(bundle_id))
-        database.insert(
-            Inclusion,
-            ("tenant_id", "bundle_id", "source_id"),
-            [(tenant_id.hex, bundle_id.hex, one.hex) for one in new],
-        )
+    ids = iter(source_ids)
+    # In short transactions, since no key can be made during one.
+    while new := set(islice(ids, _AT_ONCE)):
+        with database.writing(tenant_id):
+            earlier = Inclusion.objects.filter(source_id__among=new)
+            pairs = earlier.values_list("source_id", "bundle_id")
+            new -= {source_id for source_id, to in pairs if to == bundle_id}
+            database.insert(
+                Inclusion,
+                ("tenant_id", "bundle_id", "source_id"),
+                [(tenant_id.hex, bundle_id.hex, one.hex) for one in new],
+            )
 
 
 def bundles_with(whole_ids: Collection[UUID], part_key_ids: Collection[UUID] = ()) -> list[UUID]:
