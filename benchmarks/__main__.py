@@ -22,6 +22,7 @@ from benchmarks import (
     replay,
     runs,
     stores,
+    turns,
     vectors,
 )
 from benchmarks.daemons import NotInstalled
@@ -200,7 +201,7 @@ def _conversations(chats: corpus.Corpus, bulk: int) -> None:
             measures.searching(vak, chats),
             measures.governing(vak),
             measures.erasing(vak, chats),
-            measures.turns(vak, peer, chats, folder),
+            turns.measure(vak, peer, chats, folder),
             governance.measure(vak, peer, chats, folder, bulk),
         )
         _report(chats.name, rows)

@@ -1,25 +1,18 @@
 """The measurements. Each checks that both sides really did the work."""
 
-import json
 import time
 from collections.abc import Callable, Iterator
-from contextlib import suppress
 from functools import partial
-from itertools import cycle, islice
 from pathlib import Path
 from statistics import median
+from subprocess import check_output
 from typing import Any, NamedTuple
 
-from openai import OpenAI
-
-from benchmarks.corpus import Corpus, Message, own_word
+from benchmarks.corpus import Corpus, own_word
 from benchmarks.peer import DATABASE, Peer
-from benchmarks.vak import Vak
-from lifecycle.ids import parse_id
+from benchmarks.vak import COMMAND, Vak
 
 HISTORY = 200
-_CONVERSATIONS = 10
-_ROUNDS = 30
 
 
 class Row(NamedTuple):
@@ -89,87 +82,6 @@ def importing(vak: Vak, peer: Peer, corpus: Corpus, folder: Path) -> Iterator[Ro
     yield Row("bytes on disk for each byte of JSON", "B", vak_bytes / text, peer_bytes / text)
 
 
-def turns(vak: Vak, peer: Peer, corpus: Corpus, folder: Path) -> Iterator[Row]:
-    """Append 2 and read the last 200. The first histories grow by live turns, so are unsealed."""
-    vak.reconnect()
-    messages = cycle(message for chat in corpus.conversations for message in chat)
-    ids = [vak.call("POST", "/v1/conversations", {})["id"] for _ in range(_CONVERSATIONS)]
-    sessions = {one: peer.session(one) for one in ids}
-    client = OpenAI(base_url=f"{vak.url}/v1", api_key=vak.agent_token).conversations.items
-
-    def over_http(one: str, pair: list[Message]) -> int:
-        vak.call("POST", f"/v1/conversations/{one}/items", {"items": pair})
-        return len(vak.call("GET", f"/v1/conversations/{one}/items?limit={HISTORY}")["data"])
-
-    def through_client(one: str, pair: list[Any]) -> int:
-        client.create(one, items=pair)
-        return len(client.list(one, limit=HISTORY).data)
-
-    async def peer_turn(one: str, pair: list[Any]) -> int:
-        await sessions[one].add_items(pair)
-        return len(await sessions[one].get_items(HISTORY))
-
-    def in_peer(one: str, pair: list[Message]) -> int:
-        return peer.wait(peer_turn(one, pair))
-
-    def time_turns(ways: list[Callable[[str, list[Message]], int]], rounds: int) -> list[float]:
-        times: list[list[float]] = [[] for _ in ways]
-        for _ in range(rounds):
-            pairs = [list(islice(messages, 2)) for _ in ids]
-            for way, taken in zip(ways, times, strict=True):
-                for one, pair in zip(ids, pairs, strict=True):
-                    started = time.perf_counter()
-                    read[way] = way(one, pair)
-                    taken.append(time.perf_counter() - started)
-        return [1000 * median(taken) for taken in times]
-
-    read: dict[object, int] = {}
-    time_turns([over_http, in_peer], HISTORY // 2)
-    ours, theirs = time_turns([over_http, in_peer], _ROUNDS)
-    yield Row("turn over HTTP", "ms", ours, theirs)
-    yield from _floor(vak, ids[0])
-    yield Row("turn through the openai client", "ms", *time_turns([through_client, in_peer], 3))
-
-    histories = [list(islice(messages, HISTORY)) for _ in ids]
-    Corpus("sealed", histories).write(folder / "sealed.jsonl")
-    vak.run("import", str(folder / "sealed.jsonl"), "--agent", "bench")
-    ids = [one["id"] for one in vak.call("GET", f"/v1/conversations?limit={len(ids)}")["data"]]
-    for one, history in zip(ids, histories, strict=True):
-        sessions[one] = peer.session(one)
-        peer.wait(sessions[one].add_items(history))  # type: ignore[arg-type]
-    yield Row(
-        "turn over HTTP, on a sealed history", "ms", *time_turns([over_http, in_peer], _ROUNDS)
-    )
-    assert set(read.values()) == {HISTORY}
-
-
-def _floor(vak: Vak, one: str) -> Iterator[Row]:
-    """What a turn would cost even if Vak's own code took no time."""
-    page = vak.fetch("GET", f"/v1/conversations/{one}/items?limit={HISTORY}")
-
-    def refused_twice() -> None:
-        # With no body: the server may close a connection whose body it didn't read.
-        for method in ("POST", "GET"):
-            with suppress(RuntimeError):
-                vak.fetch(method, "/v1/no-such-route")
-
-    with vak.connect() as database:
-        database.execute("CREATE TABLE floor (body bytea)")
-        fetch = (
-            "SELECT id, body FROM lifecycle_segment WHERE node_id = %s ORDER BY stop DESC LIMIT %s"
-        )
-
-        def bare_sql() -> None:
-            database.execute("INSERT INTO floor VALUES ('turn')")
-            database.execute(fetch, [parse_id(one), HISTORY // 2], binary=True).fetchall()
-
-        yield Row("floor: two HTTP requests that do nothing", "ms", typical(refused_twice, 500))
-        yield Row("floor: one commit, and fetching the segments", "ms", typical(bare_sql, 500))
-        yield Row(
-            "floor: the client parsing the page", "ms", typical(lambda: json.loads(page), 500)
-        )
-
-
 def governing(vak: Vak) -> Iterator[Row]:
     vak.reconnect()
     call = partial(vak.call, token=vak.owner_token)
@@ -194,6 +106,7 @@ def governing(vak: Vak) -> Iterator[Row]:
     ):
         yield Row(f"console {name}", "ms", typical(partial(browser, f"/admin/{path}")))
     yield Row("`vak data cat`", "ms", typical(partial(vak.run, "data", "cat", one), 3))
+    yield Row("`vak --help`", "ms", typical(partial(check_output, [COMMAND, "--help"])))
 
 
 def searching(vak: Vak, corpus: Corpus) -> Iterator[Row]:

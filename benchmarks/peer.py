@@ -31,8 +31,10 @@ class Peer:
         self.wait(SQLAlchemySession("none", engine=self._engine, create_tables=True).get_items())
 
     def session(self, name: str) -> EncryptedSession:
-        stored = SQLAlchemySession(name, engine=self._engine)
-        return EncryptedSession(name, stored, self._key, ttl=_A_YEAR)
+        return EncryptedSession(name, self.plaintext_session(name), self._key, ttl=_A_YEAR)
+
+    def plaintext_session(self, name: str) -> SQLAlchemySession:
+        return SQLAlchemySession(name, engine=self._engine)
 
     def wait(self, work: Coroutine[Any, Any, Result]) -> Result:
         return self._loop.run_until_complete(work)

@@ -19,7 +19,7 @@ import psycopg
 from vak_project.home import Home
 
 STEWARD = "steward@bench.example"
-_COMMAND = str(Path(sys.executable).with_name("vak"))
+COMMAND = str(Path(sys.executable).with_name("vak"))
 # A child's peak counts that of its parent, so a small process stands between the two.
 MEASURE = """
 import resource, subprocess, sys
@@ -45,7 +45,7 @@ class Vak:
 
     def serve(self) -> None:
         self._server = subprocess.Popen(
-            [_COMMAND, "serve", "--port", "0", "--json"],
+            [COMMAND, "serve", "--port", "0", "--json"],
             env=self.environment,
             stdout=subprocess.PIPE,
         )
@@ -62,7 +62,7 @@ class Vak:
 
     def run(self, *arguments: str) -> Any:
         done = subprocess.run(
-            [_COMMAND, *arguments, "--json"], env=self.environment, capture_output=True, text=True
+            [COMMAND, *arguments, "--json"], env=self.environment, capture_output=True, text=True
         )
         if done.returncode:
             raise RuntimeError(done.stderr)
@@ -70,7 +70,7 @@ class Vak:
 
     def peak_megabytes(self, *arguments: str) -> float:
         """Run a command, and give the most memory that it had."""
-        command = [sys.executable, "-c", MEASURE, _COMMAND, *arguments]
+        command = [sys.executable, "-c", MEASURE, COMMAND, *arguments]
         done = subprocess.run(command, env=self.environment, capture_output=True, check=True)
         return int(done.stderr.split()[-1]) / 1e6
 
