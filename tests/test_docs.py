@@ -8,7 +8,7 @@ import click
 from tests.support.install import ROOT
 from vak_project.cli.main import main
 
-PAGES = [ROOT / "README.md", ROOT / "CHANGELOG.md", *sorted(ROOT.glob("docs/*.md"))]
+PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
 
 
 def anchors(page):
@@ -24,7 +24,7 @@ def test_each_link_has_its_page_and_heading_and_each_page_a_link():
             if not target.exists() or (anchor and anchor not in anchors(target)):
                 broken.append((page.name, path, anchor))
     assert broken == []
-    assert set(PAGES[2:]) - reached == set()
+    assert set(PAGES[1:]) - reached == set()
 
 
 def unknown_in(line):

@@ -7,13 +7,16 @@ import click
 
 from erasure.reach import Target
 from erasure.requests import request_erasure
+from governance.retention.settings import settings_of
 from lifecycle.access.actor import Permission
-from lifecycle.tenants import bindings, directory
+from lifecycle.tenants import bindings, directory, states
+from lifecycle.tenants.effects import effects_of
 from lifecycle.tenants.machines import git_state, this_machine
-from lifecycle.tenants.models import Space
-from vak_project.cli.calls import Call, with_call
+from lifecycle.tenants.models import AgentState, Space
+from vak_project.cli.calls import Call, with_call, yes_option
 from vak_project.cli.erasures import preview_or_submit, with_confirmation
 from vak_project.documents import directory as d
+from vak_project.documents.base import Document
 
 _HELP = {
     "suspend": "Refuse all writes. Nothing is deleted.",
@@ -120,3 +123,56 @@ def _space_lines(call: Call, space: Space) -> list[str]:
         for one in bindings.current_bindings(space, actor=call.actor)
     ]
     return [f"{space.name}  {space.state}  {space.id}", *folders]
+
+
+def _switch(
+    call: Call,
+    ancestor: states.Ancestor,
+    state: str,
+    document: type[Document],
+    *,
+    preview: bool,
+    yes: bool = True,
+) -> None:
+    effects = effects_of(ancestor, state, actor=call.actor)
+    if preview or (state == AgentState.REVOKED and call.can_ask and not yes):
+        call.show(d.EffectsDocument.of(effects, call.actor), effects.lines)
+    if not preview:
+        call.make_sure("REVOKE", yes=yes)
+        states.set_state(ancestor, state, actor=call.actor)
+        call.show(document.of(ancestor, call.actor), f"{ancestor.name} is {state}.")
+
+
+def _add_switches(verb: str) -> None:
+    if (of_tenant := states.TENANT_VERBS.get(verb)) is not None:
+
+        @tenant.command(verb, help=_HELP[verb])
+        @_preview
+        @with_call
+        def switch_tenant(call: Call, **options: Any) -> None:
+            _switch(call, settings_of(actor=call.actor), of_tenant, d.TenantDocument, **options)
+
+    if (of_space := states.SPACE_VERBS.get(verb)) is not None:
+
+        @spaces.command(verb, help=_HELP[verb])
+        @_name
+        @_preview
+        @with_call
+        def switch_space(call: Call, name: str, **options: Any) -> None:
+            space = directory.find_space(name, actor=call.actor)
+            _switch(call, space, of_space, d.SpaceDocument, **options)
+
+    if (of_agent := states.AGENT_VERBS.get(verb)) is not None:
+
+        @agents.command(verb, help=_HELP[verb])
+        @_name
+        @_preview
+        @with_call
+        def switch_agent(call: Call, name: str, **options: Any) -> None:
+            agent = directory.find_agent(name, actor=call.actor)
+            _switch(call, agent, of_agent, d.AgentDocument, **options)
+
+
+for _verb in _HELP:
+    _add_switches(_verb)
+yes_option(agents.commands["revoke"])
