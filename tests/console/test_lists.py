@@ -249,3 +249,11 @@ def test_the_next_page_of_a_search_keeps_it(acme):
     first = client.post(url("schedules"), {"words": "digest"})
     assert 'form="same-search" name="page" value="2"' in first.text
     assert "26 to 26 of 26" in words(client.post(url("schedules"), {"words": "digest", "page": 2}))
+
+
+def test_labels_are_found_by_name(acme):
+    acme.label(retain_for=5)
+    client = visit(acme, "auditor")
+    assert len(client.get(url("retention")).context["labels"]) == 2
+    found = client.post(url("retention"), {"words": "DEFAU"}).context["labels"]
+    assert [label.name for label, *_ in found] == ["default"]

@@ -31,8 +31,8 @@ def routes(backup, remote):
     }
     escrow = {"typed": "ESCROW", "passphrase": "twelve or more", "again": "twelve or more"}
     return {
-        **dict.fromkeys(("keys", "keys_pulse", "sync", "integrity"), SCREEN),
-        "backups": Route(OVERSEERS, OVERSEERS),
+        **dict.fromkeys(("keys", "keys_pulse", "sync"), SCREEN),
+        **dict.fromkeys(("backups", "integrity"), Route(OVERSEERS, OVERSEERS)),
         "chores_pulse": SCREEN,
         "jobs_pulse": Route("200 200 200 403 200 403 in", NO_METHOD_OVERSEERS),
         "rotate_key": Route(OWNERS, OWNERS_ACT),

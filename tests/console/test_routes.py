@@ -144,7 +144,7 @@ def retention_routes(w, why):
     settings = {"cooling_days": 8, "offboarding_days": 30}
     return {
         "expiring": Route(OVERSEERS, OVERSEERS, (30, "erase")),
-        "retention": Route(OVERSEERS, NO_METHOD_OVERSEERS),
+        "retention": Route(OVERSEERS, OVERSEERS),
         "retention_settings": Route(STEWARDS, STEWARDS_ACT, data=settings),
         "label": Route(OVERSEERS_HERE, NO_METHOD_OVERSEERS, (w.label,)),
         "new_label": Route(STEWARDS, STEWARDS_ACT, data={"name": "New"}),

@@ -109,6 +109,9 @@ def storage_screen(narrowed, days, ask):
         *places("space", found["shares"]),
         *places("agent", found["shares"]),
     )
+    for one in found["shares"]:
+        if one["kind"] in CONTENT:
+            yield f"{one['data_class'].capitalize()} {one['nodes']} {size(one['bytes'])}"
     for one in found["largest"]:
         yield f"{one['messages'] if one['kind'] in CHATS else ''} {size(one['bytes'])}"
     yield from (*gauges(ask("data/quotas", list_quotas)), *telemetry(ask))

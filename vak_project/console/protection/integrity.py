@@ -1,6 +1,9 @@
 """The Integrity screen: the last checks, what they found, and paths that Vak didn't make."""
 
-from django.db.models import F
+from collections.abc import Iterable, Mapping
+from uuid import UUID
+
+from django.db.models import F, Q, QuerySet
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect
 
@@ -8,23 +11,31 @@ from lifecycle.access.actor import Permission
 from reconciler.chores import start_chore
 from reconciler.health import data_health
 from reconciler.integrity import SAMPLE, catalog_staleness, last_verification
-from reconciler.models import ChoreKind
+from reconciler.models import ChoreKind, Incident
 from reconciler.strays import list_strays, path_of
 from vak_project.console.chores import following
 from vak_project.console.pages import Page
+from vak_project.console.tables import Facet, Table, either
 from vak_project.pages.paging import sheet_of
 
 
-class Integrity(Page):
+class Integrity(Table):
     shows_tallies = True
     needs = Permission.OVERSEE
+    searches_for, sorts = "A path or an id", {"status": "-resolved_at", "found": "-created_at"}
+
+    def facets(self) -> Mapping[str, Facet]:
+        return {"open": either("Status", Q(resolved_at=None), "Open", "Resolved")}
+
+    def sealed_texts(self, rows: QuerySet[Incident]) -> Iterable[tuple[UUID, str]]:
+        return ((one.id, path_of(one)) for one in rows)
 
     def get(self, request: HttpRequest) -> HttpResponse:
         asked = following(ChoreKind.VERIFY, ChoreKind.SAMPLE, ChoreKind.REBUILD, actor=self.actor)
         health = data_health(actor=self.actor)
         open_first = F("resolved_at").desc(nulls_first=True)
         incidents = list_strays(actor=self.actor).order_by(open_first, "-created_at", "-id")
-        sheet = sheet_of(incidents, request.GET.get("page"))
+        sheet = sheet_of(self.arranged(incidents), self.page)
         return self.show(
             "protection/integrity.html",
             200,

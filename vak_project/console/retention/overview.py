@@ -19,9 +19,9 @@ from lifecycle.errors import NotFound
 from vak_project.console.asking import Ask, Question
 from vak_project.console.lens import By
 from vak_project.console.nodes.subsets import Subset
-from vak_project.console.pages import Page
 from vak_project.console.retention.inheritance import branches
 from vak_project.console.retention.rules import summary_of
+from vak_project.console.tables import Table
 
 _FATES: dict[str, str] = {
     OnExpiry.ERASE: "To be erased",
@@ -58,13 +58,19 @@ class SettingsForm(forms.Form):
     )
 
 
-class Retention(Page):
+class Retention(Table):
     shows_tallies = True
     needs = Permission.OVERSEE
     narrows_by = By.SPACE
+    searches_for, sorts = "A name or a description", {"label": "name"}
 
     def get(self, request: HttpRequest) -> HttpResponse:
-        actor = self.actor
+        actor, words = self.actor, (self.terms["words"].value() or "").strip().casefold()
+        labels = [
+            one
+            for one in list_labels(actor=actor)
+            if words in f"{one.name} {one.description or ''}".casefold()
+        ]
         tree, not_shown = branches(actor)
         return self.show(
             "retention/overview.html",
@@ -72,7 +78,7 @@ class Retention(Page):
             standing=list_holds(actor=actor).filter(released_at=None).count(),
             waiting=review_queue(actor=actor).count(),
             outlook=outlook(self.lens.scope, actor=actor),
-            labels=[(label, *summary_of(label.rules)) for label in list_labels(actor=actor)],
+            labels=[(label, *summary_of(label.rules)) for label in self.sorting.in_memory(labels)],
             tree=tree,
             not_shown=not_shown,
         )
