@@ -28,7 +28,9 @@ _SHOWN = 10
 def last_records(request: HttpRequest, actor: Actor) -> list[AuditRecord]:
     """Of what a page that found nothing is about. Empty if the actor's tenant never had it."""
     found = request.resolver_match
-    if not (found and found.url_name in _KINDS and actor.can(Permission.OVERSEE)):
+    if not (found and found.namespace == "admin" and found.url_name in _KINDS):
+        return []
+    if not actor.can(Permission.OVERSEE):
         return []
     kind, (subject_id,) = found.url_name, found.kwargs.values()
     if kind in CONTENT and Node.objects.filter(pk=subject_id).exists():
