@@ -1,23 +1,18 @@
 """Calling Vak's API."""
 
 import os
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from typing import Any, TypeVar
 
 import msgspec
-import urllib3
 
+from vak_langgraph.transport import Transport
 from vak_langgraph.wire import Page
 
 # The key of `configurable` that says whose turn it is.
 PERSON = "vak_person"
 
 T = TypeVar("T")
-
-# Saving or reading twice does no harm, so every method is tried again.
-_RETRY = urllib3.Retry(
-    3, allowed_methods=None, status_forcelist=(502, 503), backoff_factor=0.2, raise_on_status=False
-)
 
 
 class VakError(Exception):
@@ -61,22 +56,23 @@ class Connection:
         url, token = url or os.environ.get("VAK_URL"), token or os.environ.get("VAK_TOKEN")
         if not (url and token):
             raise ValueError("Pass Vak's URL and an agent's token, or set VAK_URL and VAK_TOKEN.")
-        self._base = (urllib3.util.parse_url(url).path or "").rstrip("/").removesuffix("/v1")
-        self._pool = urllib3.connection_from_url(
-            url,
-            maxsize=32,
-            timeout=timeout,
-            retries=_RETRY,
-            headers={"Authorization": f"Bearer {token}", "Content-Type": "application/json"},
-        )
+        headers = {"Authorization": f"Bearer {token}", "Content-Type": "application/json"}
+        self._transport = Transport(url, headers, timeout)
+        self._base = self._transport.path.rstrip("/").removesuffix("/v1")
 
-    def call(self, route: str, body: object, answer: type[T]) -> T:
-        """POST the body, or GET if there is none."""
-        method, data = ("GET", None) if body is None else ("POST", _encode(body))
-        response = self._pool.urlopen(method, f"{self._base}/v1/{route}", data, redirect=False)
-        if response.status != 200:
-            raise _refusal(response.status, response.data)
-        return msgspec.json.decode(response.data, type=answer)
+    def call(
+        self,
+        route: str,
+        body: object,
+        answer: type[T],
+        meanwhile: Callable[[], object] | None = None,
+    ) -> T:
+        """POST the body, or GET if there is none. `meanwhile` is called while Vak works on it."""
+        sent = None if body is None else _encode(body)
+        status, data = self._transport.send(f"{self._base}/v1/{route}", sent, meanwhile)
+        if status != 200:
+            raise _refusal(status, data)
+        return msgspec.json.decode(data, type=answer)
 
     def pages(self, route: str, body: Mapping[str, Any], answer: type[Page[T]]) -> Iterator[T]:
         after = None
@@ -88,7 +84,7 @@ class Connection:
             after = page.last_id
 
     def close(self) -> None:
-        self._pool.close()
+        self._transport.close()
 
 
 def _refusal(status: int, body: bytes) -> VakError:

@@ -128,7 +128,7 @@ class VakSaver(BaseCheckpointSaver[Any]):
     def checkpoint_ids(self, thread_id: str) -> set[tuple[str, str]] | None:
         """Each namespace and id in a thread. None if it was deleted, emptied or erased."""
         try:
-            self.threads[thread_id].read("", None)
+            self.threads[thread_id].read("", None, lambda *_: None)
         except ThreadEnded as error:
             return set() if error.code == "no_thread" else None
         pages = self._pages({"thread_id": thread_id, "limit": _PAGE})
@@ -197,11 +197,14 @@ class VakSaver(BaseCheckpointSaver[Any]):
 
     def _get(self, config: RunnableConfig, run: runs.Run | None) -> CheckpointTuple | None:
         name, ns, person = _parts(config)
+
+        def load(page: wire.History, codec: Codec) -> CheckpointTuple | None:
+            return next(self._tuples(name, page, codec, person), None)
+
         try:
-            page, codec = self.threads[name].read(ns, get_checkpoint_id(config) or None, run)
+            return self.threads[name].read(ns, get_checkpoint_id(config) or None, load, run)
         except ThreadEnded:
             return None
-        return next(self._tuples(name, page, codec, person), None)
 
     def _read(self, asked: Mapping[str, Any]) -> wire.History | None:
         with suppress(ThreadEnded):

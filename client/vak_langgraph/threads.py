@@ -8,7 +8,8 @@ are of no use without their checkpoint, so they wait here and go with it.
 import threading
 import time
 from collections import OrderedDict
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Callable, Collection, Iterable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
@@ -73,16 +74,26 @@ class Thread:
         self.used_at = 0.0
 
     def read(
-        self, ns: str, checkpoint_id: str | None, run: Run | None = None
-    ) -> tuple[wire.History, Codec]:
+        self,
+        ns: str,
+        checkpoint_id: str | None,
+        load: Callable[[wire.History, Codec], T],
+        run: Run | None = None,
+    ) -> T:
         """One checkpoint, or the latest. Each run begins with a read of the root namespace."""
         is_latest = not (ns or checkpoint_id)
         with self._lock:
             codec, kept, lacks_writes = self._cache.get(self._name)
             unless = kept.version if kept and is_latest and not lacks_writes else None
             asked = {"thread_id": self._name, "ns": ns, "id": checkpoint_id, "unless": unless}
+            early: list[T] = []
+
+            def load_early() -> None:
+                with suppress(Exception):  # If it matters, it is raised again below.
+                    early.extend([load(kept, codec)] if kept and unless else [])
+
             try:
-                page = self._call("threads/read", asked, wire.History)
+                page = self._call("threads/read", asked, wire.History, load_early)
             except ThreadEnded:
                 if not ns:
                     self._start_over(None)
@@ -103,7 +114,7 @@ class Thread:
             for one in page.data:
                 self._stored.add(one.address)
                 self._ended.discard(one.id)
-            return page, codec
+        return early[0] if early and page is kept else load(page, codec)
 
     def put(
         self, put: Put, person: str | None, serde: SerializerProtocol, tasks: Iterable[Task] = ()
@@ -204,9 +215,11 @@ class Thread:
         packer.commit(saved, self._known)
         self._cache.put(self._name, packer.cached_after(cached, saved))
 
-    def _call(self, route: str, body: object, answer: type[T]) -> T:
+    def _call(
+        self, route: str, body: object, answer: type[T], meanwhile: Callable[[], None] | None = None
+    ) -> T:
         try:
-            return self._connection.call(route, body, answer)
+            return self._connection.call(route, body, answer, meanwhile)
         except VakError:
             self._cache.forget(self._name)
             raise

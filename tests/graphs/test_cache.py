@@ -125,7 +125,7 @@ def test_a_live_thread_is_sealed_as_it_goes(acme, saver, new_saver, monkeypatch)
     assert node.size == sum(len(one.body) for one in (*blocks, *segments)) + sum(
         len(one.outline) for one in blocks
     )
-    assert faults_of(TenantKeys(acme.id), node, Counter()) == []
+    assert not any(faults_of(TenantKeys(acme.id), [node], Counter()).values())
     assert remembered(new_saver(), "t") == acme.texts(node.id) == texts
 
 

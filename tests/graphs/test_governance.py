@@ -279,7 +279,7 @@ def test_a_copy_outlives_a_source_that_expires(acme, saver, later):
     assert acme.status(copy) == "expired"
     assert receipt_of(ErasureRequest.objects.get())["erased"]["kept_copies"] == 1
     assert chat(saver, "third", "two") == ["one", "re: one", "two", "re: two"]
-    assert faults_of(TenantKeys(acme.id), Node.objects.get(pk=third), Counter()) == []
+    assert not any(faults_of(TenantKeys(acme.id), [Node.objects.get(pk=third)], Counter()).values())
 
     assert acme.erase(source).status == "completed"
     assert acme.texts(third) == [PLACEHOLDER_TEXT, PLACEHOLDER_TEXT, "two", "re: two"]
