@@ -76,7 +76,8 @@ class Nodes(View):
         if "hold" in given:
             hold = get_hold(parse_id(given["hold"]), actor=self.actor)
             nodes = nodes if "status" in given else listing.all_nodes(kinds, actor=self.actor)
-            nodes = nodes.filter(pk__in=[] if hold.released_at else covered_by(hold).values("id"))
+            covered = nodes.none() if hold.released_at else covered_by(hold)
+            nodes = nodes.filter(pk__in=covered.values("id"))
         return self.node_page(nodes, given, lambda page: NodeDocument.list_of(page, self.actor))
 
 
