@@ -193,9 +193,11 @@ def _any_of(holds: Holds, within: NodeQuerySet, of_people: Callable[[set[UUID]],
     def of(*person_ids: UUID) -> Q:
         return of_people(set().union(*(holds.identities[one] for one in person_ids)))
 
-    covered = matches(holds.tenant_id, holds.filters, within, of).of_any()
-    for kind, ids in holds.scoped.items():
+    # What needs no other table comes first, since PostgreSQL stops at the first that is true.
+    covered = Q(pk__in=[])
+    for kind, ids in sorted(holds.scoped.items(), key=lambda one: one[0] == ScopeKind.PERSON):
         covered |= of(*ids) if kind == ScopeKind.PERSON else nodes_in(ScopeKind(kind), ids)
+    covered |= matches(holds.tenant_id, holds.filters, within, of).of_any()
     if run_ids := holds.scoped.get(ScopeKind.RUN):
         parts = Node.objects.filter(id__among=run_ids, part_of__isnull=False)
         covered |= Q(id__among=list(parts.values_list("part_of", flat=True)))

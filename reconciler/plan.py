@@ -56,6 +56,7 @@ _RULES = (
     plan_tiering,
     plan_storage,
 )
+_ORDER = {kind: at for at, kind in enumerate(ActionKind)}
 _PROMISED = (
     ActionKind.NEW_INDEX_KEY,
     ActionKind.DESTROY_INDEX_KEY,
@@ -78,7 +79,7 @@ def observe(tenant_id: UUID) -> Observation:
 def make_plan(seen: Observation) -> list[Action]:
     rules = _LAST_RULES if seen.has_ended else _RULES
     actions = [_guarded(action, seen) for rule in rules for action in rule(seen)]
-    return sorted(actions, key=lambda action: ActionKind.values.index(action.kind))
+    return sorted(actions, key=lambda action: _ORDER[action.kind])
 
 
 def pending_plan(*, actor: Actor) -> list[Action]:
