@@ -4,7 +4,7 @@ from datetime import datetime
 from uuid import UUID
 
 from django.db import transaction
-from django.db.models import Exists, OuterRef, QuerySet
+from django.db.models import OuterRef, QuerySet, Subquery
 
 from lifecycle import clock
 from lifecycle.access.actor import Actor, Permission
@@ -28,8 +28,10 @@ def list_runs(
     actor: Actor,
 ) -> QuerySet[Run]:
     """Newest first, exports too. An agent sees its own."""
-    erased = Node.objects.filter(pk=OuterRef("conversation_id"), state=State.ERASED)
-    runs = of_living_agents(Run.objects.filter(~Exists(erased)), agent, actor=actor)
+    # As a join, PostgreSQL would list every erased node first.
+    erased = Node.objects.filter(pk=OuterRef("conversation_id"), state=State.ERASED).values("pk")
+    runs: QuerySet[Run] = Run.objects.alias(erased=Subquery(erased)).filter(erased__isnull=True)
+    runs = of_living_agents(runs, agent, actor=actor)
     if status:
         runs = runs.filter(status=status)
     if schedule_id:

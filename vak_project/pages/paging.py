@@ -9,7 +9,7 @@ from django.core.paginator import Paginator
 from django.db.models import QuerySet
 
 PAGE_SIZE = 25
-MOST_COUNTED = 10_000
+MOST_COUNTED = 2000
 
 Row = TypeVar("Row")
 

@@ -66,7 +66,12 @@ def flagged_pieces() -> PieceQuerySet:
 def page_of(
     nodes: NodeQuerySet | Sequence[Node], page: str | None, actor: Actor, which: str = "all"
 ) -> Listing:
-    sheet = sheet_of(nodes, page)
+    if isinstance(nodes, Sequence) or nodes.query.order_by[:1] == ("-last_activity",):
+        sheet = sheet_of(nodes, page)
+    else:  # No index has this order, and sorting ids is several times quicker than whole rows.
+        ids = sheet_of(nodes.values_list("id", flat=True), page)
+        rows = list(nodes.filter(id__among=ids.rows))
+        sheet = Sheet(rows, ids.number, ids.skipped, ids.has_next, ids.total)
     return Listing(sheet, rows_of(sheet.rows, actor, which=which))
 
 
