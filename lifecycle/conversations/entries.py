@@ -17,6 +17,7 @@ NONCE_LENGTH = 24
 REF_LENGTH = NONCE_LENGTH + 4
 # A placeholder's reference is this, and then its position.
 _PLACEHOLDER_REF = "0" * 16
+_CONTENT = (str, list, type(None))
 PLACEHOLDER_TEXT = "[This message was erased.]"
 
 
@@ -87,7 +88,7 @@ def item_problem(item: Any) -> str | None:
     if kind is None or kind == "message":
         if type(item.get("role")) is not str:
             return "needs a `role`" if kind else "needs a `role` or a `type`"
-        if not isinstance(item.get("content"), str | list | None):
+        if not isinstance(item.get("content"), _CONTENT):
             return "has `content` that is neither a string nor an array"
         if type(calls := item.get("tool_calls")) is list and len(calls) > MAX_ITEMS:
             return f"has more than {MAX_ITEMS:,} tool calls"

@@ -12,10 +12,11 @@ the written item's fields in order, each as one of:
 """
 
 from collections.abc import Sequence
+from functools import cache
 from typing import Any
 
 from lifecycle import jsontext
-from lifecycle.conversations.entries import Entry
+from lifecycle.conversations.entries import REF_LENGTH, Entry
 from lifecycle.conversations.shapes import shape
 from lifecycle.jsontext import Json
 
@@ -24,17 +25,35 @@ REF_WIDTH = 32
 
 _SAME, _TEXT = 0, 1
 _ABSENT = object()
+_PLAIN_ROLES = ("user", "assistant", "system")
 
 
 def encode_line(entry: Entry) -> bytes:
+    item = entry.item
+    if len(item) == 2 and type(text := item.get("content")) is str:
+        role, ref = item.get("role"), entry.ref.encode()
+        if role in _PLAIN_ROLES and len(ref) == REF_LENGTH:
+            form = _plain_form(role, next(iter(item)))
+            return form % (ref, entry.millis, ref, jsontext.encode(text), ref)
+    return _encode_any(entry)
+
+
+@cache
+def _plain_form(role: str, first_field: str) -> bytes:
+    """Most items are a role and a text, and their lines differ only in what this leaves open."""
+    ref, millis, text = "R" * REF_LENGTH, 123, "TEXT"
+    item = {first_field: None, "role": role, "content": text}
+    line = _encode_any(Entry(ref, millis, item, 0, b""))
+    line = line.replace(ref.encode(), b"%b").replace(jsontext.encode(text), b"%b")
+    return line.replace(b"%d" % millis, b"%d")
+
+
+def _encode_any(entry: Entry) -> bytes:
     shaped = shape(entry)
     first = shaped[0][1]
+    text = _text_of(first)
     recipe = {
-        name: _SAME
-        if first.get(name, _ABSENT) is value
-        else _TEXT
-        if _text_of(first) is value
-        else [value]
+        name: _SAME if first.get(name, _ABSENT) is value else _TEXT if text is value else [value]
         for name, value in entry.item.items()
     }
     fields = [jsontext.encode((entry.ref, entry.millis, recipe))]

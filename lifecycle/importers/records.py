@@ -86,6 +86,8 @@ class _Stream:
 
     def peek(self) -> str:
         """The next character that isn't a space, or nothing at the end."""
+        if (character := self._text[self._at : self._at + 1]) and not character.isspace():
+            return character
         return self._text[self._at] if self.seek(_NOT_SPACE) else ""
 
     def seek(self, pattern: re.Pattern[str]) -> bool:

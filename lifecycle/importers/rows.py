@@ -168,5 +168,5 @@ def _entries(addition: Addition, keys: Keys, now: datetime) -> Iterator[Entry]:
 
 def _words(addition: Addition, printer: Fingerprinter) -> bytes:
     details = addition.incoming.details if addition.opens else {}
-    text = "\n".join([*map(item_text, addition.items), data_text(details)])
+    text = "\n".join([item_text(addition.items), data_text(details)])
     return printer.array(distinct_words(text))

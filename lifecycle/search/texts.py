@@ -25,7 +25,7 @@ _NOT_TEXT = frozenset(
 _STRUCTURE = frozenset({"content", "output", "summary", "tool_calls"})
 
 
-def item_text(item: Json) -> str:
+def item_text(item: Json | list[Json]) -> str:
     found: list[str] = []
     _collect(item, found, structure=True)
     return "\n".join(found)
@@ -51,7 +51,11 @@ def _collect(value: Any, found: list[str], *, structure: bool) -> None:
             found.append(_unescaped(value) if "\\" in value and value[0] in '{["' else value)
     elif kind is dict:
         for name, child in value.items():
-            if not (structure and name in _NOT_TEXT):
+            if structure and name in _NOT_TEXT:
+                continue
+            if type(child) is str and child[:1] not in 'd{["':  # The usual case, without a call.
+                found.append(child)
+            else:
                 _collect(child, found, structure=structure and name in _STRUCTURE)
     elif kind is list:
         for child in value:

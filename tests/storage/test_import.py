@@ -2,11 +2,14 @@ import json
 
 import pytest
 
+from lifecycle import clock
 from lifecycle.catalog.listing import list_nodes
 from lifecycle.catalog.models import Node
 from lifecycle.catalog.scopes import parse_scope
 from lifecycle.catalog.states import trash
+from lifecycle.conversations import lines
 from lifecycle.conversations.details import read_details
+from lifecycle.conversations.entries import make_entries, new_nonce
 from lifecycle.conversations.opening import open_for_reading
 from lifecycle.errors import NotAllowed
 from lifecycle.importers import importing, records, rows
@@ -168,3 +171,10 @@ def test_the_erased_stays_out_whoever_it_is_given_to(acme, load):
     assert [load(LINES, person=who).conversations for who in ("ana", "bo")] == [3, 3]
     acme.erase(min(acme.find("1")))
     assert [load(LINES, person=who).conversations for who in ("Ana", None)] == [2, 2]
+
+
+@pytest.mark.parametrize("role", ["user", "assistant", "system"])
+def test_a_plain_message_is_stored_as_any_other_would_be(role):
+    for item in ({"role": role, "content": '100% "é"\n'}, {"content": "", "role": role}):
+        (entry,) = make_entries([item], new_nonce(), clock.now(), b"")
+        assert lines.encode_line(entry) == lines._encode_any(entry)

@@ -1,3 +1,4 @@
+import gc
 import sys
 from pathlib import Path
 
@@ -40,6 +41,8 @@ def import_(
     What is already here, or was erased, is skipped. A bad record is reported and the rest are
     stored; the exit status is then 1.
     """
+    # A batch is many small objects and no cycles, which the collector would walk over and over.
+    gc.set_threshold(200_000)
     actor = call.actor
     choices = Choices(person, agent, space, Split(split) if split else None, dry_run)
     # Into a pipe or a file, the bar is drawn seldom.
