@@ -97,7 +97,7 @@ class ImportPage(Page):
     def _form(self, **options: Any) -> ImportForm:
         form = ImportForm(**options)
         for name, none, rows in (
-            ("agent", "No agent", list_agents(actor=self.actor)),
+            ("agent", "No agent, or a Vak export's own", list_agents(actor=self.actor)),
             ("space", "The agent's, or the default", list_spaces(actor=self.actor)),
         ):
             field: Any = form.fields[name]
