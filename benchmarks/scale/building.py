@@ -28,12 +28,13 @@ from lifecycle.access.actor import Actor, Role, Via
 from lifecycle.access.logins import add_user
 from lifecycle.access.tokens import issue_token
 from lifecycle.catalog.filters import Filter, parse_filter
-from lifecycle.catalog.models import Node, NodeQuerySet, Place
+from lifecycle.catalog.models import Node, NodeQuerySet
 from lifecycle.catalog.scopes import Scope, parse_scope, scope_of
 from lifecycle.catalog.states import trash
 from lifecycle.documents.intake import MAX_BATCH, add_documents
 from lifecycle.documents.offers import Offer
-from lifecycle.importers.shape import Format, Incoming, Turn
+from lifecycle.importers.places import Places
+from lifecycle.importers.shape import Format, Home, Incoming, Turn
 from lifecycle.importers.writer import Writer
 from lifecycle.jsontext import Json
 from lifecycle.keystore.root import TenantKeys
@@ -98,8 +99,8 @@ class _Company:
 
     def talk(self) -> int:
         """Oldest first, as a tenant grows. Gives the number of messages."""
-        tenant_id, messages = self.owner.tenant_id, 0
-        writers = [Writer(Place(tenant_id, a.space_id, a.id), self.owner) for a in self._agents]
+        places = (Places(Home(a.name), self.owner, dry_run=False) for a in self._agents)
+        writers, messages = [Writer(one, self.owner) for one in places], 0
         waiting: dict[int, list[Incoming]] = defaultdict(list)
         for n in range(self._number):
             chat = self._chat(n)
