@@ -5,11 +5,15 @@ from typing import Any
 
 import msgspec
 
-from lifecycle.errors import InvalidInput
+from lifecycle.errors import InvalidInput, TooLarge
 
 MAX_DEPTH = 64
 TOO_DEEP = f"JSON may nest at most {MAX_DEPTH} levels deep."
+# Parsed, a value of three bytes can take two hundred.
+MOST_VALUES = 1_000_000
 
+_UNCOUNTED = bytes(set(range(256)).difference(b'",[{'))
+_STEP = 2**18
 _NOT_TEXT = re.compile("[\0\ud800-\udfff]")
 
 Json = dict[str, Any]
@@ -31,6 +35,28 @@ def parse(data: bytes) -> Any:
         ) from None
     check_depth(value)
     return value
+
+
+def parse_request(data: bytes) -> Any:
+    """Read a body, which may be empty or have a byte order mark."""
+    if has_too_many_values(data):
+        raise TooLarge(f"JSON may have at most {MOST_VALUES:,} values.", code="too_many_values")
+    return parse(data.removeprefix(b"\xef\xbb\xbf") or b"{}")
+
+
+def has_too_many_values(data: bytes, most: int = MOST_VALUES) -> bool:
+    """Without parsing: each value follows a comma or a bracket that is outside any string."""
+    if len(data) <= most or len(data.translate(None, _UNCOUNTED)) <= most:
+        return False
+    marks = data.replace(b"\\\\", b"").replace(b'\\"', b"").translate(None, _UNCOUNTED)
+    values = quotes = 0
+    for at in range(0, len(marks), _STEP):
+        parts = marks[at : at + _STEP].split(b'"')
+        values += sum(map(len, parts[quotes % 2 :: 2]))
+        quotes += len(parts) - 1
+        if values > most:
+            return True
+    return False
 
 
 def check_depth(value: Any) -> None:

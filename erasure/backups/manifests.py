@@ -10,6 +10,7 @@ import msgspec
 from erasure.backups.sites import Site
 from lifecycle.errors import Damaged, InvalidInput
 from lifecycle.keystore import signing
+from lifecycle.objects.streams import read_up_to
 
 FILE = "manifest.json"
 
@@ -68,7 +69,7 @@ def write_manifest(site: Site, folder: str, manifest: Manifest) -> None:
 def read_manifest(site: Site, folder: str, public_keys: str) -> Manifest:
     name = f"{folder}/{FILE}"
     with site.shelf.reading(name) as file:
-        signed = file.read()
+        signed = read_up_to(file, signing.LARGEST_SIGNED)
     try:
         return msgspec.convert(signing.verify(signed, "manifest", public_keys.encode()), Manifest)
     except InvalidInput:

@@ -2,6 +2,7 @@
 
 import csv
 import io
+import lzma
 import unicodedata
 import zipfile
 import zlib
@@ -19,7 +20,11 @@ from lifecycle.objects.passing import PassingFile
 from lifecycle.objects.streams import CHUNK_BYTES
 
 MANIFEST = "manifest.json"
-_LARGEST_MANIFEST = 64 * 1024 * 1024
+# What zipfile raises for a damaged file.
+_BROKEN = (
+    *(zipfile.BadZipFile, zlib.error, lzma.LZMAError),
+    *(KeyError, EOFError, RuntimeError, OSError, ValueError, OverflowError),
+)
 
 
 class Sink(Protocol):
@@ -103,13 +108,13 @@ def verify_bundle(path: Path, public_pem: bytes) -> Json:
     try:
         with zipfile.ZipFile(path) as bundle:
             with bundle.open(MANIFEST) as file:
-                manifest = signing.verify(file.read(_LARGEST_MANIFEST), "manifest", public_pem)
+                manifest = signing.verify(file.read(signing.LARGEST_SIGNED), "manifest", public_pem)
             if sorted(bundle.namelist()) != sorted([MANIFEST, *manifest["files"]]):
                 raise InvalidInput("A file was added or removed.", code="bundle_changed")
             for name, listed in manifest["files"].items():
                 if _digest_of(bundle, name, listed["bytes"]) != listed["sha256"]:
                     raise InvalidInput(f"{name} was changed.", code="bundle_changed")
-    except (zipfile.BadZipFile, KeyError, EOFError, zlib.error, RuntimeError) as error:
+    except _BROKEN as error:
         raise InvalidInput(f"This is not a whole bundle: {error}", code="malformed") from None
     return manifest
 

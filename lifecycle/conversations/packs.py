@@ -23,7 +23,7 @@ def tiered_bodies(
     packs = defaultdict(list)
     columns = ("tenant_id", "key_id", "pack_id", "id", "pack_at", "pack_size")
     for *pack, segment_id, at, size in rows.order_by("pack_at").values_list(*columns):
-        packs[tuple(pack)].append((segment_id, at, at + size))
+        packs[tuple(pack)].append((segment_id, at or 0, (at or 0) + (size or 0)))
     bodies: dict[UUID, bytes] = {}
     for (tenant_id, key_id, pack_id), spans in packs.items():
         first = spans[0][1]

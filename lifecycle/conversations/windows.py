@@ -10,6 +10,7 @@ from lifecycle.conversations.entries import Entry, placeholder
 from lifecycle.conversations.lines import decode_line, encode_line
 from lifecycle.conversations.packs import tiered_bodies
 from lifecycle.errors import Damaged
+from lifecycle.jsontext import MOST_VALUES
 from lifecycle.keystore.keys import Key, erased_among, refuse_if_erased
 
 # The segments that cover positions `low` up to `high`, with any further columns after their own.
@@ -22,6 +23,11 @@ SEGMENTS = """
 """
 SEGMENT_COLUMNS = 6
 _RANGE = SEGMENTS.format(more="", low="%(low)s", high="%(high)s")
+_PARTICIPANTS = """
+    SELECT count(*) FROM lifecycle_participant WHERE node_id = %s AND key_id = ANY(%s::uuid[])
+"""
+# In entries. No one write can have more.
+_LONGEST_SEGMENT = MOST_VALUES
 
 Row = tuple[Any, ...]
 
@@ -46,6 +52,8 @@ def read_window(
 ) -> Window:
     rows = fetched or sql.run(_RANGE, {"node": node_id, "low": low, "high": high})
     segments = sorted([row[:SEGMENT_COLUMNS] for row in rows], key=itemgetter(1))
+    if not (_are_in_place(segments, low, high) and _are_of_participants(node_id, keys, segments)):
+        raise _incomplete(node_id)
     if not all(map(itemgetter(5), segments)):
         segments = _with_tiered(node_id, keys, segments)
     plaintext = b"\n".join(
@@ -57,17 +65,44 @@ def read_window(
         ]
     )
     lines = plaintext.split(b"\n")
-    first, last = (segments[0][0], segments[-1][1]) if segments else (high, high)
-    if first > low or len(lines) != last - first:
-        refuse_if_erased([node_id])  # It was purged while we read.
-        raise Damaged(f"Part of conversation {node_id} is missing from the database.")
+    first, last = segments[0][0], segments[-1][1]
+    if len(lines) != last - first:
+        raise _incomplete(node_id)
     if any(segment[2] for segment in segments):
         # In a block with several people, each segment has only some of the positions.
         positions = [one for segment in segments for one in _positions(segment)]
         lines = [line for _, line in sorted(zip(positions, lines, strict=True))]
+    lines = lines[low - first : high - first]
     if not all(lines):
-        lines = [line or encode_line(placeholder(at)) for at, line in enumerate(lines, first)]
-    return Window(low, lines[low - first : high - first], len(plaintext), segments)
+        lines = [line or encode_line(placeholder(at)) for at, line in enumerate(lines, low)]
+    return Window(low, lines, len(plaintext), segments)
+
+
+def _are_in_place(segments: list[Row], low: int, high: int) -> bool:
+    """Encryption doesn't cover where a segment goes. Each position must be taken just once."""
+    if not segments:
+        return False
+    starts, stops, offsets, *_ = zip(*segments, strict=True)
+    first, last = starts[0], stops[-1]
+    if not (0 <= first <= low and last - high < _LONGEST_SEGMENT):
+        return False
+    if not any(offsets):
+        return starts[1:] == stops[:-1]
+    if min(starts) < first or any([*one] != sorted(one) for one in offsets):
+        return False
+    taken = sorted(one for segment in segments for one in _positions(segment))
+    return len(taken) == last - first and taken == [*range(first, last)]
+
+
+def _are_of_participants(node_id: UUID, keys: Mapping[bytes, Key], segments: list[Row]) -> bool:
+    """Or a damaged key id would pass for that of someone who was erased."""
+    others = [UUID(bytes=one) for one in set(map(itemgetter(3), segments)).difference(keys)]
+    return not others or sql.run(_PARTICIPANTS, [node_id, others])[0][0] == len(others)
+
+
+def _incomplete(node_id: UUID) -> Damaged:
+    refuse_if_erased([node_id])  # It was purged while we read.
+    return Damaged(f"Part of conversation {node_id} is missing from the database.")
 
 
 def _with_tiered(node_id: UUID, keys: Mapping[bytes, Key], segments: list[Row]) -> list[Row]:

@@ -98,7 +98,7 @@ def _runs(key_ids: Sequence[str]) -> Iterator[tuple[list[str], list[bytes]]]:
 
 def _made(tenant: TenantKeys, wrapped: dict[str, bytes], head: bytes) -> bytes:
     rows = sql.run(_FEATURES, ["{" + ",".join(wrapped) + "}"])
-    records = [(wrapped[key_id], ids, sealed) for key_id, ids, sealed in rows]
+    records = [(wrapped[key_id], ids, sealed or b"") for key_id, ids, sealed in rows]
     opened = dict(
         zip((row[0] for row in rows), open_each(tenant, records, features.RECORD), strict=True)
     )

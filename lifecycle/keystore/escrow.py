@@ -32,8 +32,8 @@ class Bundle(msgspec.Struct):
     id: UUID
     install_id: UUID
     issued_at: datetime
-    # scrypt's N is 2 to this power, with r = 8 and p = 1.
-    scrypt_cost: Annotated[int, msgspec.Meta(ge=14, le=20)]
+    # scrypt's N is 2 to this power, with r = 8 and p = 1. Each step up doubles its memory.
+    scrypt_cost: Annotated[int, msgspec.Meta(ge=14, le=_COST)]
     salt: bytes
     sealed_root_key: bytes = b""
 
@@ -69,7 +69,7 @@ def open_escrow(file: bytes, passphrase: str) -> bytes:
     try:
         bundle = msgspec.json.decode(file.decode("utf-8-sig"), type=Bundle)
         return bundle.cipher(passphrase).open(bundle.sealed_root_key, bundle.install_id.bytes)
-    except (msgspec.DecodeError, UnicodeDecodeError) as error:
+    except (msgspec.DecodeError, UnicodeDecodeError, RecursionError) as error:
         raise InvalidInput(
             f"That is not a whole escrow bundle: {error}", code="malformed"
         ) from None

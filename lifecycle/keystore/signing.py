@@ -17,7 +17,7 @@ from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey,
 from lifecycle import clock
 from lifecycle.errors import InvalidInput
 from lifecycle.ids import new_id
-from lifecycle.jsontext import Json
+from lifecycle.jsontext import Json, has_too_many_values
 from lifecycle.keystore import database
 from lifecycle.keystore.cipher import WRAPPED_ZEROS
 from lifecycle.keystore.models import FormerSigningKey, SigningKey
@@ -25,6 +25,9 @@ from lifecycle.keystore.root import root_cipher
 from lifecycle.phrases import timestamp
 
 canonical = rfc8785.dumps
+LARGEST_SIGNED = 64 * 2**20
+# More than the manifest of an export has at that size.
+_MOST_VALUES = 4_000_000
 _PEM_BLOCK = re.compile(rb"-----BEGIN PUBLIC KEY-----[^-]*-----END PUBLIC KEY-----")
 
 
@@ -84,6 +87,8 @@ def verify(signed: bytes, field: str, public_pem: bytes) -> Json:
     """Give the document under `field` if the file is that and its signature, and nothing else."""
     keys = _public_keys(public_pem)
     try:
+        if len(signed) >= LARGEST_SIGNED or has_too_many_values(signed, _MOST_VALUES):
+            raise ValueError("it is larger than any that Vak signs")
         file = json.loads(signed, object_pairs_hook=_without_repeats)
         if not isinstance(file, dict) or file.keys() != {field, "signature"}:
             raise ValueError(f"it must hold exactly '{field}' and 'signature'")

@@ -16,13 +16,14 @@ from django.conf import settings
 from lifecycle.errors import Damaged
 from lifecycle.keystore.keys import Key, refuse_if_erased
 from lifecycle.objects.drafts import BucketDraft, Draft, FileDraft
-from lifecycle.objects.streams import opened_chunks
+from lifecycle.objects.streams import opened_chunks, read_up_to
 from lifecycle.stores.s3 import S3, Absent, Version
 
 # Opens an object's stored bytes, given its tenant and its id.
 Source = Callable[[UUID, UUID], AbstractContextManager[IO[bytes]]]
 # While this is set, as in a restore drill, objects are read from it alone.
 elsewhere: ContextVar[Source | None] = ContextVar("objects_elsewhere", default=None)
+_LARGEST_FILE = 2**40
 
 
 def folder_of(tenant_id: UUID) -> Path:
@@ -81,8 +82,10 @@ def reading(tenant_id: UUID, object_id: UUID, key: Key) -> Iterator[bytes]:
 
 
 def read_span(tenant_id: UUID, object_id: UUID, span: range) -> bytes:
+    if not 0 <= span.start < span.stop <= _LARGEST_FILE:
+        raise Damaged("A stored place in a file can't be right.")
     with opened(tenant_id, object_id, span) as file:
-        return file.read(len(span))
+        return read_up_to(file, len(span))
 
 
 def stale_files(tenant_id: UUID, before: datetime) -> list[Path]:

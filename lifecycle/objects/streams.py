@@ -18,6 +18,7 @@ CHUNK_BYTES = 256 * 1024
 _HEAD = struct.Struct(">I?")
 # A whole chunk that isn't compressed, with its head, format byte, nonce and tag.
 _STRIDE = _HEAD.size + 1 + 12 + CHUNK_BYTES + 16
+_CUT_SHORT = "A stored file ends too early."
 
 
 class SealingWriter(io.RawIOBase):
@@ -54,7 +55,7 @@ def opened_chunks(file: IO[bytes], key: Key) -> Iterator[bytes]:
     for number in count():
         head = file.read(_HEAD.size)
         if len(head) < _HEAD.size:
-            raise Damaged("A stored file ends too early.")
+            raise Damaged(_CUT_SHORT)
         size, last = _HEAD.unpack(head)
         yield key.open(file.read(min(size, 2 * CHUNK_BYTES)), _place(number, last))
         if last:
@@ -64,8 +65,19 @@ def opened_chunks(file: IO[bytes], key: Key) -> Iterator[bytes]:
 def chunk_at(file: IO[bytes], key: Key, number: int) -> bytes:
     """Any one chunk of a stream that isn't compressed."""
     stored = os.pread(file.fileno(), _STRIDE, number * _STRIDE)
+    if len(stored) < _HEAD.size:
+        raise Damaged(_CUT_SHORT)
     _, last = _HEAD.unpack_from(stored)
     return key.open(stored[_HEAD.size :], _place(number, last))
+
+
+def read_up_to(file: IO[bytes], size: int) -> bytes:
+    """In steps, since one read would allocate all of `size`, however little the file has."""
+    parts = []
+    while size > 0 and (part := file.read(min(size, CHUNK_BYTES))):
+        parts.append(part)
+        size -= len(part)
+    return b"".join(parts)
 
 
 def _place(number: int, last: bool) -> bytes:

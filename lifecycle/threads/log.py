@@ -9,6 +9,7 @@ import msgspec
 from msgspec.msgpack import encode
 from zstandard import (
     DICT_TYPE_RAWCONTENT,
+    FRAME_HEADER,
     ZstdCompressionDict,
     ZstdCompressor,
     ZstdDecompressor,
@@ -163,15 +164,21 @@ class Log:
     def _record(self, name: bytes, start: int, stop: int) -> bytes:
         return b"%b %d %d %b" % (name, start, stop, self.generation.bytes)
 
+    def _open(self, block: Block, name: bytes, sealed: bytes) -> bytes:
+        """Encryption covers neither of these two columns."""
+        if 0 <= block.epoch < len(self.secrets.epochs):
+            plain = self._key(block.epoch).open(sealed, self._record(name, block.start, block.stop))
+            if plain.startswith(FRAME_HEADER) == block.is_sealed:
+                return plain
+        raise self._incomplete()
+
     def _outline_in(self, block: Block) -> Outline:
-        record = self._record(b"outline", block.start, block.stop)
-        plain = self._key(block.epoch).open(block.outline, record)
+        plain = self._open(block, b"outline", block.outline)
         plain = decompress(plain) if block.is_sealed else plain
         return (columns.outline_from_columns if is_columns(plain) else _decode_outline)(plain)
 
     def _values_in(self, block: Block) -> dict[int, Value]:
-        record = self._record(b"values", block.start, block.stop)
-        plain = self._key(block.epoch).open(block.body, record)
+        plain = self._open(block, b"values", block.body)
         if block.is_sealed:
             dictionary = self._dictionary(range(block.said_from, block.said_to))
             try:

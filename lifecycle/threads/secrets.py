@@ -9,6 +9,7 @@ from collections.abc import Mapping
 
 import msgspec
 
+from lifecycle.errors import Damaged
 from lifecycle.keystore.keys import Key, new_secret
 
 _RECORD = b"thread"
@@ -37,4 +38,7 @@ def unwrap(key_ids: bytes, sealed: bytes, keys: Mapping[bytes, Key]) -> Secrets 
         if (key := keys.get(key_ids[at : at + 16])) is None:
             return None
         sealed = key.open(sealed, _RECORD)
-    return msgspec.msgpack.decode(sealed, type=Secrets)
+    try:
+        return msgspec.msgpack.decode(sealed, type=Secrets)
+    except msgspec.DecodeError:
+        raise Damaged("A thread's list of keys was changed.") from None
