@@ -7,6 +7,7 @@ import msgspec
 
 from lifecycle.errors import InvalidInput, TooLarge
 
+MAX_BODY_BYTES = 32 * 1024 * 1024
 MAX_DEPTH = 64
 TOO_DEEP = f"JSON may nest at most {MAX_DEPTH} levels deep."
 # Parsed, a value of three bytes can take two hundred.
@@ -46,12 +47,13 @@ def parse_request(data: bytes) -> Any:
 
 def has_too_many_values(data: bytes, most: int = MOST_VALUES) -> bool:
     """Without parsing: each value follows a comma or a bracket that is outside any string."""
-    if len(data) <= most or len(data.translate(None, _UNCOUNTED)) <= most:
+    if len(data) <= most:
         return False
-    marks = data.replace(b"\\\\", b"").replace(b'\\"', b"").translate(None, _UNCOUNTED)
-    values = quotes = 0
-    for at in range(0, len(marks), _STEP):
-        parts = marks[at : at + _STEP].split(b'"')
+    values, quotes, part = 0, 0, b""
+    for at in range(0, len(data), _STEP):
+        escape = b"\\" * part.endswith(b"\\")
+        part = (escape + data[at : at + _STEP]).replace(b"\\\\", b"_").replace(b'\\"', b"_")
+        parts = part.translate(None, _UNCOUNTED).split(b'"')
         values += sum(map(len, parts[quotes % 2 :: 2]))
         quotes += len(parts) - 1
         if values > most:

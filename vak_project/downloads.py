@@ -1,5 +1,6 @@
 """Sending files and bundles, for the API and the pages alike."""
 
+import logging
 from collections.abc import Iterator
 from pathlib import PureWindowsPath
 from uuid import UUID
@@ -9,10 +10,13 @@ from django.utils.http import content_disposition_header
 
 from governance.exports.requests import download, file_name, get_export
 from lifecycle.access.actor import Actor
+from lifecycle.errors import Gone, VakError
 from lifecycle.objects.blobs import Blob
 from lifecycle.objects.uploads import UNKNOWN_TYPE
 from lifecycle.pieces.bodies import Body, Upload
 from lifecycle.pieces.opening import Opened
+
+logger = logging.getLogger(__name__)
 
 
 def bundle_response(export_id: UUID, *, actor: Actor) -> StreamingHttpResponse:
@@ -52,4 +56,15 @@ def _attachment(
         "Cross-Origin-Resource-Policy": "same-origin",
         "X-Content-Type-Options": "nosniff",
     }
-    return StreamingHttpResponse(chunks, content_type=media_type, headers=headers)
+    return StreamingHttpResponse(_logging_failure(chunks), content_type=media_type, headers=headers)
+
+
+def _logging_failure(chunks: Iterator[bytes]) -> Iterator[bytes]:
+    """The web server prints what is raised to it, and only Vak's own errors never quote content."""
+    try:
+        yield from chunks
+    except Gone:
+        raise
+    except Exception as error:
+        logger.exception("A download failed")
+        raise (error if isinstance(error, VakError) else VakError("A download failed.")) from None

@@ -18,10 +18,11 @@ from lifecycle import clock, jsontext, sql
 from lifecycle.access.actor import Actor
 from lifecycle.catalog.nodes import own_place
 from lifecycle.errors import InvalidInput, NotAllowed, TooLarge
-from lifecycle.jsontext import Json
+from lifecycle.jsontext import MOST_VALUES, Json
 from lifecycle.telemetry.attributes import RUN, kept, kept_name
 from lifecycle.telemetry.charges import charge_spans
 from lifecycle.telemetry.models import Signal
+from lifecycle.telemetry.sizes import has_more_fields
 from lifecycle.tenants.admission import lock_ancestors
 
 MOST_AT_ONCE = 10_000
@@ -81,10 +82,14 @@ def take(signal: Signal, body: bytes, *, is_json: bool, actor: Actor) -> int:
 def _parsed(signal: Signal, body: bytes, is_json: bool) -> Any:
     request = ExportTraceServiceRequest() if signal is Signal.SPAN else ExportLogsServiceRequest()
     if not is_json:
+        if has_more_fields(body, request.DESCRIPTOR, MOST_VALUES):
+            raise TooLarge(
+                f"Send at most {MOST_VALUES:,} fields. Make the exporter's batches smaller."
+            )
         request.ParseFromString(body)
         return request
     body = _SURROGATE.sub(rb"\\u00", body)
-    given = jsontext.parse(body.removeprefix(b"\xef\xbb\xbf") or b"{}")
+    given = jsontext.parse_request(body)
     for one in given if isinstance(given, list) else [given]:
         if not isinstance(one, dict):
             raise TypeError

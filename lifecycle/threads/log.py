@@ -47,7 +47,7 @@ _OUTLINES = _BLOCKS.format(outline="outline", body="''::bytea", which="true")
 _BODIES = _BLOCKS.format(
     outline="''::bytea",
     body="body",
-    which="int8range(low, high) && (SELECT range_agg(int8range(n, n + 1)) "
+    which="int8range(least(low, high), high) && (SELECT range_agg(int8range(n, n + 1)) "
     "FROM unnest(%(numbers)s::int8[]) n)",
 )
 _TAGGED = """

@@ -12,12 +12,14 @@ from lifecycle import jsontext
 from lifecycle.access.actor import Actor
 from lifecycle.catalog.models import Node, NodeQuerySet
 from lifecycle.conversations.opening import open_many
-from lifecycle.errors import InvalidInput
+from lifecycle.errors import InvalidInput, TooLarge
 from lifecycle.threads.log import Changed, Log, open_log
 from lifecycle.threads.names import Names, agent_of
 from lifecycle.threads.records import Chain, Checkpoint, Outline, Value, Write
 
 _TRIES = 3
+# Lists share their beginnings, so a small log can stand for very many items.
+MOST_LISTED = 10_000_000
 
 
 class Wanted(NamedTuple):
@@ -88,7 +90,14 @@ def _page(log: Log, wanted: Wanted) -> History:
     checkpoints = [showing[ns, id_] for id_, ns in nlargest(wanted.limit, places)]
     writes = outline.writes_after(checkpoints)
     page = Outline([*checkpoints, *writes])
-    page.lists = {number: Chain(outline.items_of(number)) for number in dict(page.used_lists())}
+    listed = 0
+    for number in dict(page.used_lists()):
+        page.lists[number] = Chain(items := outline.items_of(number))
+        if (listed := listed + len(items)) > MOST_LISTED:
+            raise TooLarge(
+                f"These checkpoints' lists have over {MOST_LISTED:,} items. Ask for fewer.",
+                param="limit",
+            )
     return History(
         *facts,
         checkpoints,

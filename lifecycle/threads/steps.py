@@ -1,6 +1,6 @@
 """What one request saves to a thread, and giving numbers to what is new in it."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Iterator
 from typing import NamedTuple
 from uuid import UUID
 
@@ -31,6 +31,13 @@ class Step(NamedTuple):
     handed: Collection[str] = ()
     # Its `items` are the first of their run.
     opens: bool = False
+
+    def names(self) -> Iterator[str]:
+        """They go in the outline, which every read opens."""
+        if own := self.checkpoint:
+            yield from (*own.address, own.parent or "", own.run or "", *own.values, *own.lists)
+        for one in self.writes:
+            yield from (*one.address, one.task, one.channel, one.path)
 
     def needs(self) -> set[tuple[str, str]]:
         """The checkpoints that must be there already."""

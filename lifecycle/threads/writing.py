@@ -13,13 +13,15 @@ from lifecycle.conversations.entries import MAX_ITEMS, check_items
 from lifecycle.conversations.opening import open_for_writing
 from lifecycle.conversations.speakers import join, present_key
 from lifecycle.conversations.writing import create_conversation, join_speaker
-from lifecycle.errors import Gone, InvalidInput, NotFound
+from lifecycle.errors import Gone, InvalidInput, NotFound, TooLarge
 from lifecycle.threads import storing
 from lifecycle.threads.log import Log
 from lifecycle.threads.names import Names
 from lifecycle.threads.steps import Saved, Step, numbered, take_in
 from lifecycle.threads.transcript import say
 from lifecycle.threads.usual import save_usual
+
+LONGEST_NAME = 10_000
 
 
 @sql.retrying_deadlocks
@@ -31,6 +33,11 @@ def save(name: str, step: Step, *, person: str | None = None, actor: Actor) -> S
         raise InvalidInput("Send a `checkpoint` or `writes`.", param="checkpoint")
     for at in range(0, len(step.items), MAX_ITEMS):
         check_items(step.items[at : at + MAX_ITEMS])
+    if any(len(one) > LONGEST_NAME for one in step.names()):
+        raise TooLarge(
+            f"An id, a namespace or a channel's name may have at most {LONGEST_NAME:,} characters.",
+            param="checkpoint",
+        )
     needs = step.needs()
     if needs and (saved := save_usual(names, name, step, person)):
         return saved

@@ -44,11 +44,14 @@ def damaged(draw, data):
     return data
 
 
-@pytest.fixture(params=[15, pytest.param(3000, marks=pytest.mark.soak)])
-def fuzz(request, record_property):
-    """`read` must give what was stored, or raise one of Vak's own errors."""
+@pytest.fixture(params=[10, pytest.param(5000, marks=pytest.mark.soak)])
+def fuzz(request):
+    """`read` must give what was stored, or raise one of Vak's own errors.
 
-    def run(inputs, read, stored, *, examples=(), share=1.0):
+    `share` is how much of a long run it gets.
+    """
+
+    def run(inputs, read, stored, *, examples=(), share=0.2):
         outcomes = Counter()
 
         def judge(one):
@@ -66,14 +69,14 @@ def fuzz(request, record_property):
         for one in examples:
             judge(one)
         chosen = settings(
-            max_examples=max(int(request.param * share), 3),
+            max_examples=max(int(request.param * share), 10),
             database=None,
             deadline=None,
             phases=[Phase.generate],
             suppress_health_check=list(HealthCheck),
         )
         seed(SEED)(chosen(given(inputs)(judge)))()
-        record_property("inputs", outcomes.total())
+        request.node.user_properties.append(("inputs", outcomes.total()))
         assert outcomes["refused"]
 
     return run

@@ -44,7 +44,7 @@ def through(path, read):
 def test_ciphertext(fuzz, compress):
     key = passing_key()
     sealed = key.seal(CONTENT, b"record", compress=compress)
-    fuzz(damaged(sealed), lambda data: key.open(data, b"record"), CONTENT, examples=[b""])
+    fuzz(damaged(sealed), lambda data: key.open(data, b"record"), CONTENT, examples=[b""], share=1)
 
 
 @pytest.mark.usefixtures("_short_chunks")
@@ -74,7 +74,7 @@ def test_an_escrow_bundle(fuzz, stores, monkeypatch):
     monkeypatch.setattr(escrow, "_COST", 14)
     bundle = escrow.issue_escrow(words := "a long passphrase", actor=SHELL)
     opening = lambda data: escrow.open_escrow(data, words)  # noqa: E731
-    fuzz(damaged(bundle), opening, root_secret(), examples=[NESTED])
+    fuzz(damaged(bundle), opening, root_secret(), examples=[NESTED], share=0.1)
     # One changed digit would have scrypt take 512 MiB, which tracemalloc doesn't see.
     with pytest.raises(InvalidInput, match="scrypt_cost"):
         opening(bundle.replace(b'_cost": 14', b'_cost": 19'))
@@ -84,7 +84,13 @@ def test_a_receipt_and_its_public_key(fuzz, acme):
     signed = Receipt.objects.get(pk=acme.erase(acme.talk("x")).id).signed.encode()
     public = signing.public_key_pem().encode()
     stored = verify_receipt(signed, public)
-    fuzz(damaged(signed), lambda data: verify_receipt(data, public), stored, examples=[NESTED])
+    fuzz(
+        damaged(signed),
+        lambda data: verify_receipt(data, public),
+        stored,
+        examples=[NESTED],
+        share=1,
+    )
     fuzz(damaged(public), lambda data: verify_receipt(signed, data), stored)
 
 

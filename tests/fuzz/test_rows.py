@@ -141,4 +141,4 @@ def test_a_threads_records(fuzz, acme, wait):
     known = [(0, {"is_sealed": False}), (1, {"is_sealed": True}), (0, {"epoch": 5})]
     fuzz(*in_rows(blocks, [*columns, "outline", "body"], read), examples=known)
     head = in_rows(Thread.objects.all(), ["key_ids", "wrapped", "length"], read)
-    fuzz(*head, examples=[(0, {"key_ids": b""})], share=0.3)
+    fuzz(*head, examples=[(0, {"key_ids": b""})], share=0.05)

@@ -26,12 +26,11 @@ from lifecycle.catalog.nodes import get_node
 from lifecycle.catalog.scopes import Scope, narrowing, parse_scope
 from lifecycle.errors import InvalidInput, NotAuthenticated, TooLarge
 from lifecycle.ids import parse_id
-from lifecycle.jsontext import Json
+from lifecycle.jsontext import MAX_BODY_BYTES, Json
 from vak_project.api.errors import json_response
 from vak_project.api.structs import Page, converted, one_person
 from vak_project.documents.base import Document
 
-MAX_BODY_BYTES = 32 * 1024 * 1024
 MAX_LIMIT = 1000
 _ENCODED = "UTF-8''"
 
@@ -131,6 +130,8 @@ class View(APIView):
         There is one format, each action checks its own permission, and errors get their shape in
         one place. So the rest of DRF's dispatch would only cost time.
         """
+        # Django has bound this to itself, a cycle that would keep the body until a collection.
+        vars(self).pop("head", None)
         scheme, _, secret = request.META.get("HTTP_AUTHORIZATION", "").partition(" ")
         if scheme.lower() != "bearer":
             raise NotAuthenticated("Send the header `Authorization: Bearer TOKEN`.")
@@ -162,7 +163,7 @@ class View(APIView):
 
     @cached_property
     def body(self) -> Json:
-        body = jsontext.parse(self.raw_body.removeprefix(b"\xef\xbb\xbf") or b"{}")
+        body = jsontext.parse_request(self.raw_body)
         if not isinstance(body, dict):
             raise InvalidInput("The body must be a JSON object.")
         return body

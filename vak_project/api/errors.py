@@ -17,6 +17,7 @@ _TYPES = {
     429: "rate_limit_error",
     500: "server_error",
 }
+_LONGEST_MESSAGE = 1000
 
 logger = logging.getLogger(__name__)
 
@@ -37,6 +38,8 @@ def error_response(error: Exception) -> HttpResponse:
     status, code, message, param = _describe(error)
     if status >= 500:
         logger.error("A request failed", exc_info=error)
+    if len(message) > _LONGEST_MESSAGE:  # It quotes what was sent, and ends with what is wrong.
+        message = f"{message[: _LONGEST_MESSAGE // 2]}…{message[-_LONGEST_MESSAGE // 2 :]}"
     kind = _TYPES.get(min(status, 500), "invalid_request_error")
     body: dict[str, Any] = {"message": message, "type": kind, "code": code, "param": param}
     if isinstance(error, errors.Gone):

@@ -21,11 +21,13 @@ from lifecycle.access.models import Login
 from lifecycle.catalog.filters import FIELDS
 from lifecycle.catalog.kinds import CONTENT, KINDS
 from lifecycle.ids import parse_id
+from lifecycle.keystore.signing import LARGEST_SIGNED
 from reconciler.controls import wait_for
 from reconciler.rechecks import list_rechecks, verify_again
 from vak_project.cli.calls import Call, Command, existing_file, limit_option, with_call
 from vak_project.cli.filters import scope_or_filter, with_scope_or_filter
 from vak_project.cli.names import name_of
+from vak_project.cli.streams import whole
 from vak_project.cli.text import copy_lines
 from vak_project.documents.erasures import PreviewDocument, RequestDocument
 from vak_project.server.install import prepare
@@ -202,7 +204,7 @@ def recheck(call: Call, request_id: str) -> None:
 @with_call
 def check_receipt(call: Call, file: Path, public_key: Path) -> None:
     """Check the signature of an erasure's or an export's receipt. This needs no database."""
-    found = receipts.verify_receipt(file.read_bytes(), public_key.read_bytes())
+    found = receipts.verify_receipt(whole(file, LARGEST_SIGNED), whole(public_key, LARGEST_SIGNED))
     if "erased" in found:
         act = f"erased {in_words(found['erased'])} at {found['keys_destroyed_at']}"
     elif "passed" in found:

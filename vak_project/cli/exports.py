@@ -13,10 +13,11 @@ from governance.exports.building import carry_out, in_words
 from lifecycle.catalog.filters import parse_time
 from lifecycle.errors import Conflict, InvalidInput
 from lifecycle.ids import parse_id
+from lifecycle.keystore.signing import LARGEST_SIGNED
 from lifecycle.runs.models import RunStatus
 from vak_project.cli.calls import Call, existing_file, limit_option, with_call
 from vak_project.cli.erasures import public_key_option, report
-from vak_project.cli.streams import save
+from vak_project.cli.streams import save, whole
 from vak_project.documents.exports import ExportDocument
 
 _export_id = click.argument("export_id", metavar="ID")
@@ -120,7 +121,7 @@ def discard(call: Call, export_id: str) -> None:
 @with_call
 def check_export(call: Call, file: Path, public_key: Path) -> None:
     """Check a bundle's signature and every file in it. This needs no database."""
-    found = verify_bundle(file, public_key.read_bytes())
+    found = verify_bundle(file, whole(public_key, LARGEST_SIGNED))
     call.show(
         {"valid": True, "manifest": found},
         f"The bundle is genuine: {found['tenant']['name']} exported {in_words(found['counts'])} "

@@ -1,12 +1,12 @@
 """The doctor, and the commands for the optional stores and for evidence."""
 
 from collections.abc import Iterator
-from typing import BinaryIO
 
 import click
 import msgspec
 from django.db import InterfaceError, OperationalError
 
+from lifecycle import jsontext
 from lifecycle.access.actor import Permission
 from lifecycle.catalog.filters import parse_time
 from lifecycle.errors import InvalidInput, StoreRefused
@@ -16,6 +16,7 @@ from lifecycle.phrases import counted
 from lifecycle.stores.clickhouse import CLICKHOUSE
 from reconciler.doctor import OPTIONAL, Check, Diagnosis, State, diagnose
 from reconciler.retiring import retire
+from vak_project.cli import streams
 from vak_project.cli.calls import Call, with_call, yes_option
 from vak_project.cli.operations import show_plan
 from vak_project.documents.stores import BacklogDocument, CheckDocument, DiagnosisDocument
@@ -104,13 +105,14 @@ def status(call: Call) -> None:
 
 
 @evidence.command("report")
-@click.argument("file", type=click.File("rb"))
+@click.argument("file", type=streams.source_path)
 @with_call
-def report_(call: Call, file: BinaryIO) -> None:
+def report_(call: Call, file: str) -> None:
     """Store the cost and routing events of a JSON file: {"events": [...]}."""
+    given = jsontext.parse_request(streams.whole(file, jsontext.MAX_BODY_BYTES))
     try:
-        events = msgspec.json.decode(file.read().decode("utf-8-sig"), type=Reports).events
-    except (msgspec.DecodeError, UnicodeDecodeError) as error:
+        events = msgspec.convert(given, Reports).events
+    except msgspec.ValidationError as error:
         raise InvalidInput(f"That is no list of events in UTF-8 JSON: {error}") from None
     stored = report(events, actor=call.actor)
     said = f"Stored {counted(stored, 'event')}, and skipped {len(events) - stored:,} sent before."

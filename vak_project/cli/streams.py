@@ -14,9 +14,9 @@ from typing import IO, NamedTuple
 import click
 
 from lifecycle import phrases
-from lifecycle.errors import InvalidInput
+from lifecycle.errors import InvalidInput, TooLarge
 from lifecycle.objects.blobs import Blob
-from lifecycle.objects.streams import CHUNK_BYTES
+from lifecycle.objects.streams import CHUNK_BYTES, read_up_to
 from lifecycle.pieces.bodies import Body
 from lifecycle.pieces.opening import Opened
 from vak_project.cli.calls import Call, printable
@@ -45,6 +45,15 @@ def explained(what: object, verb: str) -> Iterator[None]:
         yield
     except OSError as error:
         raise InvalidInput(f"{what} can't be {verb}: {error.strerror}", code="bad_path") from None
+
+
+def whole(path: str | Path, most: int) -> bytes:
+    """A file that has to fit in memory. `-` is standard input."""
+    with explained(path, "read"), click.open_file(str(path), "rb") as file:
+        data = read_up_to(file, most + 1)
+    if len(data) > most:
+        raise TooLarge(f"{path} is too large: the limit is {most >> 20} MiB.")
+    return data
 
 
 @contextmanager

@@ -22,6 +22,7 @@ _TITLES = {
     404: "Not found",
     409: "That can't be done now",
     410: "This was erased",
+    413: "That is too large",
     500: "Stored data is damaged",
     503: "Vak is unavailable",
 }
