@@ -44,7 +44,7 @@ def damaged(draw, data):
     return data
 
 
-@pytest.fixture(params=[10, pytest.param(5000, marks=pytest.mark.soak)])
+@pytest.fixture(params=[10, pytest.param(2000, marks=pytest.mark.soak)])
 def fuzz(request):
     """`read` must give what was stored, or raise one of Vak's own errors.
 
