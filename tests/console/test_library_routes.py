@@ -6,7 +6,8 @@ from types import SimpleNamespace
 import pytest
 
 from lifecycle.artifacts.shares import set_share
-from tests.console.stock import PLANTED, checkpoint, revise
+from lifecycle.tenants.machines import this_machine
+from tests.console.stock import PLANTED, checkpoint, revise, trust_folder
 from tests.console.test_routes import (
     EVERYONE,
     NO_METHOD,
@@ -69,10 +70,7 @@ def routes(w):
         "compare": Route(CONTENT, NO_METHOD, artifact),
         "artifact_download": Route(READERS, NO_METHOD, (*artifact, 1)),
         "review_version": Route(READERS, READERS_ACT, (*artifact, 1, "approve")),
-        # No folder is bound.
-        "promote": Route(
-            STEWARDS_HERE, "400 400 403 403 403 404 in", (*artifact, 1), data={"path": "a"}
-        ),
+        "promote": Route(STEWARDS_HERE, STEWARDS_HERE, (*artifact, 1), data={"path": "a"}),
         "publish": Route(READERS, READERS, (*artifact, 1)),
         "artifact_sharing": Route(READERS, READERS_ACT, artifact, data=grant),
         "break_inheritance": Route(READERS, READERS_ACT, artifact),
@@ -93,9 +91,10 @@ def routes(w):
 
 
 @pytest.fixture
-def world(acme):
+def world(acme, tmp_path):
     """One of each kind that is the member's, beside others that aren't. All of it is held."""
     w = SimpleNamespace(said=marker(), other=marker(), person=marker(), planted=marker())
+    trust_folder(acme, tmp_path, this_machine())
     me, text = acme.user("member").login.email, f"hello {w.said}"
     w.talk, erased = acme.talk("hi", person=me), acme.talk("bye", person=me)
     w.memory = acme.remember(text, w.talk, metadata={w.said: w.said}, subject=w.said)
