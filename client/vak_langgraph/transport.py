@@ -26,7 +26,7 @@ class Transport:
             raise ValueError("Vak's URL must start with http:// or https://, and name a host.")
         self.path, self._headers = parts.path, headers
         kind, host = _KINDS[parts.scheme], parts.netloc.rpartition("@")[2]
-        self._new = lambda: kind(host, timeout=timeout)
+        self._new: Callable[[], HTTPConnection] = lambda: kind(host, timeout=timeout)
         self._idle: deque[HTTPConnection] = deque()
 
     def send(
