@@ -78,9 +78,8 @@ class _Company:
         self.owner = create_tenant(TENANT, OWNER, via=Via.CLI).actor(Via.CLI)
         self._steward = add_user(STEWARD, Role.STEWARD, actor=self.owner).actor(Via.CLI)
         add_user(MEMBER, Role.MEMBER, actor=self.owner)
-        self._agents = [
-            provide_agent(name, f"space-{n % 4}", actor=self.owner) for n, name in enumerate(AGENTS)
-        ]
+        for n, name in enumerate(AGENTS):
+            provide_agent(name, f"space-{n % 4}", actor=self.owner)
 
     def chats(self) -> NodeQuerySet:
         return Node.objects.filter(tenant_id=self.owner.tenant_id).conversations().order_by("id")
@@ -99,8 +98,8 @@ class _Company:
 
     def talk(self) -> int:
         """Oldest first, as a tenant grows. Gives the number of messages."""
-        places = (Places(Home(a.name), self.owner, dry_run=False) for a in self._agents)
-        writers, messages = [Writer(one, self.owner) for one in places], 0
+        messages, places = 0, (Places(Home(one), self.owner, dry_run=False) for one in AGENTS)
+        writers = [Writer(one, self.owner) for one in places]
         waiting: dict[int, list[Incoming]] = defaultdict(list)
         for n in range(self._number):
             chat = self._chat(n)
