@@ -25,6 +25,7 @@ class Lock(IntEnum):
     """Advisory lock spaces. Whoever needs several takes them in this order, AUDIT last."""
 
     SETUP = 1
+    NEXT_TICK = 13
     TICK = 2
     REPLAY = 3
     RUN = 4

@@ -4,7 +4,7 @@ import gc
 import logging
 import time
 from collections.abc import Callable
-from contextlib import suppress
+from contextlib import ExitStack, suppress
 from datetime import datetime
 from typing import Any
 from uuid import UUID
@@ -85,14 +85,23 @@ def wake(tenant_id: UUID) -> None:
 
 
 def run_tick(tenant_id: str) -> None:
-    """One tick. If there may be more, the next joins the queue behind other tenants'."""
+    """One tick. If there may be more, the next joins the queue behind other tenants'.
+
+    A tick that is waiting to start sees all that this one would. So however often a tenant is
+    woken, one worker at most waits for it, and the others stay free.
+    """
     try:
-        outcome = tick(UUID(tenant_id), delivering=False)
+        if _has_next(tenant_id):
+            return
+        with ExitStack() as claim:
+            with sql.locked(sql.Lock.NEXT_TICK, UUID(tenant_id)):
+                claim.enter_context(sql.locked(sql.Lock.TICK, UUID(tenant_id)))
+            outcome = tick(UUID(tenant_id), delivering=False)
         if any(action.kind is ActionKind.DELIVER for action in outcome.plan):
             async_task("reconciler.tasks.run_deliveries")
         if tallies.is_due(UUID(tenant_id)) and not sql.is_locked(sql.Lock.CHORE, UUID(tenant_id)):
             async_task("reconciler.tasks.run_tallies", tenant_id)
-        if outcome.may_have_more:
+        if outcome.may_have_more and not _has_next(tenant_id):
             wake(UUID(tenant_id))
     except TimeoutException:
         # The hard limit. Closing the connection gives up the claim, for the next tick to resume.
@@ -103,6 +112,10 @@ def run_tick(tenant_id: str) -> None:
     except Exception:
         # The queue would store the traceback, message and all. The heartbeat tries again.
         logger.exception("The tick of tenant %s failed", tenant_id)
+
+
+def _has_next(tenant_id: str) -> bool:
+    return sql.is_locked(sql.Lock.NEXT_TICK, UUID(tenant_id))
 
 
 def _in_one_worker(name: int | UUID, work: Callable[[], None]) -> None:

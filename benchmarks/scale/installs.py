@@ -29,7 +29,7 @@ class Sized(Vak):
 
 @contextmanager
 def sized(parent: Path, number: int, pool: list[str]) -> Iterator[Sized]:
-    """With its database running and vacuumed, and no server."""
+    """With its database running, and no server."""
     folder = parent / str(number)
     record = folder / "built.json"
     if not record.exists():
@@ -38,7 +38,6 @@ def sized(parent: Path, number: int, pool: list[str]) -> Iterator[Sized]:
     try:
         vak.run("data", "gc")
         vak.require_durability()
-        vak.stored_bytes()
         yield vak
     finally:
         vak.stop()

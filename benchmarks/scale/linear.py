@@ -1,9 +1,10 @@
 """Commands that go through a whole tenant: their time, and the most memory that they have."""
 
-import os
 import time
 from collections.abc import Iterator
 from uuid import uuid4
+
+import psutil
 
 from benchmarks.measures import Row
 from benchmarks.scale.cast import TENANT
@@ -16,10 +17,10 @@ def measure(vak: Sized) -> Iterator[Row]:
     """With no server running. It leaves the tenant as it can be measured again."""
 
     def timed(work: str, *arguments: str) -> Iterator[Row]:
-        started, spent = time.perf_counter(), _cpu_seconds()
+        spent, started = _cpu_seconds(vak), time.perf_counter()
         peak = vak.peak_megabytes("data", *arguments)
         yield Row(work, "s", time.perf_counter() - started)
-        yield Row("its CPU time, without PostgreSQL's", "s", _cpu_seconds() - spent)
+        yield Row("its CPU time, with PostgreSQL's", "s", _cpu_seconds(vak) - spent)
         yield Row("its peak memory", "MB", peak)
 
     def one_figure(statement: str) -> int:
@@ -47,6 +48,9 @@ def measure(vak: Sized) -> Iterator[Row]:
     assert one_figure("SELECT count(DISTINCT generation) FROM lifecycle_searchentry") == 1
 
 
-def _cpu_seconds() -> float:
-    times = os.times()
-    return times.children_user + times.children_system
+def _cpu_seconds(vak: Sized) -> float:
+    """Of the commands and database sessions that have ended."""
+    time.sleep(0.2)
+    (lock_file,) = vak.home.postgres.glob("*/postmaster.pid")
+    parents = (psutil.Process(), psutil.Process(int(lock_file.read_text().split()[0])))
+    return sum(t.children_user + t.children_system for t in (one.cpu_times() for one in parents))

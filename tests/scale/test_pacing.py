@@ -9,12 +9,15 @@ from django.utils.module_loading import import_string
 from django_q.models import OrmQ
 
 from erasure import remains, saga
+from lifecycle import sql
 from lifecycle.catalog.models import UNSEALED, Node
 from lifecycle.conversations.models import Segment
 from lifecycle.conversations.writing import append_items
+from reconciler import tasks
 from reconciler.actions import ActionKind
 from reconciler.tick import tick
 from tests.support.company import receipt_of, said
+from tests.support.install import eventually
 
 soak = pytest.mark.soak
 
@@ -73,6 +76,25 @@ def test_small_erasures_dont_wait_for_a_large_one(acme, rival, fill, settings, m
         assert now(large).status == "executing"
     work_until(lambda: now(large).status == "completed")
     assert not Segment.objects.exists()
+
+
+def test_a_tenant_that_is_woken_often_keeps_one_worker_waiting_and_no_more(acme):
+    def work():
+        tasks.run_tick(str(acme.id))
+        connections.close_all()
+
+    workers = [threading.Thread(target=work) for _ in range(3)]
+    with sql.locked(sql.Lock.TICK, acme.id):
+        workers[0].start()
+        eventually(lambda: sql.run("SELECT 1 FROM pg_locks WHERE NOT granted", []))
+        for worker in workers[1:]:
+            worker.start()
+            worker.join(20)
+            assert not worker.is_alive()
+        request = acme.approved(acme.talk("asked for meanwhile"))
+    workers[0].join()
+    request.refresh_from_db()
+    assert request.status == "completed"
 
 
 @pytest.mark.parametrize("messages", [25_000, pytest.param(1_000_000, marks=soak)])
