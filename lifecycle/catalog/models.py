@@ -267,7 +267,7 @@ class Node(TenantOwned):
     @cached_property
     def status(self) -> str:
         """For many nodes, have `with_status()` set it."""
-        return str(Node.objects.with_status().values_list("status", flat=True).get(pk=self.pk))
+        return Node.objects.with_status().only("id").get(pk=self.pk).status
 
     @property
     def place(self) -> Place:
