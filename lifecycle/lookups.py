@@ -55,7 +55,7 @@ class PackedIds:
     @cached_property
     def _by_ending(self) -> dict[int, bytearray]:
         """Never append once this is made."""
-        found = defaultdict(bytearray)
+        found: dict[int, bytearray] = defaultdict(bytearray)
         for one in self:
             found[one.int & 0xFFFF] += one.bytes
         return found

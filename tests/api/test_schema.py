@@ -11,7 +11,7 @@ from tests.support.schema import schema_faults, served_schema
 def test_the_schema_is_valid_and_describes_every_route(stores):
     schema = served_schema()
     validate_schema(schema)
-    assert sum(map(len, schema["paths"].values())) == len(ROUTES)
+    assert sum(map(len, schema["paths"].values())) == len({one.partition("?")[0] for one in ROUTES})
     assert not GENERATOR_STATS
 
 
