@@ -9,7 +9,7 @@ from itertools import count
 from urllib.parse import urlsplit
 from uuid import uuid4
 
-PATIENCE = 300
+PATIENCE = 240
 
 
 class Caller:
