@@ -28,7 +28,7 @@ from lifecycle.tenants.directory import live_tenants
 from lifecycle.tenants.models import Tenant
 from reconciler.doctor import OPTIONAL
 from reconciler.models import LastSample, LastTick, LastVerification, Setback
-from reconciler.tasks import waiting_since
+from reconciler.queue import waiting_since
 
 
 class Gauge(NamedTuple):

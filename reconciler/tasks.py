@@ -4,18 +4,15 @@ import gc
 import logging
 import time
 from collections.abc import Callable
-from contextlib import ExitStack, suppress
-from datetime import datetime
-from typing import Any
+from contextlib import ExitStack
 from uuid import UUID
 
 from django.conf import settings
-from django.db import DatabaseError, InterfaceError, connections
-from django.db.models import Exists, Min, OuterRef, Q
+from django.db import connections
+from django.db.models import Exists, OuterRef, Q
 from django.dispatch import receiver
-from django_q.brokers.orm import ORM
 from django_q.exceptions import TimeoutException
-from django_q.models import OrmQ, Schedule, Task
+from django_q.models import Schedule, Task
 from django_q.signals import post_spawn, pre_execute
 from django_q.tasks import async_task
 
@@ -40,33 +37,6 @@ from reconciler.tick import INTERVAL, tick
 _RUN_SECONDS = 6 * 3600
 
 logger = logging.getLogger(__name__)
-
-
-class Broker(ORM):  # type: ignore[misc]
-    """The queue would take a lost connection for a crash, and rest ten seconds."""
-
-    # Whether tasks may have been lost, with an earlier worker or with the database.
-    _must_recover = True
-
-    @staticmethod
-    def get_connection(list_key: str | None = None) -> Any:
-        sql.drop_lost_connections()
-        return ORM.get_connection(list_key)
-
-    def dequeue(self) -> Any:
-        try:
-            if sql.drop_lost_connections() or self._must_recover:
-                async_task("reconciler.tasks.recover")
-                self._must_recover = False
-            return super().dequeue()
-        except (DatabaseError, InterfaceError):
-            self._must_recover = True
-            time.sleep(0.5)
-            return None
-
-    def acknowledge(self, task_id: int) -> None:
-        with suppress(DatabaseError, InterfaceError):  # It will run again, which is safe.
-            super().acknowledge(task_id)
 
 
 @receiver(pre_execute)
@@ -273,12 +243,6 @@ def recover() -> None:
         _restart_dropped()
     except Exception:
         logger.exception("Recovery failed")
-
-
-def waiting_since() -> datetime | None:
-    """When the oldest task that no worker has taken, or the next heartbeat, is or was due."""
-    due = OrmQ.objects.aggregate(at=Min("lock")), Schedule.objects.aggregate(at=Min("next_run"))
-    return min((one["at"] for one in due if one["at"]), default=None)
 
 
 def _restart_dropped() -> None:

@@ -156,7 +156,7 @@ Q_CLUSTER = {
     "name": "vak",
     "orm": "default",
     "cache": "local",
-    "broker_class": "reconciler.tasks.Broker",
+    "broker_class": "reconciler.queue.Broker",
     "workers": 3,
     "queue_limit": 1,  # What a busy worker has taken, another machine's can't.
     "poll": 0.05,

@@ -1,11 +1,13 @@
 """The files in deploy/, given to the programs that read them. Only paths and ports are changed."""
 
 import http.client
+import json
 import re
 import shutil
 import socket
 import ssl
 import subprocess
+import sys
 from contextlib import suppress
 
 import pytest
@@ -59,6 +61,15 @@ def test_prometheus_takes_its_job_and_rules(files):
     (files / "prometheus" / "vak-metrics-token").write_text(TOKEN)
     said = run("promtool", "check", "config", files / "prometheus" / "prometheus.yml")
     assert re.search(r"SUCCESS: \d+ rules", said)
+
+
+def test_the_images_health_check_follows_the_server(install):
+    (line,) = re.findall(r"HEALTHCHECK .* CMD (.*)", (DEPLOY / "Dockerfile").read_text())
+    port = install.serve().url.rpartition(":")[2]
+    command = [sys.executable, *json.loads(line.replace("8000", port))[1:]]
+    assert subprocess.run(command).returncode == 0
+    install.stop()
+    assert subprocess.run(command, capture_output=True).returncode == 1
 
 
 def test_signing_in_through_nginx(install, files):

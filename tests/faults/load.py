@@ -27,6 +27,7 @@ class Chat:
     files: dict = field(default_factory=dict)
     hold: str = ""
     is_asked: bool = False
+    asked_at: float = 0
     receipt: dict | None = None
 
 
@@ -37,6 +38,8 @@ class Load:
         self.failures, self.done, self.chats = Counter(), Counter(), []
         self.api, self._rows, self._key_rows = Caller(servers, token, self.failures), rows, key_rows
         self._stopping, self._errors, self._holds = threading.Event(), [], set()
+        # When the latest of each kind that is done was asked for.
+        self._asked_at = Counter()
         self._threads = [
             threading.Thread(target=self._run, args=[Random(f"{seed} {n}")], daemon=True)
             for n in range(_CLIENTS)
@@ -55,9 +58,11 @@ class Load:
             raise self._errors[0]
 
     def wait_for(self, *kinds):
-        """Until one more of each kind has been done. Gives the seconds that it took."""
-        started, before = time.monotonic(), self.done.copy()
-        eventually(lambda: self._errors or all(self.done[k] > before[k] for k in kinds), PATIENCE)
+        """Until one of each kind is both asked for and done. Gives the seconds."""
+        started = time.monotonic()
+        eventually(
+            lambda: self._errors or all(self._asked_at[k] > started for k in kinds), PATIENCE
+        )
         if self._errors:
             raise self._errors[0]
         return time.monotonic() - started
@@ -86,7 +91,9 @@ class Load:
 
     def _append(self, chat, random):
         text = random.randbytes(random.randrange(10, 500)).hex()
+        asked_at = time.monotonic()
         self.api.post(f"conversations/{chat.id}/items", {"items": [said(text)]})
+        self._asked_at["writes"] = max(self._asked_at["writes"], asked_at)
         chat.texts.append(text)
         self.done["writes"] += 1
 
@@ -110,6 +117,7 @@ class Load:
             self.done["holds"] += 1
 
     def _erase(self, chat, random):
+        chat.asked_at = time.monotonic()
         self.api.post("data/erasure", self.api.confirmation(f"conversation:{chat.id}"))
         chat.is_asked = True
         if not chat.hold and random.random() < 0.25:  # It races the worker.
@@ -121,7 +129,7 @@ class Load:
         if status == 200:
             chat.receipt = receipt
             assert self.api.status(f"conversations/{chat.id}/items") == 410
-            self.done["receipts"] += 1
+            self._asked_at["receipts"] = max(self._asked_at["receipts"], chat.asked_at)
         return status == 200
 
     def check(self):

@@ -46,7 +46,8 @@ def family(install, part):
         word = {"web": "granian", "worker": "server.worker"}.get(part, str(install.home))
         for first in firsts:
             if first.status() != psutil.STATUS_ZOMBIE and word in " ".join(first.cmdline()):
-                return [first, *first.children(recursive=True)]
+                members = [first, *first.children(recursive=True)]
+                return [one for one in members if one.status() != psutil.STATUS_ZOMBIE]
     return []
 
 
@@ -56,8 +57,7 @@ def kill(install, part, share):
         first, *others = eventually(lambda: family(install, part), 120)
         victim = others[int(share * 997) % len(others)] if others and share > 1 / 3 else first
         with suppress(psutil.NoSuchProcess):
-            if victim.status() != psutil.STATUS_ZOMBIE:
-                return victim.kill()
+            return victim.kill()
 
 
 @pytest.mark.parametrize("kills", [3, pytest.param(200, marks=pytest.mark.soak)])
@@ -73,12 +73,12 @@ def test_kill_9_at_random_moments(install, kills):
             killed[part] += 1
             # One in five is followed by the next before Vak has recovered.
             if random.random() > 0.2 or number == kills:
-                time.sleep(0.2)  # An answer may have been on its way.
-                waits[part].append(0.2 + load.wait_for(*SIGNS[part]))
+                waits[part].append(load.wait_for(*SIGNS[part]))
                 print(number, part, round(waits[part][-1], 1), flush=True)
     seconds = {part: (round(median(all), 1), round(max(all), 1)) for part, all in waits.items()}
     print(killed, "median and longest recovery", seconds, load.check())
-    assert install.server.poll() is None
+    children = psutil.Process(install.server.pid).children()
+    assert psutil.STATUS_ZOMBIE not in [one.status() for one in children]
 
 
 @pytest.fixture

@@ -117,6 +117,10 @@ class Postgres:
         orphans = [process for process in psutil.process_iter() if self._works_here(process)]
         if not wait_until_gone(orphans, 60):
             raise VakError("Processes of an earlier PostgreSQL still use its folder.")
+        for child in psutil.Process().children():
+            with suppress(psutil.Error, ChildProcessError):
+                if child.name() == "postgres":
+                    os.waitpid(child.pid, os.WNOHANG)  # One that this process started has died.
         (self._data / "postmaster.pid").unlink(missing_ok=True)
         (self._home.sockets / ".s.PGSQL.5432.lock").unlink(missing_ok=True)
         _hand_over(self._data)
