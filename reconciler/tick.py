@@ -8,6 +8,8 @@ from dataclasses import dataclass, field
 from datetime import timedelta
 from uuid import UUID
 
+from django.db import OperationalError
+
 from lifecycle import clock, pacing, sql
 from lifecycle.audit import heads
 from lifecycle.errors import StoreRefused, StoreUnavailable, VakError
@@ -48,7 +50,7 @@ def tick(
     tenant_id: UUID, only: Collection[ActionKind] | None = None, *, delivering: bool = True
 ) -> Outcome:
     with sql.locked(sql.Lock.TICK, tenant_id), pacing.budgeted() as budget:
-        started = time.monotonic()
+        started, claim = time.monotonic(), sql.raw_connection()
         head = heads.newest(tenant_id)
         count_tick()
         catch_up(tenant_id)
@@ -67,7 +69,9 @@ def tick(
                 # a long erasure holds up no index key's deadline and no notice.
                 if kind in outcome.stalled or (start and not budget.has_room()):
                     break
-                _attempt(kind, Work(seen, ids[start : start + step], budget.has_room), outcome)
+                work = Work(seen, ids[start : start + step], budget.has_room)
+                _attempt(kind, work, outcome, claim)
+                _check_claim(claim)
         if only is None and not _has_ended(tenant_id):
             _record(tenant_id, outcome, time.monotonic() - started)
             if head:
@@ -80,7 +84,13 @@ def _has_ended(tenant_id: UUID) -> bool:
     return not live_tenants().filter(pk=tenant_id).exists()
 
 
-def _attempt(kind: ActionKind, work: Work, outcome: Outcome) -> None:
+def _check_claim(claim: object) -> None:
+    """A new connection has no lock, and may lead to another database than the one planned for."""
+    if sql.raw_connection() is not claim:
+        raise OperationalError("The tick lost its connection.")
+
+
+def _attempt(kind: ActionKind, work: Work, outcome: Outcome, claim: object) -> None:
     """If a batch fails, try its subjects singly, so that one bad item holds up only itself."""
     setbacks = Setback.objects.filter(tenant_id=work.tenant_id, kind=kind)
     try:
@@ -88,13 +98,14 @@ def _attempt(kind: ActionKind, work: Work, outcome: Outcome) -> None:
     except StoreRefused:
         raise
     except Exception as error:
+        _check_claim(claim)
         if isinstance(error, StoreUnavailable) and kind not in _AFTER_THE_END:
             # The rest of its kind would fail alike, so one setback stands for them all.
             outcome.stalled.add(kind)
             work = work._replace(subject_ids=[work.tenant_id])
         if len(work.subject_ids) > 1:
             for subject_id in work.subject_ids:
-                _attempt(kind, work._replace(subject_ids=[subject_id]), outcome)
+                _attempt(kind, work._replace(subject_ids=[subject_id]), outcome, claim)
             return
         (subject_id,) = work.subject_ids
         logger.exception("%s failed for %s", kind, subject_id)

@@ -37,7 +37,8 @@ class Load:
     def __init__(self, servers, token, seed, rows, key_rows):
         self.failures, self.done, self.chats = Counter(), Counter(), []
         self.api, self._rows, self._key_rows = Caller(servers, token, self.failures), rows, key_rows
-        self._stopping, self._errors, self._holds = threading.Event(), [], set()
+        self._stopping, self._errors = threading.Event(), []
+        self._holds, self._other_files = self._ids("data/holds"), self._ids("files")
         # When the latest of each kind that is done was asked for.
         self._asked_at = Counter()
         self._threads = [
@@ -66,6 +67,9 @@ class Load:
         if self._errors:
             raise self._errors[0]
         return time.monotonic() - started
+
+    def _ids(self, path):
+        return {one["id"] for one in self.api.listed(path)}
 
     def _run(self, random):
         live, asked = [], []
@@ -143,9 +147,9 @@ class Load:
         for chat in self.chats:
             self._check_erased(chat) if chat.is_asked and not chat.hold else self._check_kept(chat)
         self._check_receipts(erased)
-        assert {one["id"] for one in self.api.listed("data/holds")} == self._holds
+        assert self._ids("data/holds") == self._holds
         kept = {file for chat in self.chats if chat not in erased for file in chat.files}
-        assert {one["id"] for one in self.api.listed("files")} == kept
+        assert self._ids("files") == kept | self._other_files
         assert self.api.post("data/integrity/verify")["findings"] == []
         assert not [one for one in self.failures if one.startswith("500")], self.failures
         blocked = sum(chat.is_asked and bool(chat.hold) for chat in self.chats)
