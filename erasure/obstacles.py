@@ -12,7 +12,7 @@ from governance.coverage import covering, holds_on, holds_over, standing
 from governance.retention.due import retained_or_attached, retained_until
 from lifecycle.catalog.keyless import ending_with
 from lifecycle.catalog.models import Node, NodeQuerySet, Participant
-from lifecycle.catalog.scopes import Scope
+from lifecycle.catalog.scopes import Scope, ScopeKind
 from lifecycle.keystore.models import JournalEntry
 from lifecycle.lookups import Ids
 from lifecycle.tenants.models import Tenant
@@ -41,10 +41,9 @@ def obstacle_to(
 ) -> Obstacle | None:
     """For these nodes, and for the person, agent, space or tenant that would end with them."""
     node_ids = with_keyless(node_ids, closing)
-    hold_ids = {
-        *holds_on(tenant_id, node_ids),
-        *(holds_over(closing, tenant_id) if closing else ()),
-    }
+    hold_ids = set(holds_over(closing, tenant_id) if closing else ())
+    if not (closing and closing.kind is ScopeKind.TENANT):  # Every hold is over the tenant.
+        hold_ids.update(holds_on(tenant_id, node_ids))
     nodes = Node.objects.filter(id__among=node_ids).stored()
     return _first(hold_ids, retained_until(tenant_id, nodes))
 

@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable, Iterator
 from functools import cached_property, partial
+from itertools import islice
 from typing import Any
 from uuid import UUID
 
@@ -20,6 +21,7 @@ from lifecycle.keystore.notes import Sealed
 from lifecycle.lookups import Ids
 from lifecycle.people.links import linked_groups
 
+_AT_ONCE = 20_000
 _COLUMNS = ("id", "scope_kind", "scope_id", "sealed_filter")
 
 
@@ -78,9 +80,15 @@ def covering(tenant_id: UUID, node_ids: Collection[UUID]) -> dict[UUID, set[UUID
 
 
 def _covering(holds: Holds, node_ids: Collection[UUID]) -> dict[UUID, set[UUID]]:
-    if not (holds.exist and node_ids):
-        return {}
-    children = ancestry(node_ids := Ids.of(node_ids))
+    found: dict[UUID, set[UUID]] = {}
+    ids = iter(node_ids if holds.exist else ())
+    while some := Ids(islice(ids, _AT_ONCE)):
+        found |= _with_sources(holds, some)
+    return found
+
+
+def _with_sources(holds: Holds, node_ids: Ids) -> dict[UUID, set[UUID]]:
+    children = ancestry(node_ids)
     asked = node_ids.plus(children.keys() - node_ids)
     wholes = dict(parts_of(asked).values_list("id", "part_of"))
     found = _directly(holds, asked.plus(wholes))

@@ -16,12 +16,14 @@ _SCOPE = ("--scope", f"tenant:{TENANT}")
 def measure(vak: Sized) -> Iterator[Row]:
     """With no server running. It leaves the tenant as it can be measured again."""
 
-    def timed(work: str, *arguments: str) -> Iterator[Row]:
+    def timed(work: str, *arguments: str) -> list[Row]:
         spent, started = _cpu_seconds(vak), time.perf_counter()
         peak = vak.peak_megabytes("data", *arguments)
-        yield Row(work, "s", time.perf_counter() - started)
-        yield Row("its CPU time, with PostgreSQL's", "s", _cpu_seconds(vak) - spent)
-        yield Row("its peak memory", "MB", peak)
+        return [
+            Row(work, "s", time.perf_counter() - started),
+            Row("its CPU time, with PostgreSQL's", "s", _cpu_seconds(vak) - spent),
+            Row("its peak memory", "MB", peak),
+        ]
 
     def one_figure(statement: str) -> int:
         with vak.connect() as database:
