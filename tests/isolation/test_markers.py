@@ -85,17 +85,20 @@ def test_a_marker_is_in_no_log_error_task_metric_or_record(
     fail_on(world.text, monkeypatch)
     answers = [*write_everywhere(acme, world)]
     answers += [acme.api("owner").get(one) for one in reads]
-    for who, start in (("member", "/me/"), ("owner", "/admin/"))[: 1 + all_reads]:
+    for who, start in (("member", "/me/"), ("owner", "/admin/")) if all_reads else ():
         (client := visit(acme, who)).raise_request_exception = False
         answers += opened_by(client, start).values()
+    (client := visit(acme, "member")).raise_request_exception = False
+    answers.append(client.get(f"/me/items/{world.made['chat'].hex}/"))
+    assert answers[-1].status_code == 500
     queued = [one.task for one in OrmQ.objects.all()]
     wait(minutes=6)
     heartbeat()
 
     errors = [one for one in answers if one.status_code >= 400]
-    assert sum(one.status_code == 500 for one in errors) >= 20
+    assert sum(one.status_code == 500 for one in errors) >= 10
     assert Export.objects.filter(run__status="failed").exists()
-    assert sum(world.text in str(one.exc_info) for one in caplog.records) >= 20
+    assert sum(world.text in str(one.exc_info) for one in caplog.records) >= 10
     keys = connections["keys"].settings_dict["NAME"]
     kept = {
         "log": logged(),

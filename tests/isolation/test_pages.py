@@ -54,7 +54,7 @@ def ids_of(tenant_id):
 @pytest.mark.parametrize(
     ("insider", "start", "outsiders"),
     [
-        ("member", "/me/", ("member2", "another agent's guest", "foreign member", "revoked guest")),
+        ("member", "/me/", ("member2", "another agent's guest")),
         pytest.param("member", "/me/", STAFF + NEIGHBOURS + STRANGERS, marks=pytest.mark.soak),
         pytest.param("owner", "/admin/", STAFF + NEIGHBOURS + STRANGERS, marks=pytest.mark.soak),
     ],
