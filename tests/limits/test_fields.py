@@ -24,6 +24,7 @@ AS_LARGE_AS_A_BODY = {
     "POST store/namespaces": {"after"},
     "POST deliveries/{attempting}/settle": {"attempt"},
     "POST incidents": {"agent"},
+    "POST library/{promotable}/promote": {"replace"},
     "GET data/labels/effective?node={chat}": {"scope"},
     **{one: {"model"} for one in ROUTES if one.startswith("GET ledgers/")},
 }
