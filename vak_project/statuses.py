@@ -1,5 +1,7 @@
 """The HTTP status of each refusal, for the API and the console alike."""
 
+import errno
+
 from lifecycle import errors
 
 _STATUS: list[tuple[type[errors.VakError], int]] = [
@@ -14,6 +16,11 @@ _STATUS: list[tuple[type[errors.VakError], int]] = [
     (errors.StoreUnavailable, 503),
     (errors.NoEmbedder, 503),
 ]
+DISK_FULL = "Vak's disk is full. Try again once there is room."
+
+
+def is_disk_full(error: Exception) -> bool:
+    return isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT)
 
 
 def status_of(error: errors.VakError) -> int:

@@ -1,5 +1,7 @@
 """A crash just after a write has committed, and then its retry with the same Idempotency-Key."""
 
+import errno
+
 import pytest
 from django.db import OperationalError
 
@@ -11,6 +13,7 @@ from lifecycle.audit import log
 from lifecycle.catalog import replays
 from lifecycle.catalog.models import Node, Piece
 from lifecycle.journal import decisions
+from lifecycle.objects import blobs
 from lifecycle.runs.models import Run, Schedule
 
 
@@ -64,3 +67,14 @@ def test_a_decision_is_made_once_whether_or_not_the_journal_had_it(acme, monkeyp
     answers = [api.post("/v1/data/holds", body, Idempotency_Key="k") for _ in range(2)]
     assert [one.status_code for one in answers] == [503, 201]
     assert str(Hold.objects.get().id) == answers[1].json()["id"]
+
+
+def test_an_upload_to_a_full_disk_is_told_to_try_again(acme, monkeypatch):
+    def full(blob):
+        raise OSError(errno.ENOSPC, "No space left on device")
+
+    with monkeypatch.context() as patch:
+        patch.setattr(blobs, "keep", full)
+        refused = acme.api().post("/v1/files?name=a.txt", b"bytes", Idempotency_Key="k")
+    assert (refused.status_code, "disk is full" in refused.text) == (503, True)
+    assert acme.api().post("/v1/files?name=a.txt", b"bytes", Idempotency_Key="k").status_code == 201

@@ -9,7 +9,7 @@ from django.http import HttpResponse
 from rest_framework import exceptions
 
 from lifecycle import errors, jsontext
-from vak_project.statuses import status_of
+from vak_project.statuses import DISK_FULL, is_disk_full, status_of
 
 _TYPES = {
     401: "authentication_error",
@@ -67,4 +67,6 @@ def _describe(error: Exception) -> tuple[int, str, str, str | None]:
         return 400, "invalid_request", "The request has too many parameters.", None
     if isinstance(error, OperationalError | InterfaceError):
         return 503, "unavailable", "A store isn't answering. Try again.", None
+    if is_disk_full(error):
+        return 503, "unavailable", DISK_FULL, None
     return 500, "server_error", "Vak failed on this request.", None

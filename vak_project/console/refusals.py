@@ -14,7 +14,7 @@ from vak_project.console.operating import audit
 from vak_project.console.site import render_page
 from vak_project.pages.memberships import current_membership
 from vak_project.pages.second_factor import is_let_in
-from vak_project.statuses import status_of
+from vak_project.statuses import DISK_FULL, is_disk_full, status_of
 
 _TITLES = {
     400: "Vak can't use that",
@@ -35,6 +35,8 @@ logger = logging.getLogger(__name__)
 def page_for(request: HttpRequest, error: Exception) -> HttpResponse | None:
     if isinstance(error, OperationalError | InterfaceError):
         status, message = 503, _NO_ANSWER
+    elif is_disk_full(error):
+        status, message = 503, DISK_FULL
     elif isinstance(error, errors.VakError):
         status = status_of(error)
         message = str(error)
