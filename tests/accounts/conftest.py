@@ -47,7 +47,7 @@ def _issuer():
                 try:
                     requests.get(f"http://127.0.0.1:{port}/jwks", timeout=5)
                     break
-                except requests.ConnectionError:
+                except (requests.ConnectionError, requests.Timeout):
                     time.sleep(0.05)
             yield f"http://127.0.0.1:{port}"
         finally:

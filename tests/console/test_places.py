@@ -35,7 +35,7 @@ def test_a_folder_is_bound_trusted_and_unbound(acme):
     client, space = visit(acme, "operator"), Space.objects.get()
     folder = {"machine": "laptop", "path": "/src/shop", "git": "main at 1f2e3d4"}
     page = words(client.post(url("bind", space.id), folder, follow=True))
-    assert "/src/shop main at 1f2e3d4 Not trusted" in page
+    assert re.search("/src/shop main at 1f2e3d4 As reported on .{,40} Not trusted", page)
     clash = client.post(url("bind", space.id), folder | {"path": "/other"})
     assert clash.status_code == 400
     assert "Unbind that first" in words(clash)

@@ -3,6 +3,7 @@
 In the soak, promtool also runs the rules over those very scrapes.
 """
 
+import logging
 import re
 import shutil
 from datetime import timedelta
@@ -26,6 +27,7 @@ from tests.deploy.scrapes import RULES, TOKEN, alert_names, check_firing, series
 from tests.support.company import Api
 from tests.support.factories import marker
 from tests.support.install import ROOT
+from vak_project.monitoring.traffic import meters
 
 
 def scrape():
@@ -37,6 +39,8 @@ def scrape():
 @pytest.fixture(autouse=True)
 def _with_metrics(settings):
     settings.METRICS_TOKEN = TOKEN
+    # A test that sets Django up again takes the handlers off.
+    logging.getLogger("vak_project").addHandler(meters())
 
 
 @pytest.fixture(params=["metrics", pytest.param("rules", marks=pytest.mark.soak)])

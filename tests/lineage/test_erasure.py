@@ -246,7 +246,8 @@ def test_offboarding_takes_every_kind(acme, rival, later):
         file = company.attach(b"bytes", chat)
     request = acme.approved("tenant:Acme")
     later(days=31)
-    assert receipt_of(request)["erased_by_class"] == {"record": 1, "document": 1, "object": 2}
+    by_class = {"record": 1, "document": 1, "object": 2, "desired_state": 0}
+    assert receipt_of(request)["erased_by_class"] == by_class
     assert not Piece.objects.filter(tenant_id=acme.id).exists()
     assert (rival.recall("tea"), rival.download(file)) == (["tea"], b"bytes")
 

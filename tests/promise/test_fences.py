@@ -102,7 +102,7 @@ def test_words_appended_while_indexing_are_not_missed(acme, monkeypatch):
 def test_an_append_during_sealing_is_kept(acme, monkeypatch, wait):
     node_id = acme.talk("one", "two")
     wait(minutes=6)
-    sealer = Pause(monkeypatch, sealing, "write_segments")
+    sealer = Pause(monkeypatch, sealing, "merge_from")
     sealer.start(lambda: sealing.seal(TenantKeys(acme.id), node_id))
     writer = Background(lambda: writing.append_items(node_id, [said("three")], actor=acme.agent))
     eventually(someone_waits_for_a_lock)

@@ -137,7 +137,7 @@ _EACH = {
     "lifecycle.Participant": 1,
     "keystore.DataKey": 1,
     "keystore.Tombstone": 2,
-    "keystore.Fingerprint": 2,
+    "keystore.Fingerprint": 4,
 }
 _RECORDS = {
     *("lifecycle.AuditRecord", "keystore.JournalEntry", "keystore.IndexKey"),
