@@ -51,6 +51,15 @@ def test_a_session_that_gave_no_code_has_to_sign_in_again(acme, email):
     assert client.get(url("holds")).status_code == 200
 
 
+@pytest.mark.parametrize("page", ["account_new_codes", "account_two_factor_off"])
+def test_a_session_that_gave_no_code_cannot_get_codes_or_take_it_off(acme, email, page):
+    stolen = sign_in(email)
+    _, codes = turn_on_two_factor(sign_in(email))
+    assert stolen.post(url(page)).get("Location") == url("account_login")
+    give_code(client := sign_in(email), codes[0])
+    assert (place_of(stolen), place_of(client)) == (None, "Acme steward")
+
+
 def test_only_the_shell_takes_it_off_and_it_is_then_asked_for_again(acme, email):
     turn_on_two_factor(client := sign_in(email))
     require_second_factor(True, actor=acme.owner)

@@ -1,5 +1,6 @@
 """An authenticator app as the second step of signing in, and its recovery codes."""
 
+from abc import ABC, abstractmethod
 from base64 import b64encode
 from typing import Any
 
@@ -26,7 +27,7 @@ from lifecycle.access.factors import (
 from lifecycle.access.models import Login
 from vak_project.console.account.fresh import Fresh
 from vak_project.console.account.pages import AccountPage, posted, show
-from vak_project.pages.second_factor import note_code
+from vak_project.pages.second_factor import gave_a_code, note_code, sign_in_again
 
 _OFFERED = "offered_second_factor"
 
@@ -78,30 +79,36 @@ class TurnOn(AccountPage):
     post = get
 
 
-class _WhileOn(AccountPage):
+class _WhileOn(AccountPage, ABC):
     fresh = Fresh.TO_OPEN
     template: str
 
+    @abstractmethod
+    def act(self, request: HttpRequest) -> HttpResponse: ...
+
     def get(self, request: HttpRequest) -> HttpResponse:
-        is_on = has_second_factor(self.login)
-        return show(request, self.template) if is_on else redirect("account_home")
+        """A session from before it was turned on stands for the password alone."""
+        if not has_second_factor(self.login):
+            return redirect("account_home")
+        if not gave_a_code(request):
+            return sign_in_again(request, "Changing two-factor takes a code.")
+        return self.act(request) if request.method == "POST" else show(request, self.template)
+
+    post = get
 
 
 class TurnOff(_WhileOn):
     template = "turn_off"
 
-    def post(self, request: HttpRequest) -> HttpResponse:
-        if has_second_factor(self.login):
-            remove_own_second_factor(self.login)
-            messages.success(request, "Two-factor authentication is off.")
+    def act(self, request: HttpRequest) -> HttpResponse:
+        remove_own_second_factor(self.login)
+        messages.success(request, "Two-factor authentication is off.")
         return redirect("account_home")
 
 
 class NewCodes(_WhileOn):
     template = "new_codes"
 
-    def post(self, request: HttpRequest) -> HttpResponse:
-        if not has_second_factor(self.login):
-            return redirect("account_home")
+    def act(self, request: HttpRequest) -> HttpResponse:
         generate_recovery_codes(request)
         return show(request, "recovery_codes", codes=unused_codes(self.login))
