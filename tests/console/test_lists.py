@@ -145,6 +145,13 @@ def test_a_subset_is_searched_by_id_and_by_words_for_who_may_read_them(acme):
         assert listed(auditor.post(address, {"words": node_id.hex[-8:]})) == [node_id]
 
 
+def test_a_queue_has_its_oldest_first_and_sorts_the_way_that_its_heading_says(acme):
+    large, small = (acme.remember(f"{PLANTED} {'word ' * n}") for n in (200, 1))
+    client = visit(acme, "steward")
+    assert listed(client.get(url("quarantine"))) == [large, small]
+    assert listed(client.get(url("quarantine", sort="size"))) == [small, large]
+
+
 def test_the_audience_facet_tells_private_chats_from_groups(acme):
     private, group = acme.talk("a", person="ana"), acme.talk("a", person="ana")
     acme.say(group, "b", person="ben")

@@ -101,7 +101,7 @@ class Queue(Subset):
     which = ""
 
     def get(self, request: HttpRequest) -> HttpResponse:
-        nodes = list_documents(which=self.which, actor=self.actor).reverse()
+        nodes = list_documents(which=self.which, actor=self.actor).order_by("last_activity", "id")
         sheet, rows = self.listing(nodes, self.which)
         return self.show(
             "memories/queue.html",
