@@ -177,7 +177,7 @@ def held(tenant_id: UUID, within: NodeQuerySet) -> Q:
     holds = Holds.of(tenant_id)
     if not holds.exist:
         return Q(pk__in=[])
-    derived = within.exclude(kind=Kind.CONVERSATION).filter(
+    derived = within.exclude(kind=Kind.CONVERSATION, is_thread=False).filter(
         Exists(Edge.objects.filter(node=OuterRef("pk")))
     )
     through_sources = _covering(holds, Ids(derived.order_by().values_list("id", flat=True)))

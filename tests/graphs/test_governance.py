@@ -14,6 +14,7 @@ from langgraph.types import interrupt
 from vak_langgraph import ThreadEnded, VakError, runs
 
 from erasure.models import ErasureRequest
+from governance.coverage import held
 from governance.holds import release_hold
 from governance.retention.changes import Attach, Save
 from governance.retention.rules import parse_rules
@@ -280,9 +281,22 @@ def test_a_copy_outlives_a_source_that_expires(acme, saver, later):
     assert receipt_of(ErasureRequest.objects.get())["erased"]["kept_copies"] == 1
     assert chat(saver, "third", "two") == ["one", "re: one", "two", "re: two"]
     assert not any(faults_of(TenantKeys(acme.id), [Node.objects.get(pk=third)], Counter()).values())
+    saver.copy_thread("third", "fourth")
+    fourth = node_of(acme, "fourth")
 
     assert acme.erase(source).status == "completed"
-    assert acme.texts(third) == [PLACEHOLDER_TEXT, PLACEHOLDER_TEXT, "two", "re: two"]
+    for one in (third, fourth):
+        assert acme.texts(one) == [PLACEHOLDER_TEXT, PLACEHOLDER_TEXT, "two", "re: two"]
+
+
+def test_a_copy_of_a_held_thread_is_listed_as_held(acme, saver):
+    for name in ("source", "other"):
+        chat(saver, name, "one", "ana")
+    saver.copy_thread("source", "copy")
+    acme.hold(node_of(acme, "source"))
+    own = Node.objects.filter(tenant_id=acme.id)
+    listed = {one.id for one in own.filter(held(acme.id, own))}
+    assert listed == {node_of(acme, "source"), node_of(acme, "copy")}
 
 
 def test_a_held_copy_of_an_erased_thread_is_hidden_and_goes_after_the_hold(acme, saver, later):
