@@ -119,6 +119,19 @@ def test_erasing_a_source_takes_the_derived_and_importing_brings_none_back(acme,
     assert rival.find("both") == []
 
 
+def test_what_was_derived_later_from_turns_that_were_erased_here_stays_out(
+    acme, rival, bundle, wait
+):
+    chat = acme.talk("hello", person="ana")
+    acme.say(chat, "me too", person="bo")
+    imported(rival, bundle())
+    rival.erase("person:ana")
+    wait(minutes=1)
+    acme.remember("She said hello", (chat, "ana"), kind="skill", subject="a")
+    imported(rival, bundle())
+    assert rival.find("hello") == []
+
+
 def test_what_was_put_away_here_stays_so_even_after_a_restore(acme, rival, bundle):
     memory, _, _ = acme.remember("a memory"), acme.attach(b"a file"), acme.make("a plan")
     go_back, path = back_up(), bundle()

@@ -125,10 +125,12 @@ class Lineage:
 
 
 def _turns(node: Node, identity: str | None, erased: ErasedAuthors) -> Sources:
-    """Without turns of that person's, it goes with the conversation as a whole."""
+    """If that person has no turns and lost none, it goes with the conversation as a whole."""
     parts = Participant.objects.filter(node=node, erasure_id=None)
     everyone = dict(parts.values_list("key_id", "person_id"))
     theirs = [key_id for key_id, who in everyone.items() if erased.identity_of(who) == identity]
     if identity is None:
         theirs = [key_id for key_id, who in everyone.items() if who is None]
+    elif not theirs and erased.covers(node.id, identity, millis=0):
+        return Sources(erased=True)
     return Sources([Source(node.id, one) for one in theirs or everyone], erased=not everyone)
