@@ -34,6 +34,7 @@ class PasswordEnded(Entry, tag="user.password_ended"):
 
 def set_password(login: Login, password: str) -> None:
     """It never overwrites a reset that came after this request's session was checked."""
+    bring_up_to_date(login.email)
     unchanged, former = _unchanged(login), login.password
     login.set_password(password)
     if not unchanged.update(password=login.password):

@@ -192,3 +192,26 @@ def test_nor_does_that_of_whoever_had_the_address_unproven(acme, rival, proof, r
         stranger().post(mailbox.link, twice(NEW_PASSWORD))
     restore()
     assert place_of(sign_in(email)) is None
+
+
+def test_a_restored_session_cannot_change_the_password_with_the_replaced_one(email):
+    stolen, restore = sign_in(email), back_up()
+    change = url("account_change_password")
+    sign_in(email).post(change, {"oldpassword": PASSWORD, **twice(NEW_PASSWORD)})
+    restore()
+    stolen.post(change, {"oldpassword": PASSWORD, **twice(thiefs := "what the thief would like")})
+    assert place_of(sign_in(email, thiefs)) is None
+    assert place_of(sign_in(email, NEW_PASSWORD))
+
+
+@pytest.mark.parametrize("ended", ["used", "replaced"])
+def test_an_ended_recovery_code_does_not_work_before_the_first_tick(email, ended):
+    _, codes = turn_on_two_factor(owner := sign_in(email))
+    restore = back_up()
+    if ended == "used":
+        give_code(sign_in(email), codes[0])
+    else:
+        owner.post(url("account_new_codes"))
+    restore()
+    give_code(client := sign_in(email), codes[0])
+    assert place_of(client) is None

@@ -11,6 +11,7 @@ from django.shortcuts import redirect
 
 from lifecycle.access import factors, passwords, sealing
 from lifecycle.access.models import Login
+from lifecycle.journal.pinning import notice_restore
 from vak_project.console.account.entering import Arrival, arrive
 
 _SAID_BY_THE_PAGE = ("account/messages/logged_in.txt", "mfa/messages/recovery_codes_generated.txt")
@@ -26,6 +27,7 @@ class AccountAdapter(DefaultAccountAdapter):  # type: ignore[misc]
 
     def pre_login(self, request: HttpRequest, user: Login, **kwargs: Any) -> Any:
         """After a restore, the journal may yet change this login or its second factor."""
+        notice_restore()
         passwords.bring_up_to_date(user.email)
         if not Login.objects.filter(pk=user.pk, password=user.password).exists():
             return redirect("account_login")

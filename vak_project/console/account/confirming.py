@@ -8,6 +8,7 @@ from django.shortcuts import redirect
 from lifecycle.access.factors import has_second_factor
 from vak_project.console.account.fresh import note_authentication
 from vak_project.console.account.pages import AccountPage, onward, show
+from vak_project.console.account.two_factor import note_if_spent
 
 
 class Reauthenticate(AccountPage):
@@ -22,6 +23,8 @@ class Reauthenticate(AccountPage):
             for field, form in offered.items()
         }
         if sent and forms[sent].is_valid():
+            if sent == "code":
+                note_if_spent(forms[sent])
             note_authentication(request)
             return redirect(onward(request))
         return show(request, "reauthenticate", ways=forms, form=forms.get(sent or ""))

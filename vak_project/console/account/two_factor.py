@@ -6,7 +6,7 @@ from typing import Any
 
 from allauth.account.internal.decorators import login_stage_required
 from allauth.mfa.adapter import get_adapter
-from allauth.mfa.base.forms import AuthenticateForm
+from allauth.mfa.base.forms import AuthenticateForm, ReauthenticateForm
 from allauth.mfa.models import Authenticator
 from allauth.mfa.recovery_codes.internal.flows import generate_recovery_codes
 from allauth.mfa.stages import AuthenticateStage
@@ -25,6 +25,7 @@ from lifecycle.access.factors import (
     required_by,
 )
 from lifecycle.access.models import Login
+from lifecycle.journal.pinning import count_tick
 from vak_project.console.account.fresh import Fresh
 from vak_project.console.account.pages import AccountPage, posted, show
 from vak_project.pages.second_factor import gave_a_code, note_code, sign_in_again
@@ -37,6 +38,12 @@ def unused_codes(login: Login) -> list[str]:
     return list(codes.wrap().get_unused_codes()) if codes else []
 
 
+def note_if_spent(form: AuthenticateForm | ReauthenticateForm) -> None:
+    """So that a restore that brings a recovery code back is noticed."""
+    if form.authenticator.type == Authenticator.Type.RECOVERY_CODES:
+        count_tick()
+
+
 def _ask_for_code(request: Any) -> Any:
     stage = request._login_stage
     if stage.login.user is None:
@@ -44,6 +51,7 @@ def _ask_for_code(request: Any) -> Any:
     form = AuthenticateForm(posted(request), user=stage.login.user)
     if not form.is_valid():
         return show(request, "second_step", form=form)
+    note_if_spent(form)
     form.save()
     return stage.exit()
 
@@ -111,4 +119,5 @@ class NewCodes(_WhileOn):
 
     def act(self, request: HttpRequest) -> HttpResponse:
         generate_recovery_codes(request)
+        count_tick()  # So that a restore that brings the old ones back is noticed.
         return show(request, "recovery_codes", codes=unused_codes(self.login))
