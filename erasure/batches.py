@@ -139,7 +139,8 @@ class BatchErased(Entry, tag="erasure.batch", omit_defaults=True):
         copies = Node.objects.filter(pk__in=edges.values("node_id"), is_thread=True)
         parts = Participant.objects.filter(node__in=copies, key_id__among=self.spared_key_ids)
         if parts.filter(due_at=None).update(due_at=to.at):
-            redact(copies.filter(pk__in=parts.values("node_id")))
+            redact(copies := copies.filter(pk__in=parts.values("node_id")))
+            refresh_hiding(list(copies.values_list("id", flat=True)))
 
     def _erase_parts(self) -> list[tuple[Any, ...]]:
         if not self.shared_ids:

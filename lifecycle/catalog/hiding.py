@@ -9,7 +9,7 @@ from lifecycle import sql
 _IS_CLOSED = """
     (SELECT state NOT IN ('active', 'archived') OR erasure_id IS NOT NULL
         FROM lifecycle_node WHERE id = {node})
-    OR (SELECT erasure_id IS NOT NULL
+    OR (SELECT erasure_id IS NOT NULL OR due_at IS NOT NULL
         FROM lifecycle_participant WHERE node_id = {node} AND key_id = {key})
 """
 _REFRESH = f"""

@@ -72,7 +72,7 @@ def ending_with(scope: Scope | None) -> NodeQuerySet:
 def left_by(node_ids: Collection[UUID], place_ids: Collection[UUID]) -> NodeQuerySet:
     """Those of nodes, agents and spaces that were erased."""
     placed = Q(agent_id__among=place_ids) | Q(space_id__among=place_ids)
-    return parts_of(node_ids) | Node.objects.filter(placed).keyless()
+    return parts_of(node_ids) | Node.objects.filter(placed, part_of=None).keyless()
 
 
 def rows_of(nodes: NodeQuerySet) -> dict[str, QuerySet[Any]]:

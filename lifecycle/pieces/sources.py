@@ -33,9 +33,15 @@ _SHARE = "SELECT 1 FROM lifecycle_node WHERE id = ANY(%s::uuid[]) ORDER BY id FO
 _SHARE_PIECES = """
     SELECT 1 FROM lifecycle_piece WHERE key_id = ANY(%s::uuid[]) ORDER BY key_id FOR SHARE
 """
+# A thread's copy starts with keys for later turns. One that has none yet is no source.
 _PARTS = """
-    SELECT node_id, key_id, person_id, erasure_id IS NULL FROM lifecycle_participant
-    WHERE node_id = ANY(%s::uuid[])
+    SELECT node_id, key_id, person_id, erasure_id IS NULL AND due_at IS NULL
+    FROM lifecycle_participant p WHERE node_id = ANY(%s::uuid[]) AND (
+        coalesce(
+            (SELECT bool_or(key_id = p.key_id) FROM lifecycle_edge WHERE node_id = p.node_id), true
+        ) OR (SELECT true FROM lifecycle_segment
+            WHERE node_id = p.node_id AND key_id = p.key_id LIMIT 1)
+    )
 """
 
 

@@ -320,6 +320,26 @@ def test_a_held_copy_of_an_erased_thread_is_hidden_and_goes_after_the_hold(acme,
     assert ([one.item["content"] for one in stored.walk()], rows_of(copy)) == (left, [])
 
 
+def test_what_came_from_a_copy_goes_with_the_source_unless_more_was_said(acme, saver):
+    chat(saver, "source", "one", "ana")
+    saver.copy_thread("source", "copy")
+    before = acme.remember("She said one", copy := node_of(acme, "copy"))
+    chat(saver, "copy", "two", "ana")
+    after = acme.remember("Then came something else", copy)
+    acme.erase(node_of(acme, "source"))
+    assert (acme.status(before), acme.status(after)) == ("erased", "active")
+
+
+def test_what_came_from_a_held_copy_is_hidden_with_it(acme, saver):
+    chat(saver, "source", "one", "ana")
+    saver.copy_thread("source", "copy")
+    memory = acme.remember("She said one", copy := node_of(acme, "copy"))
+    acme.hold(copy)
+    assert acme.status(memory) == "active"
+    acme.erase(node_of(acme, "source"), skip_kept=True)
+    assert acme.status(memory) == "hidden"
+
+
 def test_words_that_a_graph_says_again_under_new_ids_stay_their_speakers(acme, saver):
     def again(state):
         return {"messages": [HumanMessage(one.text) for one in state["messages"][:2]]}

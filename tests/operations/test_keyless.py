@@ -8,6 +8,7 @@ from erasure.preview import preview_erasure
 from erasure.requests import request_erasure
 from governance.coverage import covered_by
 from governance.holds import release_hold
+from lifecycle.catalog.keyless import make_part_of
 from lifecycle.catalog.models import Node
 from lifecycle.channels.endpoints import add_endpoint
 from lifecycle.channels.models import Endpoint
@@ -16,6 +17,7 @@ from lifecycle.runs.claims import claim, settle
 from lifecycle.runs.models import Run, Schedule
 from lifecycle.runs.requests import cancel_run, run_now
 from lifecycle.runs.schedules import create_schedule
+from lifecycle.tenants.directory import provide_agent
 from reconciler.integrity import rebuild_catalog, verify_integrity
 from tests.support.company import receipt_of
 
@@ -125,6 +127,17 @@ def test_a_minimum_keep_blocks_its_agents_erasure_until_it_ends(acme, schedule, 
     later(days=31)
     erased = receipt_of(acme.erase("agent:agent"))["erased"]
     assert (erased["runs"], erased["schedules"], erased["endpoints"]) == (2, 1, 1)
+    assert stored() == set()
+
+
+def test_a_run_stays_with_a_conversation_that_is_outside_the_erased_space(acme):
+    provide_agent("agent2", "brief", actor=acme.owner)
+    schedule = create_schedule("agent2", "0 0 1 1 *", draft=True, actor=acme.owner)
+    run, chat = run_now(schedule.id, actor=acme.owner).id, acme.talk("hi")
+    make_part_of(run, chat)
+    assert acme.erase("space:brief").status == "completed"
+    assert stored() == {run}
+    acme.erase(chat)
     assert stored() == set()
 
 
