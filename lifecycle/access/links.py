@@ -16,6 +16,7 @@ from lifecycle.audit import log
 from lifecycle.audit.events import Event
 from lifecycle.errors import NotFound
 from lifecycle.journal.decisions import stay_current
+from lifecycle.journal.pinning import count_tick, notice_restore
 from lifecycle.tenants.directory import create_tenant, live_tenants
 
 LIFETIME = timedelta(hours=24)
@@ -34,6 +35,7 @@ def issue_setup_link() -> str:
 def issue_sign_in_link(email: str, *, actor: Actor) -> str:
     """For the CLI only: a login spans tenants, so only whoever owns the install may open one."""
     membership = find_user(email, actor=actor)
+    notice_restore()  # Or noticing it later would end this link too.
     with transaction.atomic():
         secret = _issue(membership)
         log.record(actor, log.Fact(Event.LINK_ISSUED, "login", membership.login_id))
@@ -41,6 +43,7 @@ def issue_sign_in_link(email: str, *, actor: Actor) -> str:
 
 
 def redeem_sign_in_link(secret: str) -> Membership:
+    notice_restore()
     for tenant_id in (
         _unspent(secret).exclude(membership=None).values_list("membership__tenant_id", flat=True)
     ):
@@ -48,6 +51,7 @@ def redeem_sign_in_link(secret: str) -> Membership:
     link = _unspent(secret).select_related("membership__login").first()
     if link is None or link.membership is None or not _unspent(secret).delete()[0]:
         raise NotFound(_SPENT)
+    count_tick()  # So that a restore that brings the link back is noticed.
     prove_address(link.membership.login)
     return link.membership
 

@@ -12,6 +12,7 @@ from django.db import connections
 from erasure.backups.keycopies import difference
 from lifecycle.access.actor import Role, Via
 from lifecycle.access.factors import remove_lost_second_factor
+from lifecycle.access.links import issue_sign_in_link
 from lifecycle.access.logins import add_user
 from lifecycle.access.models import Login
 from lifecycle.access.resets import mail_reset_link
@@ -215,3 +216,15 @@ def test_an_ended_recovery_code_does_not_work_before_the_first_tick(email, ended
     restore()
     give_code(client := sign_in(email), codes[0])
     assert place_of(client) is None
+
+
+@pytest.mark.parametrize("is_new", [False, True])
+def test_only_a_link_from_after_a_restore_works_before_the_first_tick(acme, email, is_new):
+    def link():
+        return url("link", issue_sign_in_link(email, actor=acme.user("owner").actor(Via.CLI)))
+
+    used, restore = link(), back_up()
+    stranger().get(used)
+    restore()
+    (client := stranger()).get(link() if is_new else used)
+    assert bool(place_of(client)) is is_new
