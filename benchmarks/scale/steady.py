@@ -95,6 +95,7 @@ def _requests(vak: Sized) -> Works:
         return partial(answered, partial(owner, "/v1/search", {"q": words, "limit": 20}), hits)
 
     def hold(**target: object) -> float:
+        time.sleep(0.5)  # Each hold wakes a worker, whose tick would slow the next.
         placed: list[Any] = []
         body = {"reason": "Timing", **target}
         taken = seconds(lambda: placed.append(owner("/v1/data/holds", body)))

@@ -4,8 +4,9 @@ from typing import NamedTuple, Self
 from uuid import UUID
 
 from django.db import models
-from django.db.models import Exists, F, Func, OuterRef, Q
+from django.db.models import Exists, F, Func, OuterRef, Q, Subquery
 from django.db.models.expressions import Combinable
+from django.db.models.lookups import IsNull
 
 from lifecycle import clock
 from lifecycle.access.actor import Actor, Permission
@@ -152,7 +153,9 @@ class NodeQuerySet(models.QuerySet["Node"]):
     def readable(self) -> Self:
         """Intact, and with something to show."""
         showing = Piece.objects.filter(node=OuterRef("pk")).showing()
-        return self.intact().filter(~Q(kind__in=PIECED) | Exists(showing))
+        # With EXISTS under an OR, PostgreSQL may read every piece to test a few nodes.
+        has_one = IsNull(Subquery(showing.values("pk")[:1]), False)
+        return self.intact().filter(~Q(kind__in=PIECED) | Q(has_one))
 
     def stored(self) -> Self:
         return self.exclude(state=State.ERASED)
