@@ -299,8 +299,7 @@ def test_a_member_cannot_reach_another_persons_conversation(acme, world):
     "role",
     [
         "owner",
-        "operator",
-        *(pytest.param(one, marks=pytest.mark.soak) for one in ("steward", "auditor")),
+        *(pytest.param(one, marks=pytest.mark.soak) for one in ("steward", "operator", "auditor")),
     ],
 )
 def test_no_link_is_dead(acme, world, role):
