@@ -1,6 +1,5 @@
 """Importing each format through the command."""
 
-import os
 import time
 from collections.abc import Iterator
 from pathlib import Path
@@ -16,8 +15,12 @@ def measure(vak: Vak, name: str, folder: Path, megabytes: int) -> Iterator[Row]:
     path = FORMATS[name](folder, megabytes * 10**6)
     vak.stop()
     vak.run("data", "usage")  # It starts the database.
-    started, used = time.perf_counter(), os.times().children_user
+    started = time.perf_counter()
     peak = vak.peak_megabytes("import", str(path))
     yield Row(name, "MB/s", megabytes / (time.perf_counter() - started))
-    yield Row(f"{name}: the command's CPU", "MB/s", megabytes / (os.times().children_user - used))
+    with vak.connect() as database:
+        # The command indexes only the start of a long conversation, and leaves the rest to a tick.
+        while database.execute("SELECT 1 FROM lifecycle_node WHERE index_due").fetchone():
+            vak.run("data", "gc")
+    yield Row(f"{name}: until all is indexed", "MB/s", megabytes / (time.perf_counter() - started))
     yield Row(f"{name}: peak memory", "MB", peak)
