@@ -8,7 +8,7 @@ from django.http import HttpRequest
 from lifecycle.access.actor import Actor, Permission
 from lifecycle.audit.log import records
 from lifecycle.audit.models import AuditRecord
-from lifecycle.catalog.kinds import CONTENT
+from lifecycle.catalog.kinds import CONTENT, KEYLESS
 from lifecycle.catalog.models import Node
 from lifecycle.errors import Gone
 from lifecycle.keystore.keys import refuse_if_erased
@@ -46,9 +46,12 @@ def last_records(request: HttpRequest, actor: Actor) -> list[AuditRecord]:
 def erasure_behind(record: AuditRecord) -> Gone | None:
     """Its own, or that of the agent or the conversation that it went with."""
     run = Run.objects.filter(pk=record.subject_id).values_list("conversation_id", flat=True)
-    ids: list[UUID | None] = [record.subject_id, record.agent_id, *run]
+    # An endpoint's own tombstone is that of its credential, which names no request.
+    own = None if record.subject_kind in KEYLESS else record.subject_id
+    ids: list[UUID | None] = [own, *run, record.agent_id]
     try:
-        refuse_if_erased([*filter(None, ids)])
+        for one in filter(None, ids):
+            refuse_if_erased([one])
     except Gone as gone:
         return gone
     return None
