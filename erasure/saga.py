@@ -52,7 +52,7 @@ from lifecycle.journal.decisions import decide, journal_head
 from lifecycle.keystore.keys import erased_among
 from lifecycle.keystore.models import DataKey
 from lifecycle.lookups import Ids
-from lifecycle.tenants.models import DEFAULT_SPACE, Space
+from lifecycle.tenants.directory import is_default_space
 
 BATCH = 2000
 # Policy stages an expiry in one tick and commits it a tick later. Until then it can be restored.
@@ -300,7 +300,7 @@ def _without_rows(reach: Reach) -> Reach:
 def _still_open(request: ErasureRequest) -> Scope | None:
     """The default space is only emptied, since what has no agent is kept there."""
     scope = request.closes
-    if scope is None or Space.objects.filter(pk=scope.id, name=DEFAULT_SPACE).exists():
+    if scope is None or is_default_space(scope.id):
         return None
     return None if erased_among([scope.id]) else scope
 

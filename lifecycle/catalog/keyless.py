@@ -16,7 +16,7 @@ from lifecycle.catalog.models import Node, NodeQuerySet, State
 from lifecycle.catalog.scopes import Scope, ScopeKind
 from lifecycle.errors import InvalidInput
 from lifecycle.fates import Ends, models_that_end
-from lifecycle.tenants.models import DEFAULT_SPACE, Space
+from lifecycle.tenants.directory import is_default_space
 
 
 class Row(Protocol):
@@ -64,7 +64,7 @@ def ending_with(scope: Scope | None) -> NodeQuerySet:
     """
     if scope is None or scope.kind.is_node or scope.kind is ScopeKind.PERSON:
         return Node.objects.none()
-    if Space.objects.filter(pk=scope.id, name=DEFAULT_SPACE).exists():
+    if is_default_space(scope.id):
         return Node.objects.none()
     return Node.objects.filter(scope.nodes(), part_of=None).keyless()
 

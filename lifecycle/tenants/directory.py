@@ -68,6 +68,10 @@ def list_agents(*, actor: Actor) -> QuerySet[Agent]:
     return agents.exclude(state=AgentState.ERASED).order_by("name")
 
 
+def is_default_space(scope_id: UUID) -> bool:
+    return Space.objects.filter(pk=scope_id, name=DEFAULT_SPACE).exists()
+
+
 def find_space(name: str, *, actor: Actor) -> Space:
     actor.require(Permission.OVERSEE)
     return _find_unless_erased(Space.objects.filter(tenant_id=actor.tenant_id), name, actor)
